@@ -1,0 +1,92 @@
+"""Read a clustering: a table with a ``cluster`` column, or a bare list of labels."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+
+from satclust.errors import InputError
+from satclust.files.formulas import restore
+from satclust.files.ids import locate, read_ids, unknown_id
+from satclust.files.table import NUMERAL, Format, StrPath, Table, listing, read_table
+
+MAX_DIGITS = 18  # What an int64 is sure to hold.
+
+
+def read_labels(
+    path: StrPath,
+    n_points: int,
+    ids: Sequence[str] | None = None,
+    *,
+    id: str | None = None,
+    column: str = "cluster",
+    **format: Unpack[Format],
+) -> np.ndarray:
+    """Read one integer label for each point, in the points' order.
+
+    Whole numbers are kept. Other labels are names, numbered from 0 as they first appear.
+
+    Parameters
+    ----------
+    ids
+        The points' ids. Rows are matched by these, unless the file has only labels.
+    id
+        The column of ids. By default, the one that holds them.
+    column
+        The column of labels.
+
+    Raises
+    ------
+    InputError
+        If a point has no label, or several, or a label is negative.
+    """
+    table = read_table(path, **format)
+    bare = len(table.header) == 1
+    if bare and NUMERAL.fullmatch(table.cells[0, 0]):
+        label_column = 0
+    else:
+        table = table.with_header()
+        label_column = table.column(column, "--label-column")
+    labels = _number_labels(table, label_column)
+    if ids is not None and not bare:
+        id_column = _id_column(table, ids, label_column) if id is None else table.column(id, "--id")
+        return labels[_rows_by_id(table, id_column, ids)]
+    if len(labels) != n_points:
+        raise InputError(
+            f"{path} has {len(labels)} labels, but there are {n_points} points. "
+            "Give one row for each point, in the same order."
+        )
+    return labels
+
+
+def _number_labels(table: Table, column: int) -> np.ndarray:
+    cells = table.cells[:, column].tolist()
+    names = {cell: cell.removesuffix(".0") for cell in dict.fromkeys(cells)}
+    for cell, name in names.items():
+        if not name or (name[0] == "-" and name[1:].isdecimal()):
+            fault = f"{cell} is negative" if cell else "the cell is empty"
+            raise table.error(cells.index(cell), column, f"{fault}. Put each point in a cluster.")
+    if all(name.isdecimal() and len(name) <= MAX_DIGITS for name in names.values()):
+        numbers = {cell: int(name) for cell, name in names.items()}
+    else:
+        numbers = {cell: number for number, cell in enumerate(names)}
+    return np.array([numbers[cell] for cell in cells], dtype=np.int64)
+
+
+def _id_column(table: Table, ids: Sequence[str], label_column: int) -> int:
+    """Find the column with the most ids in it."""
+    wanted = set(ids)
+    columns = [column for column in range(len(table.header)) if column != label_column]
+    counts = [len(wanted.intersection(table.cells[:, column].tolist())) for column in columns]
+    return columns[int(np.argmax(counts))]
+
+
+def _rows_by_id(table: Table, column: int, ids: Sequence[str]) -> np.ndarray:
+    known = set(ids)
+    names = [name if name in known else restore(name) for name in read_ids(table, column)]
+    for row in np.flatnonzero(locate(names, ids) < 0)[:1].tolist():
+        raise table.error(row, column, unknown_id(names[row], ids))
+    rows = locate(ids, names)
+    if missing := [ids[point] for point in np.flatnonzero(rows < 0).tolist()]:
+        raise InputError(f"{table.path} has no row for {listing(missing)}. Label every point.")
+    return rows

@@ -1,0 +1,102 @@
+"""Read cells as numbers, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from satclust.errors import InputError
+from satclust.files.table import Table
+
+OTHER_MARK = {".": ",", ",": "."}
+SPACERS = "'\u2019 \xa0\u202f"
+SPELLINGS = {
+    mark: re.compile(
+        rf"[-+\u2212]?([1-9]\d{{0,2}}([{other}{SPACERS}]\d{{3}})+|\d+|(?=[{mark}]\d))"
+        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
+    )
+    for mark, other in OTHER_MARK.items()
+}
+TO_PYTHON = {
+    mark: str.maketrans(f"{mark}\u2212", ".-", other + SPACERS)
+    for mark, other in OTHER_MARK.items()
+}
+
+
+def read_numbers(
+    table: Table, columns: Sequence[int], decimal: str | None, remedy: str
+) -> np.ndarray:
+    """Read columns as floats, of shape (n_rows, len(columns)). Empty cells are NaN.
+
+    Parameters
+    ----------
+    decimal
+        The decimal mark, or None if the cells are to show it.
+    remedy
+        What to tell the user about a cell that is not a number.
+    """
+    if decimal not in (None, *OTHER_MARK):
+        raise InputError(f"--decimal takes '.' or ',', not {decimal!r}.")
+    mark = decimal or _decimal_mark(table, columns)
+    values = np.empty((len(table), len(columns)))
+    for index, column in enumerate(columns):
+        cells = table.cells[:, column]
+        # A workbook's own numbers have points, whichever mark its text cells have.
+        own = table.delimiter is None and _contains(cells, ".") & ~_contains(cells, ",")
+        values[:, index] = _parse(cells, mark)
+        if np.any(own):
+            values[own, index] = _parse(cells[own], ".")
+        for row in np.flatnonzero(np.isnan(values[:, index]) & (cells != ""))[:1]:
+            if SPELLINGS[OTHER_MARK[mark]].fullmatch(cells[row]):
+                remedy = f"The decimal mark here is {mark!r}. Keep to one; name it with --decimal."
+            raise table.error(row, column, f"{cells[row]!r} is not a number. {remedy}")
+    return values
+
+
+def _contains(cells: np.ndarray, character: str) -> np.ndarray:
+    return np.strings.find(cells, character) >= 0
+
+
+def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
+    """Take the mark from the first number that can be read in one way only."""
+    # Semicolons are how spreadsheets save where 1.234 is a thousand and more.
+    suspects = ",." if table.delimiter == ";" else ","
+    witnesses = "," if table.delimiter is None else ",."  # A workbook's points prove nothing.
+    doubt = None
+    for character in witnesses:
+        for column in columns:
+            cells = table.cells[:, column]
+            for row in map(int, np.flatnonzero(_contains(cells, character))):
+                marks = [mark for mark, form in SPELLINGS.items() if form.fullmatch(cells[row])]
+                if len(marks) == 1:
+                    return marks[0]
+                if marks and character in suspects:
+                    doubt = doubt or (row, column, character)
+                elif doubt is None:
+                    return "."
+    if doubt is None:
+        return "."
+    row, column, mark = doubt
+    cell = table.cells[row, column]
+    raise table.error(
+        row,
+        column,
+        f"{cell!r} can be read in two ways. Pass --decimal '{mark}' if it has decimals, "
+        f"or --decimal '{OTHER_MARK[mark]}' if it is {cell.replace(mark, '')}.",
+    )
+
+
+def _parse(cells: np.ndarray, mark: str) -> np.ndarray:
+    """Convert cells, giving NaN for those that are not numbers."""
+    # NumPy converts plain numbers in bulk, but would take 1_000 for one.
+    if not (_contains(cells, OTHER_MARK[mark]).any() or _contains(cells, "_").any()):
+        with suppress(ValueError), np.errstate(over="ignore"):
+            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
+    return np.array([_parse_cell(cell, mark) for cell in cells.tolist()])
+
+
+def _parse_cell(cell: str, mark: str) -> float:
+    if SPELLINGS[mark].fullmatch(cell) or cell.lower() in ("inf", "infinity"):
+        return float(cell.translate(TO_PYTHON[mark]))
+    return np.nan

@@ -1,0 +1,115 @@
+"""Write the user's table with a ``cluster`` column."""
+
+import csv
+import gzip
+import itertools
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from satclust.errors import InputError
+from satclust.files.atomic import replacing
+from satclust.files.formulas import defuse
+from satclust.files.rows import WORKBOOKS
+from satclust.files.table import CHUNK_ROWS, TEXT, StrPath, Table
+
+SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
+PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d*[1-9]")
+
+
+def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Refuse an output that is one of the inputs, under any name, or that cannot be created.
+
+    Call this before long work, so that its result is not lost.
+    """
+    path = Path(path)
+    for source in inputs:
+        if os.path.exists(path) and os.path.exists(source) and path.samefile(source):
+            raise InputError(f"Writing {path} would replace the input {source}. Use another name.")
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it.")
+    if path.suffix.lower() in set(WORKBOOKS) - {".xlsx"}:
+        raise InputError(f"Cannot write {path.suffix} files. End the name in .xlsx or .csv.")
+
+
+def write_table(table: Table, labels: np.ndarray, path: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Write the table's rows, in order, with `labels` as a last column named ``cluster``.
+
+    The file is a workbook if `path` ends in ``.xlsx``, and otherwise UTF-8 text. It appears
+    complete or not at all. A column already named ``cluster`` is kept as ``cluster_previous``.
+
+    Parameters
+    ----------
+    inputs
+        Files that must not be replaced. The table's own file never is.
+    """
+    path = Path(path)
+    check_output(path, [table.path, *inputs])
+    if len(labels) != len(table):
+        raise InputError(f"There are {len(labels)} labels for the {len(table)} rows of a table.")
+    write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_text
+    try:
+        with replacing(path) as temporary:
+            write(table, np.asarray(labels), temporary)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _headings(table: Table) -> list[str]:
+    headings = list(table.header) if any(table.header) else [f"column_{n}" for n in table.positions]
+    taken = {heading.casefold() for heading in headings}
+    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+    free = (name for suffix in suffixes if (name := f"cluster_previous{suffix}") not in taken)
+    return [*(next(free) if name.casefold() == "cluster" else name for name in headings), "cluster"]
+
+
+def _write_text(table: Table, labels: np.ndarray, path: Path) -> None:
+    delimiter = table.delimiter if table.delimiter not in (None, " ") else ","
+    if path.suffix.lower() == ".tsv":
+        delimiter = "\t"
+    headings = defuse(np.array(_headings(table), dtype=TEXT))
+    # Excel needs a byte-order mark to show accents, but many programs trip over one.
+    columns = itertools.chain([headings], (column.tolist() for column in table.cells.T))
+    encoding = "utf-8" if all("".join(column).isascii() for column in columns) else "utf-8-sig"
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "wt", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter or ",")
+        writer.writerow(headings)
+        for start in range(0, len(table), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            cells = [
+                column.tolist() if index in table.numbers else defuse(column)
+                for index, column in enumerate(table.cells[rows].T)
+            ]
+            writer.writerows(zip(*cells, labels[rows].tolist(), strict=True))
+
+
+def _write_workbook(table: Table, labels: np.ndarray, path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    longest = np.strings.str_len(table.cells).max(initial=0)
+    if len(table) >= SHEET_ROWS or len(table.header) >= SHEET_COLUMNS or longest > CELL_LENGTH:
+        raise InputError(f"{table.path} does not fit in a worksheet. Write a .csv file.")
+    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("clusters")
+        for column, heading in enumerate(_headings(table)):
+            sheet.write_string(0, column, heading)
+        for row, label in enumerate(labels.tolist()):
+            for column, cell in enumerate(table.cells[row].tolist()):
+                if column in table.numbers:
+                    sheet.write_number(row + 1, column, table.numbers[column][row])
+                elif _survives_as_number(cell):
+                    sheet.write_number(row + 1, column, float(cell))
+                elif cell:
+                    sheet.write_string(row + 1, column, cell)
+            sheet.write_number(row + 1, len(table.header), label)
+
+
+def _survives_as_number(cell: str) -> bool:
+    """Whether a spreadsheet would show the same text: not so for 007, 1.10 or a long id."""
+    return bool(PLAIN_NUMBER.fullmatch(cell)) and sum(map(str.isdigit, cell)) <= SHEET_DIGITS

@@ -1,0 +1,174 @@
+"""Read a table of points: one row each, with coordinates and perhaps an id."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+
+from satclust.errors import InputError
+from satclust.files.ids import read_ids
+from satclust.files.numbers import read_numbers
+from satclust.files.table import NUMERAL, Format, StrPath, Table, read_table
+
+SAMPLE_ROWS = 50
+YEARS = range(1800, 2200)
+TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+LEAVE_OUT = "leave the column out with --ignore or --columns"
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Points from a file.
+
+    Attributes
+    ----------
+    table
+        Every cell, used or not, and the notes to show the user.
+    values
+        Finite coordinates, of shape (n_points, len(columns)).
+    columns
+        The names of the columns used.
+    ids
+        One for each point, or None.
+    """
+
+    table: Table
+    values: np.ndarray
+    columns: list[str]
+    ids: list[str] | None
+
+
+def read_points(
+    path: StrPath,
+    *,
+    id: str | None = None,
+    columns: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    **format: Unpack[Format],
+) -> Points:
+    """Read points. Columns are named by heading, or by number counted from 1.
+
+    Parameters
+    ----------
+    id
+        The column that names the points.
+    columns
+        The coordinates, in this order. By default, all columns but `id`.
+    ignore
+        Columns to leave out.
+    header
+        Whether the first row holds headings. By default, the cells must show it.
+    decimal
+        ``"."`` or ``","``. By default, the cells must show it.
+
+    Raises
+    ------
+    InputError
+        For text or an empty cell among the coordinates, an empty or repeated id, an unknown
+        column, or a header or number that can be read in two ways.
+    """
+    table = _skip_dimensions(read_table(path, **format))
+    if header or (header is None and _has_header(table)):
+        table = table.with_header()
+    elif header is None:
+        table = table.with_note(f"read row {table.lines[0]} as a point. If not, pass --header.")
+    if not len(table):
+        raise InputError(f"{path} has a header but no points. If it has none, pass --no-header.")
+
+    if any(TOTAL.fullmatch(cell) for cell in table.cells[-1].tolist()):
+        table = table.with_note(
+            f"read row {table.lines[-1]} as a point. Delete it if it is a total."
+        )
+
+    id_column = None if id is None else table.column(id, "--id")
+    used = _coordinate_columns(table, id_column, columns, ignore)
+    remedy = f"Correct it, {LEAVE_OUT}, or pass --id if the column names the points."
+    values = read_numbers(table, used, decimal, remedy)
+    for row, index in np.argwhere(~np.isfinite(values))[:1]:
+        fault = "empty" if np.isnan(values[row, index]) else "infinite"
+        message = f"the cell is {fault}. Enter a number, delete the row, or {LEAVE_OUT}."
+        raise table.error(row, used[index], message)
+
+    ids = None if id_column is None else read_ids(table, id_column)
+    numbers = {column: values[:, i] for i, column in enumerate(used) if column != id_column}
+    names = table.names
+    return Points(replace(table, numbers=numbers), values, [names[c] for c in used], ids)
+
+
+def _skip_dimensions(table: Table) -> Table:
+    """Skip a first line ``n d`` or ``n d k`` that gives the size of the space-separated rest."""
+    if table.delimiter != " " or len(table) < 2:
+        return table
+    first, second = ([cell for cell in row if cell] for row in table.cells[:2].tolist())
+    if len(first) > 3 or first[:2] != [str(len(table) - 1), str(len(second))]:
+        return table
+    width = int((table.cells[1:] != "").any(axis=0).sum())
+    return replace(
+        table.with_note(f"read row {table.lines[0]} as the numbers of rows and columns."),
+        cells=table.cells[1:, :width],
+        lines=table.lines[1:],
+        positions=table.positions[:width],
+        header=table.header[:width],
+    )
+
+
+def _has_header(table: Table) -> bool:
+    """Tell a header from a point by what stands above the columns of numbers."""
+    first, *rest = table.cells[:SAMPLE_ROWS].tolist()
+    numeric = [
+        column
+        for column in range(len(first))
+        if 2 * sum(bool(NUMERAL.fullmatch(row[column])) for row in rest) >= len(rest)
+    ]
+    tops = [first[column] for column in numeric if first[column]]
+    numbers = [cell for cell in tops if NUMERAL.fullmatch(cell)]
+    if not numbers:
+        return True
+    if len(numbers) == len(tops) and not table.titles and not _are_headings(numbers, rest):
+        return False
+    if table.titles:
+        raise InputError(
+            f"{table.path}, row {table.titles[0]} looks like a title, but row {table.lines[0]} "
+            "does not look like a header. Pass --header or --no-header for that row, or name "
+            "the right delimiter with --delimiter."
+        )
+    raise InputError(
+        f"{table.path}, row {table.lines[0]} may be a header or a point. "
+        "Pass --header or --no-header."
+    )
+
+
+def _are_headings(numbers: list[str], rest: list[list[str]]) -> bool:
+    """Whether numbers look like years, or like the 0, 1, 2 that a data frame has by default."""
+    if len(numbers) < 2 or not all(number.isdecimal() for number in numbers):
+        return False
+    values = [int(number) for number in numbers]
+    if values == sorted(set(values)) and all(value in YEARS for value in values):
+        return True
+    counting = values[0] <= 1 and values == list(range(values[0], values[0] + len(values)))
+    whole = all(cell.isdecimal() for row in rest for cell in row if NUMERAL.fullmatch(cell))
+    return counting and (len(values) > 2 or not whole)
+
+
+def _coordinate_columns(
+    table: Table, id_column: int | None, columns: Sequence[str] | None, ignore: Sequence[str]
+) -> list[int]:
+    ignored = {table.column(name, "--ignore") for name in ignore}
+    if columns:
+        chosen = dict.fromkeys(table.column(name, "--columns") for name in columns)
+        used = [column for column in chosen if column not in ignored]
+    else:
+        used = [c for c in range(len(table.header)) if c not in ignored and c != id_column]
+        unnamed = [table.positions[column] for column in used if not table.header[column]]
+        if unnamed and any(table.header):
+            raise InputError(
+                f"{table.path}, column {unnamed[0]} has no heading, so it may not be a coordinate. "
+                f"Give it one, or pass --id {unnamed[0]} or --ignore {unnamed[0]}."
+            )
+    if not used:
+        raise InputError(f"{table.path} has no column left to cluster. Name some with --columns.")
+    return used

@@ -1,0 +1,204 @@
+"""A file's cells as text, with the row numbers and column names that messages cite."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median_high
+from typing import TypedDict, Unpack
+
+import numpy as np
+
+from satclust.errors import InputError
+from satclust.files.rows import SAMPLE_LINES, Row, read_rows
+
+StrPath = str | os.PathLike[str]
+TEXT = np.dtypes.StringDType()
+CHUNK_ROWS = 1000
+NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
+
+
+class Format(TypedDict, total=False):
+    """How a file was saved. What is absent or None is worked out from the file."""
+
+    delimiter: str | None
+    encoding: str | None
+    sheet: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of a file, without titles, empty rows, empty columns and padding.
+
+    Attributes
+    ----------
+    path
+        The file.
+    cells
+        The user's text, of shape (n_rows, n_columns).
+    lines
+        Each row's number in the file, counted from 1.
+    positions
+        Each column's number in the file, counted from 1.
+    header
+        Each column's heading, which is empty if it has none.
+    delimiter
+        What separates cells: a space for runs of spaces, None for a workbook.
+    titles
+        The numbers of the rows skipped above the table.
+    notes
+        Sentences to show the user, about choices made in reading.
+    numbers
+        The values of the columns that have been read as numbers.
+    """
+
+    path: Path
+    cells: np.ndarray
+    lines: np.ndarray
+    positions: tuple[int, ...]
+    header: tuple[str, ...]
+    delimiter: str | None
+    titles: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    numbers: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def names(self) -> list[str]:
+        """Each column's heading, or else its number."""
+        return [name or str(n) for name, n in zip(self.header, self.positions, strict=True)]
+
+    def column(self, name: str, flag: str) -> int:
+        """Find the column that `flag` names: by heading, by heading in any case, or by number."""
+        name = name.strip()
+        for candidates, wanted in (
+            (self.header, name),
+            ([heading.casefold() for heading in self.header], name.casefold()),
+            ([str(position) for position in self.positions], name),
+        ):
+            found = [column for column, candidate in enumerate(candidates) if candidate == wanted]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                numbers = " or ".join(str(self.positions[column]) for column in found)
+                raise InputError(
+                    f"{self.path} has several columns named {name!r}. "
+                    f"Give {flag} the column's number: {numbers}."
+                )
+        raise InputError(
+            f"{self.path} has no column {name!r}. Give {flag} one of: {listing(self.names)}."
+        )
+
+    def error(self, row: int, column: int, message: str) -> InputError:
+        """Make an error that points at a cell."""
+        name = repr(self.header[column]) if self.header[column] else self.positions[column]
+        return InputError(f"{self.path}, row {self.lines[row]}, column {name}: {message}")
+
+    def with_header(self) -> "Table":
+        """Take the first row as the header."""
+        header = tuple(self.cells[0].tolist())
+        return replace(self, header=header, cells=self.cells[1:], lines=self.lines[1:])
+
+    def with_note(self, note: str) -> "Table":
+        """Record a choice that the user should hear of."""
+        return replace(self, notes=(*self.notes, f"{self.path}: {note}"))
+
+
+def read_table(path: StrPath, **format: Unpack[Format]) -> Table:
+    """Read a file's cells. A header, if there is one, is left as the first row.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, empty or unreadable, or a row is longer than the header.
+    """
+    path = Path(path)
+    source = read_rows(path, format.get("delimiter"), format.get("encoding"), format.get("sheet"))
+    rows = (row for row in source.rows if "".join(row[1]).strip())
+    start = list(itertools.islice(rows, SAMPLE_LINES))
+    if not start:
+        raise InputError(f"{path} is empty.")
+    titles = _titles(start)
+    start = _align_header(start[len(titles) :])
+    cells, lines = _stack(itertools.chain(start, rows))
+    filled = (cells != "").any(axis=0)
+    positions = tuple((np.flatnonzero(filled) + 1).tolist())
+    cells = cells if filled.all() else cells[:, filled]
+    header = ("",) * len(positions)
+    table = Table(path, cells, lines, positions, header, source.delimiter, titles, source.notes)
+    _refuse_overflow(table, start[0][1])
+    if titles:
+        return table.with_note(f"skipped the rows above row {lines[0]} as a title.")
+    return table
+
+
+def listing(names: Sequence[str], limit: int = 12) -> str:
+    """Join names for a message, leaving out the end of a long list."""
+    return ", ".join([*names[:limit], "..."] if len(names) > limit else names)
+
+
+def _titles(start: list[Row]) -> tuple[int, ...]:
+    """Find the rows above the table: comments, and text that leaves most columns empty."""
+    filled = [[i for i, cell in enumerate(cells) if cell.strip()] for _, cells in start]
+    last = median_high(columns[-1] for columns in filled[len(filled) // 2 :])
+    width = median_high(len(columns) for columns in filled[len(filled) // 2 :])
+    titles = []
+    for (number, cells), columns in zip(start[:-1], filled, strict=False):
+        first = cells[columns[0]].strip()
+        sparse = columns[-1] < last and 2 * len(columns) <= width
+        comment = re.match(r"#(?!\d)", first) and len(columns) != width
+        if not (comment or (sparse and _is_text(cells))):
+            break
+        titles.append(number)
+    return tuple(titles)
+
+
+def _align_header(start: list[Row]) -> list[Row]:
+    """Give an empty heading to the row names that R writes with no heading at all."""
+    (number, first), *rest = start
+    one_longer = all(len(cells) == len(first) + 1 and cells[-1].strip() for _, cells in rest)
+    if rest and one_longer and _is_text(first) and _are_row_names(rest):
+        return [(number, ["", *first]), *rest]
+    return start
+
+
+def _are_row_names(rows: list[Row]) -> bool:
+    names = [cells[0] for _, cells in rows]
+    return _is_text(names) or names == [str(n + 1) for n in range(len(rows))]
+
+
+def _is_text(cells: list[str]) -> bool:
+    return not any(NUMERAL.fullmatch(cell.strip()) for cell in cells)
+
+
+def _stack(rows: Iterable[Row]) -> tuple[np.ndarray, np.ndarray]:
+    """Pack rows into arrays a chunk at a time: Python strings take four times the memory."""
+    blocks, lines = [], []
+    rows = iter(rows)
+    while chunk := list(itertools.islice(rows, CHUNK_ROWS)):
+        width = max(len(cells) for _, cells in chunk)
+        block = np.array([cells + [""] * (width - len(cells)) for _, cells in chunk], dtype=TEXT)
+        blocks.append(np.strings.strip(block))
+        lines.append(np.array([number for number, _ in chunk]))
+    numbers = np.concatenate(lines)
+    table = np.zeros((len(numbers), max(block.shape[1] for block in blocks)), dtype=TEXT)
+    for start, block in zip(range(0, len(table), CHUNK_ROWS), blocks, strict=True):
+        table[start : start + CHUNK_ROWS, : block.shape[1]] = block
+    return table, numbers
+
+
+def _refuse_overflow(table: Table, first: list[str]) -> None:
+    """Refuse cells past the end of a header, since those before them have probably shifted."""
+    beyond = [column for column, n in enumerate(table.positions) if n > len(first)]
+    if beyond and _is_text(first):
+        row = int(np.argmax(table.cells[:, beyond[0]] != ""))
+        raise table.error(
+            row,
+            beyond[0],
+            f"this row has more cells than row {table.lines[0]}. Put quotation marks around "
+            "text that contains the delimiter, or name the delimiter with --delimiter.",
+        )

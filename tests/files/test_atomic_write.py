@@ -1,0 +1,27 @@
+import pytest
+
+from satclust.files.atomic import replacing
+
+
+def test_an_interruption_leaves_the_old_file_and_nothing_else(save, tmp_path):
+    path = save("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_links(save, tmp_path):
+    path, link = save("old"), tmp_path / "link.csv"
+    path.chmod(0o640)
+    link.symlink_to(path)
+    with replacing(link) as temporary:
+        temporary.write_text("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
+    assert link.is_symlink()
+
+
+def test_a_new_file_has_ordinary_permissions(save, tmp_path):
+    with replacing(tmp_path / "new.csv") as temporary:
+        temporary.write_text("new")
+    assert (tmp_path / "new.csv").stat().st_mode == save("ordinary").stat().st_mode

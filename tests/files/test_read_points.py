@@ -1,0 +1,150 @@
+import gzip
+
+import pytest
+
+from satclust.errors import InputError
+from satclust.files.points import read_points
+
+PLAIN = "id,x,y\n007,1.5,-2\nNA,1200.25,4\nZoë,0.5,6\n"
+VALUES = [[1.5, -2], [1200.25, 4], [0.5, 6]]
+FORMS = {
+    "plain": PLAIN,
+    "semicolons": PLAIN.replace(",", ";").replace(".", ","),
+    "tabs": PLAIN.replace(",", "\t"),
+    "bars": PLAIN.replace(",", " | "),
+    "spaces": " " + PLAIN.replace(",", "   "),
+    "padding": PLAIN.replace(",", "  , "),
+    "crlf": PLAIN.replace("\n", "\r\n"),
+    "cr": PLAIN.replace("\n", "\r"),
+    "no last newline": PLAIN.strip(),
+    "empty rows": PLAIN.replace("\n", "\n\n,,\n"),
+    "empty columns": "".join(f",{line},,\n" for line in PLAIN.splitlines()),
+    "titles": "Sites of the north\nExported today,,\n\n" + PLAIN,
+    "comment": "# sites, all of them, as surveyed, twice\n" + PLAIN,
+    "declared delimiter": "sep=;\n" + PLAIN.replace(",", ";"),
+    "thousands": PLAIN.replace("1200.25", '"1,200.25"'),
+    "dotted thousands": "id;x;y\n007;1,5;-2\nNA;1.200,25;4\nZoë;0,5;6\n",
+    "quoted decimal commas": 'id,x,y\n007,"1,5",-2\nNA,"1 200,25",4\nZoë,"0,5",6\n',
+    "R's row names": '"x" "y"\n"007" 1.5 -2\n"NA" 1200.25 4\n"Zoë" .5 6e0\n'.replace("007", "a"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_points(save, form):
+    points = read_points(save(FORMS[form]), id="1" if form.startswith("R") else "id")
+    assert points.values.tolist() == VALUES
+    assert points.columns == ["x", "y"]
+    assert points.ids == ["a" if form.startswith("R") else "007", "NA", "Zoë"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("ids", [["é"], ["µm", "€", "naïve"], ["Ærø", "São", "Müller"]])
+def test_accents_in_short_files(save, encoding, ids):
+    text = "id,x\n" + "".join(f"{name},1\n" for name in ids)
+    assert read_points(save(text, encoding=encoding), id="id").ids == ids
+
+
+def test_an_accent_far_down_a_windows_file(save):
+    text = "id,x\n" + "".join(f"p{n},1\n" for n in range(5000)) + "Zoë,2\n"
+    assert read_points(save(text, encoding="cp1252"), id="id").ids[-1] == "Zoë"
+
+
+def test_a_named_encoding(save):
+    path = save("id,x\nŁódź,1\n", encoding="cp1250")
+    assert read_points(path, id="id", encoding="cp1250").ids == ["Łódź"]
+
+
+def test_gzip(save):
+    path = save(gzip.compress(PLAIN.encode()), "data.csv.gz")
+    assert read_points(path, id="id").values.tolist() == VALUES
+
+
+def test_workbook(save_workbook):
+    rows = [["Sites"], [], ["id", "x", "y"], ["007", 1.125, "2,5"], [8, 3, 4.25]]
+    path = save_workbook(Notes=[["x"], [1]], Sites=rows)
+    points = read_points(path, id="id", sheet="Sites")
+    assert points.ids == ["007", "8"]
+    assert points.values.tolist() == [[1.125, 2.5], [3, 4.25]]
+    assert points.table.lines.tolist() == [4, 5]
+    assert "--sheet" in read_points(path).table.notes[0]
+
+
+def test_no_header(save):
+    points = read_points(save("a,1.5,2\nb,3,4\n"), id="1")
+    assert (points.columns, points.values.tolist()) == (["2", "3"], [[1.5, 2], [3, 4]])
+    assert "--header" in points.table.notes[0]
+
+
+def test_one_column(save):
+    assert read_points(save("net weight\n1\n2\n")).values.tolist() == [[1], [2]]
+
+
+def test_a_first_line_of_dimensions(save):
+    assert read_points(save("2 2 5\n1 2\n3 4\n")).values.tolist() == [[1, 2], [3, 4]]
+
+
+def test_columns_are_chosen_by_name_or_number(save):
+    points = read_points(save(PLAIN), columns=["Y", "2"])
+    assert (points.columns, points.values[0].tolist()) == (["y", "x"], [-2, 1.5])
+
+
+def test_a_row_of_totals_is_pointed_out(save):
+    assert "row 5" in read_points(save(PLAIN + "Total,1202.25,8\n"), id="id").table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "values"),
+    [
+        ("x;y\n1,234;2\n", {"decimal": ","}, [[1.234, 2]]),
+        ("x;y\n1,234;2\n", {"decimal": "."}, [[1234, 2]]),
+        ("x;y\n1.234;2,5\n", {}, [[1234, 2.5]]),
+        ("x;y\n1.234;0.500\n", {}, [[1.234, 0.5]]),
+        ("x,y\n1.234,2\n", {}, [[1.234, 2]]),
+        ("0,1,2\n4,5,7\n", {"header": True}, [[4, 5, 7]]),
+        ("0,1,2\n4,5,7\n", {"header": False}, [[0, 1, 2], [4, 5, 7]]),
+        ("x\n1,5\n2,5\n", {"delimiter": ";"}, [[1.5], [2.5]]),
+    ],
+)
+def test_doubts_are_settled_by_options_or_by_other_cells(save, text, options, values):
+    assert read_points(save(text), **options).values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (PLAIN, {}, "row 3, column 'id': 'NA' is not a number.*--ignore.*--id"),
+        ("Title\n\nx,y\n1,2\n\n3,\n", {}, "row 6, column 'y': the cell is empty"),
+        ('n,x\n"a\nb",1\nc,?\n', {"id": "n"}, "row 4, column 'x'"),
+        ("x,y\n1,nan\n2,3\n", {}, "'nan' is not a number"),
+        ("x,y\n1,1_0\n2,3\n", {}, "'1_0' is not a number"),
+        ("x,y\n1,1e999\n", {}, "infinite"),
+        ("id,x\na,1\nb,2\na,3\n", {"id": "id"}, "row 4, column 'id'.*also in row 2"),
+        ("id,x\na,1\n,2\n", {"id": "id"}, "row 3.*id is empty"),
+        (PLAIN, {"ignore": ["z"]}, "no column 'z'.*--ignore.*id, x, y"),
+        ("x,x\n1,2\n", {"columns": ["x"]}, "several columns named 'x'.*1 or 2"),
+        (",x,y\n0,1,2\n1,3,4\n", {}, "column 1 has no heading.*--ignore 1"),
+        ("x;y\n1,234;2\n", {}, "row 2, column 'x'.*two ways.*--decimal"),
+        ("x;y\n1.234;2\n", {}, "two ways"),
+        ("x;y\n1,5;2.5\n", {}, "row 2, column 'y'.*--decimal"),
+        ("0,1,2\n4,5,7\n", {}, "--header or --no-header"),
+        ("land,2019,2020\nfr,1,2\nde,3,4\n", {"id": "1"}, "--header or --no-header"),
+        ("1.5,NA\n2,3\n4,5\n", {}, "--header or --no-header"),
+        ("x\n1,5\n2,5\n", {}, "--delimiter"),
+        ("x,y\n1,2\n1,5,3\n4,5\n", {"columns": ["x"]}, "row 3.*more cells"),
+        ('x,n\n1,a\n2,"b\n3,c\n', {"ignore": ["n"]}, "row 3.*not closed"),
+        ("x,y\n", {}, "no points"),
+        ("\n,\n", {}, "is empty"),
+        (b"PK\x03\x04\0\0\x81", {}, "cannot be read as text"),
+    ],
+)
+def test_bad_input_names_the_place_and_the_remedy(save, text, options, message):
+    with pytest.raises(InputError, match=rf"data\.csv.*{message}"):
+        read_points(save(text), **options)
+
+
+@pytest.mark.parametrize("name", ["data.xlsx", "data.csv.gz"])
+def test_a_damaged_or_missing_file(save, name):
+    path = save(PLAIN, name)
+    for unreadable in (path, path.parent / "absent" / name):
+        with pytest.raises(InputError, match=name):
+            read_points(unreadable)
