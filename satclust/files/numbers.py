@@ -89,11 +89,14 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
 
 def _parse(cells: np.ndarray, mark: str) -> np.ndarray:
     """Convert cells, giving NaN for those that are not numbers."""
-    # NumPy converts plain numbers in bulk, but would take 1_000 for one.
-    if not (_contains(cells, OTHER_MARK[mark]).any() or _contains(cells, "_").any()):
-        with suppress(ValueError), np.errstate(over="ignore"):
-            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
-    return np.array([_parse_cell(cell, mark) for cell in cells.tolist()])
+    texts = cells.tolist()
+    # float() is the quick way to read plain numbers, but would take 1_000 for one.
+    joined = "".join(texts)
+    if OTHER_MARK[mark] not in joined and "_" not in joined:
+        plain = texts if mark == "." else (text.replace(",", ".") for text in texts)
+        with suppress(ValueError):
+            return np.fromiter(map(float, plain), float, len(texts))
+    return np.array([_parse_cell(text, mark) for text in texts])
 
 
 def _parse_cell(cell: str, mark: str) -> float:

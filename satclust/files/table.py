@@ -16,7 +16,7 @@ from satclust.files.rows import SAMPLE_LINES, Row, read_rows
 
 StrPath = str | os.PathLike[str]
 TEXT = np.dtypes.StringDType()
-CHUNK_ROWS = 1000
+CHUNK_ROWS = 256
 NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
 
 
