@@ -1,0 +1,167 @@
+"""The time limit and Ctrl-C, for Python loops, compiled loops and SAT solvers alike.
+
+The deadline in force is ambient, so that a scan deep inside a user's constraint obeys it too.
+Python code calls `check`. Native code runs in a thread while the caller waits, since only a
+waiting thread can notice Ctrl-C or the deadline and tell the native code to stop.
+"""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+BRIEF = 5_000_000  # steps of a compiled loop that end too soon to be worth a thread
+_THREADS = min(os.cpu_count() or 1, 8)
+_NEVER = np.zeros(1, np.int32)
+
+
+class OutOfTime(Exception):
+    """The deadline has passed. Searches catch this and return what they have."""
+
+
+class _Stopwatch:
+    """Seconds that stand still while Numba compiles, so a first run gets its whole limit."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._depth = 0
+        self._lost = 0.0
+        self._paused_at = 0.0
+
+    def now(self) -> float:
+        with self._lock:
+            return (self._paused_at if self._depth else time.monotonic()) - self._lost
+
+    def pause(self) -> None:
+        with self._lock:
+            if not self._depth:
+                self._paused_at = time.monotonic()
+            self._depth += 1
+
+    def resume(self) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._lost += time.monotonic() - self._paused_at
+
+
+stopwatch = _Stopwatch()
+
+
+@dataclass
+class Deadline:
+    """A moment on the stopwatch. It expires early if the deadline around it does."""
+
+    at: float
+    outer: "Deadline | None" = None
+
+    def left(self) -> float:
+        own = self.at - stopwatch.now()
+        return own if self.outer is None else min(own, self.outer.left())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (time.time() + self.left(),)  # processes share only the wall clock
+
+
+def _arrive(wall_time: float) -> Deadline:
+    return Deadline(stopwatch.now() + wall_time - time.time())
+
+
+_current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
+
+
+@contextmanager
+def under(deadline: Deadline) -> Iterator[Deadline]:
+    """Put an existing deadline in force."""
+    token = _current.set(deadline)
+    try:
+        yield deadline
+    finally:
+        _current.reset(token)
+
+
+def limit(seconds: float | None) -> Any:
+    """A context that allows `seconds` more, within any limit already in force."""
+    at = math.inf if seconds is None else stopwatch.now() + seconds
+    return under(Deadline(at, _current.get()))
+
+
+@contextmanager
+def share(fraction: float) -> Iterator[None]:
+    """Give a block a part of the time left, and carry on after it if that runs out."""
+    try:
+        with limit(left() * fraction):
+            yield
+    except OutOfTime:
+        pass
+
+
+def left() -> float:
+    """Seconds until the deadline in force."""
+    deadline = _current.get()
+    return math.inf if deadline is None else deadline.left()
+
+
+def check() -> None:
+    """Raise `OutOfTime` once the deadline has passed."""
+    if left() <= 0:
+        raise OutOfTime
+
+
+def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object]) -> list[T]:
+    """Run each job in a thread. At the deadline or Ctrl-C, `cancel` must make them return."""
+    check()
+    results: list[Any] = [None] * len(jobs)
+    errors: list[BaseException] = []
+    done = [threading.Event() for _ in jobs]
+
+    def work(index: int) -> None:
+        try:
+            results[index] = jobs[index]()
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            done[index].set()
+
+    try:
+        for index in range(len(jobs)):
+            threading.Thread(target=work, args=(index,), daemon=True).start()
+        for event in done:
+            while not event.wait(0.02):
+                check()
+    except BaseException:
+        cancel()
+        for event in done:
+            event.wait(0.5)
+        raise
+    if errors:
+        raise errors[0]
+    return results
+
+
+def run(kernel: Callable[..., T], *args: Any, work: float) -> T:
+    """Call a compiled loop of about `work` steps, whose last argument is a stop flag."""
+    if work < BRIEF:
+        check()
+        return kernel(*args, _NEVER)
+    stop = np.zeros(1, np.int32)
+    return wait([partial(kernel, *args, stop)], partial(stop.fill, 1))[0]
+
+
+def spread(kernel: Callable[..., None], *args: Any, work: float) -> None:
+    """Like `run`, on every core. The loop takes `(*args, part, n_parts, stop)`."""
+    if work < BRIEF:
+        return run(kernel, *args, 0, 1, work=work)
+    stop = np.zeros(1, np.int32)
+    jobs = [partial(kernel, *args, part, _THREADS, stop) for part in range(_THREADS)]
+    wait(jobs, partial(stop.fill, 1))

@@ -1,0 +1,1 @@
+"""The protocol that every constraint follows, and the built-in ones."""

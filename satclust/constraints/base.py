@@ -1,0 +1,149 @@
+"""The protocol: what a constraint must say about itself."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from satclust.data.points import Data, is_whole
+from satclust.errors import InputError
+from satclust.native import Bools, Ints
+
+if TYPE_CHECKING:
+    from satclust.constraints.encoder import Encoder
+
+
+@dataclasses.dataclass(frozen=True)
+class Violation:
+    """One way in which labels break a model.
+
+    Attributes
+    ----------
+    constraint
+        What is broken; None for the number of clusters.
+    rows
+        The rows of the points at fault, where there are particular ones.
+    message
+        A sentence for people.
+    weight
+        The cost of breaking it: infinite unless the constraint is soft.
+    """
+
+    constraint: Constraint | None
+    rows: tuple[int, ...] = ()
+    message: str = ""
+    weight: float = math.inf
+
+    @property
+    def hard(self) -> bool:
+        return self.weight == math.inf
+
+    def __str__(self) -> str:
+        if self.constraint is None:
+            return self.message
+        return f"{self.constraint!r}: {self.message or 'broken'}"
+
+
+class Constraint:
+    """Something that a clustering must obey. Subclass this to add a type; nothing is registered.
+
+    Define `violations`, and one of `encode` and `refine`. The engine then makes the constraint
+    soft on request, cites it in conflicts and checks it before labels are returned. See
+    docs/extending.md, and test it with `satclust.testing.check_constraint`.
+    """
+
+    #: Set to True if renaming the clusters never changes whether the constraint holds.
+    symmetric = False
+
+    #: True for a bundle of links that are softened, and blamed, one by one. See `parts`.
+    separable = False
+
+    def violations(self, data: Data, labels: Ints) -> Iterable[Violation]:
+        """Yield what `labels`, an array by row, breaks. This is the definition: use no SAT."""
+        raise NotImplementedError
+
+    def encode(self, enc: Encoder) -> None:
+        """State the whole constraint once."""
+
+    def refine(self, enc: Encoder, labels: Ints) -> None:
+        """State a part of the constraint that `labels`, which violates it, does not satisfy."""
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        """Raise `InputError` if the constraint makes no sense with at most `n_clusters`."""
+
+    def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
+        """The pieces that a conflict may cite, among those that bear on the rows marked inside."""
+        yield self
+
+    def without(self, data: Data, parts: Collection[Constraint]) -> Constraint | None:
+        """What is left once some parts are dropped; `self` if none of them is its own."""
+        return None if self in parts else self
+
+    def describe(self, data: Data) -> str:
+        """The constraint as a clause of a sentence."""
+        return f"{self!r} must hold"
+
+    def with_limit(self, limit: float, cluster: int | None) -> Constraint | None:
+        """A copy with another distance limit for `cluster`, for repairs to suggest."""
+        return None
+
+    @property
+    def lazy(self) -> bool:
+        """Whether the constraint is stated piece by piece, through `refine`."""
+        return type(self).refine is not Constraint.refine
+
+
+def check_protocol(constraint: Any) -> None:
+    """Raise `InputError` unless `constraint` is an instance that follows the protocol."""
+    if not isinstance(constraint, Constraint):
+        raise InputError(f"{constraint!r} is not a constraint, such as MustLink(0, 1)")
+    kind = type(constraint)
+    if kind.violations is Constraint.violations:
+        raise InputError(f"{kind.__name__} must define violations(data, labels)")
+    if kind.encode is Constraint.encode and not constraint.lazy:
+        raise InputError(f"{kind.__name__} must define encode(enc) or refine(enc, labels)")
+
+
+def holds(constraint: Constraint, data: Data, labels: Ints) -> bool:
+    """Whether the constraint has no violation. This stops at the first."""
+    return all(False for _ in constraint.violations(data, labels))
+
+
+def as_written(value: Any, positional: int) -> str:
+    """A dataclass as the call that made it, without the arguments left at their defaults."""
+    shown = []
+    for index, field in enumerate(dataclasses.fields(value)):
+        given = getattr(value, field.name)
+        text = repr(list(given) if isinstance(given, tuple) and field.name != "point" else given)
+        if isinstance(given, tuple) and len(given) > 12:
+            text = f"<{len(given):,} values>"
+        if index < positional:
+            shown.append(text)
+        elif given != field.default:
+            shown.append(f"{field.name}={text}")
+    return f"{type(value).__name__}({', '.join(shown)})"
+
+
+def require_amount(what: str, value: Any) -> None:
+    """Refuse anything but a number from 0 upwards."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
+        raise InputError(f"{what} must be a number, 0 or more, not {value!r}")
+
+
+def require_cluster(cluster: Any, n_clusters: float = math.inf) -> None:
+    """Refuse anything but a cluster number below `n_clusters`."""
+    if not is_whole(cluster) or cluster < 0:
+        raise InputError(f"a cluster is named by a number from 0, not {cluster!r}")
+    if cluster >= n_clusters:
+        raise InputError(f"there is no cluster {cluster}; they run from 0 to {n_clusters - 1}")
+
+
+def listing(names: Sequence[Hashable], most: int = 12) -> str:
+    """Names as English lists them, cut short if there are many."""
+    shown = [repr(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,178 @@
+"""Limits on the distances within and between clusters.
+
+Each limit is inclusive, to a relative 1e-9. `dims` measures on one column or several, by position
+or name, and `metric` replaces the model's metric.
+"""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from satclust.constraints.base import (
+    Constraint,
+    Violation,
+    as_written,
+    listing,
+    require_amount,
+    require_cluster,
+)
+from satclust.constraints.encoder import Encoder
+from satclust.data import extent
+from satclust.data.metrics import Metric
+from satclust.data.points import Data, Dims, plain
+from satclust.data.space import Space, narrowed, widened
+from satclust.errors import InputError
+from satclust.native import Ints
+
+
+class Measured:
+    """For a frozen dataclass with the fields `dims` and `metric`."""
+
+    dims: Dims
+    metric: Metric | None
+
+    def __post_init__(self: Any) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            many = field.name == "dims" and np.iterable(value) and not isinstance(value, str)
+            object.__setattr__(self, field.name, tuple(map(plain, value)) if many else plain(value))
+
+    def __repr__(self: Any) -> str:
+        return as_written(self, positional=sum(not field.kw_only for field in fields(self)))
+
+    def space(self, data: Data) -> Space:
+        """The distances that are meant."""
+        return data.space(self.dims, self.metric)
+
+    def _where(self, data: Data) -> str:
+        if self.dims is None:
+            return ""
+        names = [data.columns[at] if data.columns else at for at in data.positions(self.dims)]
+        return f" in column{'s' * (len(names) > 1)} {listing(names)}"
+
+
+class _Limit(Measured, Constraint):
+    def check(self, data: Data, n_clusters: int) -> None:
+        self.space(data)
+
+    def _violation(self, data: Data, pair: extent.Pair, relation: str) -> Violation:
+        names = listing([data.name(pair.a), data.name(pair.b)])
+        message = f"{names} {relation} but are {pair.distance:.10g} apart{self._where(data)}"
+        return Violation(self, (pair.a, pair.b), message)
+
+    def _too_wide(
+        self, data: Data, labels: Ints, limit: float, cluster: int | None
+    ) -> Iterator[Violation]:
+        if cluster is None:
+            found = extent.wide_pairs(self.space(data), labels, limit)
+        else:
+            found = iter([extent.diameter(self.space(data), labels, cluster)])
+        for pair in found:
+            if pair.distance > widened(limit):
+                yield self._violation(data, pair, f"share cluster {labels[pair.a]}")
+
+
+@dataclass(frozen=True, repr=False)
+class MaxDiameter(_Limit):
+    """No two points of a cluster, or of that one `cluster`, are more than `limit` apart."""
+
+    limit: float
+    _: KW_ONLY
+    dims: Dims = None
+    metric: Metric | None = None
+    cluster: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_amount("the limit of MaxDiameter", self.limit)
+        object.__setattr__(self, "symmetric", self.cluster is None)
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        super().check(data, n_clusters)
+        if self.cluster is not None:
+            require_cluster(self.cluster, n_clusters)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        return self._too_wide(data, labels, self.limit, self.cluster)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.limit_diameter(self.space(enc.data), self.limit, self.cluster)
+
+    def describe(self, data: Data) -> str:
+        which = "a cluster" if self.cluster is None else f"cluster {self.cluster}"
+        return f"the points of {which} may be at most {self.limit:.10g} apart{self._where(data)}"
+
+    def with_limit(self, limit: float, cluster: int | None) -> Constraint:
+        return replace(self, limit=limit)
+
+
+@dataclass(frozen=True, repr=False)
+class MinSeparation(_Limit):
+    """No two points of different clusters are less than `limit` apart."""
+
+    limit: float
+    _: KW_ONLY
+    dims: Dims = None
+    metric: Metric | None = None
+    symmetric = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_amount("the limit of MinSeparation", self.limit)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        cut = extent.cut_pairs(self.space(data), labels)
+        for pair in takewhile(lambda pair: pair.distance < narrowed(self.limit), cut):
+            yield self._violation(data, pair, "are in different clusters")
+
+    def encode(self, enc: Encoder) -> None:
+        enc.limit_separation(self.space(enc.data), self.limit)
+
+    def describe(self, data: Data) -> str:
+        return f"points less than {self.limit:.10g} apart{self._where(data)} must be together"
+
+    def with_limit(self, limit: float, cluster: int | None) -> Constraint:
+        return replace(self, limit=limit)
+
+
+@dataclass(frozen=True, repr=False)
+class TwoDiameter(_Limit):
+    """With two clusters, cluster 0 has diameter at most `first` and cluster 1 at most `second`."""
+
+    first: float
+    second: float
+    _: KW_ONLY
+    dims: Dims = None
+    metric: Metric | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_amount("the first limit of TwoDiameter", self.first)
+        require_amount("the second limit of TwoDiameter", self.second)
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        super().check(data, n_clusters)
+        if n_clusters != 2:
+            raise InputError(
+                f"this needs two clusters, not {n_clusters}; use MaxDiameter(limit, cluster=...)"
+            )
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        yield from self._too_wide(data, labels, self.first, 0)
+        yield from self._too_wide(data, labels, self.second, 1)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.limit_diameter(self.space(enc.data), self.first, 0)
+        enc.limit_diameter(self.space(enc.data), self.second, 1)
+
+    def describe(self, data: Data) -> str:
+        return (
+            f"the points of cluster 0 may be at most {self.first:.10g} apart{self._where(data)}, "
+            f"and those of cluster 1 at most {self.second:.10g}"
+        )
+
+    def with_limit(self, limit: float, cluster: int | None) -> Constraint:
+        return replace(self, second=limit) if cluster else replace(self, first=limit)

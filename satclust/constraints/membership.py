@@ -1,0 +1,62 @@
+"""Points whose label is given, or ruled out."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from satclust.constraints.base import Constraint, Violation, as_written, require_cluster
+from satclust.constraints.encoder import Encoder
+from satclust.data.points import Data, plain
+from satclust.native import Bools, Ints
+
+
+@dataclass(frozen=True, repr=False)
+class _Membership(Constraint):
+    point: Hashable
+    cluster: int
+
+    def __post_init__(self) -> None:
+        require_cluster(self.cluster)
+        object.__setattr__(self, "point", plain(self.point))
+        object.__setattr__(self, "cluster", int(self.cluster))
+
+    def __repr__(self) -> str:
+        return as_written(self, positional=2)
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        data.row(self.point)
+        require_cluster(self.cluster, n_clusters)
+
+    def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
+        if inside[data.row(self.point)]:
+            yield self
+
+    def _violations(self, data: Data, labels: Ints, wanted: bool) -> Iterator[Violation]:
+        row = data.row(self.point)
+        if (labels[row] == self.cluster) != wanted:
+            yield Violation(self, (row,), f"{self.point!r} is in cluster {labels[row]}")
+
+
+class InCluster(_Membership):
+    """The point has this label."""
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        return self._violations(data, labels, wanted=True)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.assign(enc.data.row(self.point), self.cluster)
+
+    def describe(self, data: Data) -> str:
+        return f"{self.point!r} must be in cluster {self.cluster}"
+
+
+class NotInCluster(_Membership):
+    """The point does not have this label."""
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        return self._violations(data, labels, wanted=False)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.exclude(enc.data.row(self.point), self.cluster)
+
+    def describe(self, data: Data) -> str:
+        return f"{self.point!r} must not be in cluster {self.cluster}"

@@ -1,0 +1,1 @@
+"""Points, their names and their distances. Nothing here knows a constraint."""

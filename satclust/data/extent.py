@@ -1,0 +1,106 @@
+"""Diameters and separation of a labelling, without looking at every pair."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from satclust.data.space import Space, widened
+from satclust.native import Ints, ints
+
+_SMALL = 24  # clusters up to this size are measured all at once, pair by pair
+
+
+class Pair(NamedTuple):
+    """Two rows and the distance between them."""
+
+    distance: float
+    a: int
+    b: int
+
+
+def clusters(labels: Ints) -> list[Ints]:
+    """The rows of each non-empty cluster."""
+    order, starts = _sort(labels)
+    return np.split(order, starts[1:-1])
+
+
+def _sort(labels: Ints) -> tuple[Ints, Ints]:
+    sizes = np.bincount(labels)
+    narrow = labels.astype(np.uint16) if len(sizes) <= 2**16 else labels  # a radix sort
+    return ints(np.argsort(narrow, kind="stable")), np.append(0, np.cumsum(sizes[sizes > 0]))
+
+
+def widest_pair(space: Space, rows: Ints, above: float = -1.0) -> Pair | None:
+    """The two of `rows` that are farthest apart, if they are more than `above` apart."""
+    best, start = None, rows[0]
+    while True:
+        for _ in range(2):  # the farthest from the farthest is a good guess
+            distances = space.block(ints([start]), rows)[0]
+            at = distances.argmax()
+            if distances[at] > above:
+                best = Pair(float(distances[at]), *sorted((int(start), int(rows[at]))))
+                above = best.distance
+            start = rows[at]
+        # Both ends of any wider pair stay. The margin keeps rounding from finding this one again.
+        partner = space.beyond(rows, rows, above * (1 + 1e-14))
+        rows, partner = rows[partner >= 0], partner[partner >= 0]
+        if not len(rows):
+            return best
+        start = rows[space.between(rows, partner).argmax()]
+
+
+def _small_and_large(space: Space, labels: Ints) -> tuple[np.ndarray, list[Ints]]:
+    """Rows (distance, a, b) for the widest pair of each small cluster, and the large clusters."""
+    order, starts = _sort(labels)
+    sizes = np.diff(starts)
+    found = [np.zeros((0, 3))]
+    for size in np.unique(sizes[sizes <= _SMALL]):
+        members = order[starts[:-1][sizes == size, None] + np.arange(size)]
+        a, b = (members[:, ends] for ends in np.triu_indices(size, 1 if size > 1 else 0))
+        distances = space.between(a.ravel(), b.ravel()).reshape(a.shape)
+        at = np.arange(len(a)), distances.argmax(axis=1)
+        found.append(np.column_stack([distances[at], a[at], b[at]]))
+    large = [order[starts[c] : starts[c + 1]] for c in np.flatnonzero(sizes > _SMALL)]
+    return np.concatenate(found), large
+
+
+def wide_pairs(space: Space, labels: Ints, limit: float) -> Iterator[Pair]:
+    """The widest pair of each cluster whose diameter exceeds `limit`."""
+    cutoff = widened(limit)
+    small, large = _small_and_large(space, labels)
+    for distance, a, b in small[small[:, 0] > cutoff]:
+        yield Pair(float(distance), int(a), int(b))
+    for rows in large:
+        if pair := widest_pair(space, rows, cutoff):
+            yield pair
+
+
+def diameter(space: Space, labels: Ints, cluster: int | None = None) -> Pair:
+    """The widest pair within any cluster, or within one. An empty cluster has diameter 0."""
+    best = Pair(0.0, 0, 0)
+    if cluster is None:
+        small, large = _small_and_large(space, labels)
+        if len(small):
+            distance, a, b = small[small[:, 0].argmax()]
+            best = Pair(float(distance), int(a), int(b))
+    else:
+        large = [ints(np.flatnonzero(labels == cluster))] if cluster in labels else []
+    for rows in large:
+        best = widest_pair(space, rows, best.distance) or best
+    return best
+
+
+def cut_pairs(space: Space, labels: Ints) -> Iterator[Pair]:
+    """The edges of the spanning tree that join two clusters, shortest first.
+
+    The first is the closest of all pairs in different clusters.
+    """
+    edges, lengths = space.tree
+    for at in np.flatnonzero(labels[edges[:, 0]] != labels[edges[:, 1]]):
+        yield Pair(float(lengths[at]), *sorted(edges[at].tolist()))
+
+
+def separation(space: Space, labels: Ints) -> float:
+    """The least distance between points of different clusters; infinite for one cluster."""
+    return next((pair.distance for pair in cut_pairs(space, labels)), np.inf)

@@ -1,0 +1,186 @@
+"""From a metric's name, or a callable, to the `Space` that measures with it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from satclust import clock
+from satclust.data.kdtree import CHEBYSHEV, CITYBLOCK, EUCLIDEAN
+from satclust.data.norms import NormSpace, Scale
+from satclust.data.space import Space
+from satclust.errors import InputError
+from satclust.native import Floats, Ints
+
+Metric = str | Callable[[Floats, Floats], float]
+
+EARTH_RADIUS_KM = 6371.0088  # the mean radius
+_REMEMBERED = 2_000  # points up to which a callable's answers are kept
+_ALIASES = {
+    alias: name
+    for name, aliases in {
+        "euclidean": ("e", "eu", "euclid", "l2", "minkowski", "m", "mi", "pnorm"),
+        "cityblock": ("c", "cb", "cblock", "l1", "manhattan"),
+        "chebyshev": ("ch", "cheb", "cheby", "chebychev"),
+        "seuclidean": ("s", "se"),
+        "mahalanobis": ("mah", "mahal"),
+    }.items()
+    for alias in aliases
+}
+
+
+def make_space(x: Floats, metric: Metric) -> Space:
+    """Measure the rows of `x`. Metrics that are fitted to the data are fitted here, once."""
+    if callable(metric):
+        return _CallableSpace(x, metric)
+    if not isinstance(metric, str):
+        raise InputError(f"metric must be a name or a callable, not {metric!r}")
+    name = _ALIASES.get(metric.lower(), metric.lower())
+    if name not in _NORMS:
+        return _SciPySpace(x, name)
+    embed, p, scale = _NORMS[name]
+    return NormSpace(embed(x), p, scale)
+
+
+def _standardise(x: Floats) -> Floats:
+    centred = x - x.mean(axis=0)
+    spread = np.sqrt((centred**2).sum(axis=0) / max(len(x) - 1, 1))
+    return centred / np.where(np.ptp(x, axis=0) > 0, spread, np.inf)
+
+
+def _whiten(x: Floats) -> Floats:
+    z = _standardise(x)
+    values, vectors = np.linalg.eigh(z.T @ z / max(len(x) - 1, 1))
+    return z @ (vectors / np.sqrt(np.where(values > 1e-12, values, np.inf)))
+
+
+def _directions(x: Floats) -> Floats:
+    lengths = np.linalg.norm(x, axis=1, keepdims=True)
+    if not lengths.all():
+        raise InputError(f"row {lengths.argmin()} is all zeros, so it has no cosine distance")
+    return x / lengths
+
+
+def _centred_directions(x: Floats) -> Floats:
+    spread = np.ptp(x, axis=1)
+    if not spread.all():
+        raise InputError(f"row {spread.argmin()} is constant, so it has no correlation distance")
+    return _directions(x - x.mean(axis=1, keepdims=True))
+
+
+def _on_globe(x: Floats) -> Floats:
+    if x.shape[1] != 2:
+        raise InputError(f"haversine needs 2 columns, latitude then longitude, not {x.shape[1]}")
+    for column, (name, most) in enumerate([("latitude", 90), ("longitude", 360)]):
+        row = np.abs(x[:, column]).argmax()
+        if abs(x[row, column]) > most:
+            raise InputError(
+                f"row {row} has {name} {x[row, column]}, outside -{most} to {most}; "
+                "haversine takes latitude, then longitude, in degrees"
+            )
+    latitude, longitude = np.radians(x.T)
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def _arc(chord: Any) -> Any:
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / 2, 1))
+
+
+def _chord(arc: float) -> float:
+    angle = arc / (2 * EARTH_RADIUS_KM)
+    return 2 * np.sin(angle) if angle < np.pi / 2 else np.inf
+
+
+def _half_square(chord: Any) -> Any:
+    return chord * chord / 2
+
+
+def _root_of_double(distance: float) -> float:
+    return np.sqrt(2 * distance)
+
+
+# Cosine and correlation break the triangle inequality, but they rise with the chord between unit
+# vectors, which obeys it. So they can be pruned on that chord.
+_NORMS: dict[str, tuple[Callable[[Floats], Floats], int, Scale]] = {
+    "euclidean": (np.asarray, EUCLIDEAN, Scale()),
+    "cityblock": (np.asarray, CITYBLOCK, Scale()),
+    "chebyshev": (np.asarray, CHEBYSHEV, Scale()),
+    "sqeuclidean": (np.asarray, EUCLIDEAN, Scale(np.square, np.sqrt)),
+    "seuclidean": (_standardise, EUCLIDEAN, Scale()),
+    "mahalanobis": (_whiten, EUCLIDEAN, Scale()),
+    "cosine": (_directions, EUCLIDEAN, Scale(_half_square, _root_of_double)),
+    "correlation": (_centred_directions, EUCLIDEAN, Scale(_half_square, _root_of_double)),
+    "haversine": (_on_globe, EUCLIDEAN, Scale(_arc, _chord)),
+}
+
+
+def _undefined(metric: object, a: int, b: int, value: float) -> InputError:
+    shown = "NaN" if np.isnan(value) else value
+    return InputError(
+        f"metric {metric!r} gives {shown} between rows {a} and {b}; a distance must be 0 or more"
+    )
+
+
+class _CoordinateSpace(Space):
+    def __init__(self, x: Floats) -> None:
+        self.n, self.x = len(x), x
+
+    @cached_property
+    def sketch(self) -> Floats:
+        return self.x
+
+
+class _SciPySpace(_CoordinateSpace):
+    """Any other metric of `scipy.spatial.distance`."""
+
+    def __init__(self, x: Floats, name: str) -> None:
+        from scipy.spatial.distance import cdist
+
+        super().__init__(x)
+        self.name = name
+        try:
+            cdist(x[:1], x[:1], name)
+        except ValueError:
+            raise InputError(
+                f"unknown metric {name!r}; use a SciPy metric, 'haversine' or a callable"
+            ) from None
+
+    def block(self, rows: Ints, others: Ints) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        block = cdist(self.x[rows], self.x[others], self.name)
+        block[rows[:, None] == others] = 0
+        for i, j in np.argwhere(~(block > -1e-12))[:1]:
+            raise _undefined(self.name, rows[i], others[j], block[i, j])
+        return np.maximum(block, 0)
+
+    def between(self, a: Ints, b: Ints) -> Floats:
+        out, order = np.empty(len(a)), np.argsort(a)
+        for at in np.split(order, np.flatnonzero(np.diff(a[order])) + 1) if len(a) else ():
+            clock.check()
+            out[at] = self.block(a[at[:1]], b[at])[0]
+        return out
+
+
+class _CallableSpace(_CoordinateSpace):
+    """The user's function of two rows. It is asked about each pair in row order only."""
+
+    def __init__(self, x: Floats, function: Callable[[Floats, Floats], float]) -> None:
+        super().__init__(x)
+        self.function = function
+        self.known = np.full((self.n, self.n), np.nan) if self.n <= _REMEMBERED else None
+
+    def between(self, a: Ints, b: Ints) -> Floats:
+        a, b = np.minimum(a, b), np.maximum(a, b)
+        out = np.where(a == b, 0.0, np.nan if self.known is None else self.known[a, b])
+        for at in np.flatnonzero(np.isnan(out)):
+            clock.check()
+            value = float(self.function(self.x[a[at]], self.x[b[at]]))
+            if not value > -1e-12:
+                raise _undefined(self.function, a[at], b[at], value)
+            out[at] = max(value, 0.0)
+            if self.known is not None:
+                self.known[a[at], b[at]] = out[at]
+        return out

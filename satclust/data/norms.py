@@ -1,0 +1,149 @@
+"""Distances that rise with a norm, where the triangle inequality lets scans skip most pairs."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from satclust import clock
+from satclust.data import kdtree
+from satclust.data.kdtree import norm
+from satclust.data.space import Space
+from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, stopped
+
+_SCOUTS = 64
+
+
+class Scale(NamedTuple):
+    """A rising map from the norm to the user's distance, and its inverse."""
+
+    to_distance: Callable[[Any], Any] = np.positive
+    to_norm: Callable[[Any], Any] = np.positive
+
+
+class NormSpace(Space):
+    """Coordinates under a norm `p`, shown through a `Scale`.
+
+    Distances come from differences, never from dot products, so an offset costs no accuracy.
+    """
+
+    def __init__(self, coordinates: Floats, p: int, scale: Scale) -> None:
+        self.n, self.p, self.scale = len(coordinates), p, scale
+        self.x = frozen(coordinates)
+
+    @cached_property
+    def sketch(self) -> Floats:
+        return self.x
+
+    def _norms(self, a: Ints, other: Floats, b: Ints) -> Floats:
+        """Norms of `x[a] - other[b]`, where `b` may be a single row."""
+        out = np.empty(len(a))
+        work = 4 * len(a) * self.x.shape[1]
+        clock.spread(_norms, self.x, ints(a), other, ints(b), self.p, out, work=work)
+        return out
+
+    def _cutoff(self, distance: float) -> float:
+        return float(self.scale.to_norm(distance))
+
+    def between(self, a: Ints, b: Ints) -> Floats:
+        return self.scale.to_distance(self._norms(a, self.x, b))
+
+    def far_pairs(self, rows: Ints, cutoff: float) -> Ints:
+        far = np.zeros((len(rows), len(rows)), np.bool_)
+        x = frozen(self.x[rows])
+        clock.spread(_mark_far, x, self.p, self._cutoff(cutoff), far, work=x.size * len(x))
+        return _marked(far, np.count_nonzero(far))
+
+    def close_pairs(self, cutoff: float, most: int) -> Ints | None:
+        found = kdtree.close_pairs(self.x, self.p, self._cutoff(cutoff), most)
+        return None if found is None else pairs(found)
+
+    def _spanning_edges(self) -> Ints:
+        return kdtree.spanning_edges(self.x, self.p)
+
+    def beyond(self, rows: Ints, members: Ints, cutoff: float) -> Ints:
+        partner = np.full(len(rows), -1, np.int32)
+        if not len(rows) or not len(members):
+            return partner
+        cutoff = self._cutoff(cutoff)
+        safe = cutoff * (1 - 1e-12)  # two radii that sum to this rule a pair out, rounding and all
+        # The pruning is best around the middle of the larger side.
+        crowd = rows if len(rows) > len(members) else members
+        centre = frozen(self.x[crowd[:: 1 + len(crowd) // 512]].mean(axis=0, keepdims=True))
+        reach = self._norms(members, centre, ints([0]))
+        radius = reach if rows is members else self._norms(rows, centre, ints([0]))
+        open_ = np.flatnonzero(radius + reach.max() > safe)
+        # The outermost members settle most rows, and spare a sort of the rest.
+        for most in (_SCOUTS, len(members)) if len(members) > 50 * _SCOUTS else (len(members),):
+            if not len(open_):
+                break
+            outer = np.flatnonzero(reach + radius[open_].max() > safe)
+            if len(outer) > most:
+                outer = outer[np.argpartition(-reach[outer], most)[:most]]
+            outer = outer[np.argsort(-reach[outer])]
+            found, y = np.full(len(open_), -1, np.int32), frozen(self.x[members[outer]])
+            scan = (self.x, ints(rows[open_]), safe - radius[open_], y, reach[outer])
+            clock.spread(_first_beyond, *scan, self.p, cutoff, found, work=len(open_) * y.size)
+            partner[open_[found >= 0]] = members[outer[found[found >= 0]]]
+            open_ = open_[found < 0]
+        return partner
+
+
+@kernel
+def _norms(
+    x: Floats, a: Ints, y: Floats, b: Ints, p: int, out: Floats, part: int, parts: int, stop: Ints
+) -> None:
+    step = 1 if len(b) > 1 else 0
+    for i in range(len(a) * part // parts, len(a) * (part + 1) // parts):
+        out[i] = norm(x, a[i], y, b[i * step], p)
+        if stopped(stop):
+            return
+
+
+@kernel
+def _mark_far(
+    x: Floats, p: int, cutoff: float, far: Bools, part: int, parts: int, stop: Ints
+) -> None:
+    for i in range(part, len(x), parts):
+        if stopped(stop):
+            return
+        for j in range(i):
+            far[i, j] = norm(x, i, x, j, p) > cutoff
+
+
+@kernel
+def _marked(far: Bools, count: int) -> Ints:
+    out, at = np.empty((count + 1, 2), np.int32), 0
+    for i in range(len(far)):
+        for j in range(i):
+            out[at, 0], out[at, 1] = j, i
+            at += far[i, j]
+    return out[:count]
+
+
+@kernel
+def _first_beyond(
+    x: Floats,
+    rows: Ints,
+    needed: Floats,
+    y: Floats,
+    reach: Floats,
+    p: int,
+    cutoff: float,
+    found: Ints,
+    part: int,
+    parts: int,
+    stop: Ints,
+) -> None:
+    """Scan `y`, by falling `reach`, while that exceeds what a row needs to be far from it."""
+    for first in range(64 * part, len(rows), 64 * parts):
+        for i in range(first, min(first + 64, len(rows))):
+            if stopped(stop):
+                return
+            for j in range(len(y)):
+                if reach[j] <= needed[i]:
+                    break
+                if norm(x, rows[i], y, j, p) > cutoff:
+                    found[i] = j
+                    break

@@ -1,0 +1,204 @@
+"""The points of a model: checked once, named by row or by id, measured by any metric."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from satclust.data.metrics import Metric, make_space
+from satclust.data.space import Space
+from satclust.data.tables import CondensedSpace, SparseSpace
+from satclust.errors import InputError
+from satclust.native import Floats, Ints, frozen, ints
+
+Dims = Hashable | Sequence[Hashable] | None
+_LARGEST = 1e150  # squares of anything larger overflow
+
+
+def is_whole(value: object) -> bool:
+    """Whether `value` is an integer of any type, other than a bool."""
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python value that prints and compares as the user expects."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+class Data:
+    """The points that a constraint is checked against.
+
+    Users name points by id or position. Labels, distances and encoders go by row, and `row`
+    and `name` translate.
+
+    Attributes
+    ----------
+    n
+        The number of points.
+    coordinates
+        A read-only array of shape (n, d), or None if there are none.
+    columns, ids
+        The names of the columns and of the points, or None.
+    """
+
+    def __init__(
+        self, data: Any, metric: Metric = "euclidean", ids: Iterable[Hashable] | None = None
+    ) -> None:
+        self.metric = metric
+        self.coordinates: Floats | None = None
+        self.columns: tuple[Hashable, ...] | None = None
+        self._spaces: dict[Any, Space] = {}
+        if is_whole(data):
+            self.n = int(data)
+        elif metric == "precomputed":
+            sparse = hasattr(data, "tocsr")
+            table = SparseSpace(data) if sparse else CondensedSpace(_numbers(data))
+            self.n, self._spaces[None, metric] = table.n, table
+        else:
+            self.columns = tuple(map(plain, data.columns)) if hasattr(data, "columns") else None
+            self.coordinates = _coordinates(data, self.columns)
+            self.n = len(self.coordinates)
+            self.space()
+        if self.n < 1:
+            raise InputError(f"a model needs at least one point, not {self.n}")
+        self.ids = None if ids is None else tuple(map(plain, ids))
+        self._rows = None if self.ids is None else _index(self.ids, self.n)
+
+    @property
+    def has_distances(self) -> bool:
+        """False when the model was given only a number of points."""
+        return bool(self._spaces)
+
+    def row(self, point: Hashable) -> int:
+        """The row of a point as the user names it."""
+        if self._rows is not None:
+            if isinstance(point, Hashable) and point in self._rows:
+                return self._rows[point]
+            raise InputError(f"unknown id {point!r}; ids look like {self.name(0)!r}")
+        position: Any = point
+        if not is_whole(position):
+            raise InputError(f"unknown point {point!r}; without ids, a point is a row position")
+        if not 0 <= position < self.n:
+            raise InputError(f"unknown point {point}; row positions run from 0 to {self.n - 1}")
+        return int(position)
+
+    def rows(self, points: Any) -> Ints:
+        """The rows of a sequence or an array of points, in the same shape."""
+        if not isinstance(points, np.ndarray):
+            return ints([self.row(point) for point in points])
+        if self._rows is None and points.dtype.kind in "iu" and points.size:
+            self.row(int(points.min()))
+            self.row(int(points.max()))
+            return ints(points)
+        return self.rows(points.ravel().tolist()).reshape(points.shape)
+
+    def name(self, row: int) -> Hashable:
+        """The user's name for a row."""
+        return int(row) if self.ids is None else self.ids[row]
+
+    def space(self, dims: Dims = None, metric: Metric | None = None) -> Space:
+        """Distances on some columns (default: all) under a metric (default: the model's)."""
+        metric = self.metric if metric is None else metric
+        if not self.has_distances and self.coordinates is None:
+            raise InputError("this model has no distances: it was given only a number of points")
+        if self.coordinates is None and (dims is not None or metric != self.metric):
+            raise InputError("dims and metric need coordinates, but distances are precomputed")
+        key = (None if dims is None else self.positions(dims), metric)
+        if not isinstance(metric, Hashable):
+            raise InputError(f"metric must be a name or a hashable callable, not {metric!r}")
+        if key not in self._spaces:
+            assert self.coordinates is not None
+            x = self.coordinates if key[0] is None else frozen(self.coordinates[:, key[0]])
+            self._spaces[key] = make_space(x, metric)
+        return self._spaces[key]
+
+    def positions(self, dims: Dims) -> tuple[int, ...]:
+        """The positions of one column or several, each given by name or position."""
+        assert self.coordinates is not None
+        width, names = self.coordinates.shape[1], self.columns or ()
+        found = []
+        for dim in dims if isinstance(dims, list | tuple) else [dims]:
+            if names.count(dim) > 1:
+                raise InputError(f"two columns are named {dim!r}; give a position instead")
+            if dim in names:
+                found.append(names.index(dim))
+            elif is_whole(dim) and 0 <= dim < width:
+                found.append(int(dim))
+            else:
+                known = f"the columns are {list(names)}" if names else f"use 0 to {width - 1}"
+                raise InputError(f"unknown column {dim!r}; {known}")
+        if not found:
+            raise InputError("dims is empty; name a column, or leave it out to use them all")
+        return tuple(found)
+
+    @property
+    def sketch(self) -> Floats:
+        """Coordinates in which a compact cluster is round. With no geometry, no columns."""
+        return self.space().sketch if self.has_distances else frozen(np.zeros((self.n, 0)))
+
+    def labelling(self, labels: Any) -> Ints:
+        """Check that `labels` holds one cluster number for each point."""
+        array = np.asarray(labels)
+        if array.shape != (self.n,):
+            raise InputError(f"expected {self.n} labels, one per point, not shape {array.shape}")
+        if array.dtype.kind not in "iubf":
+            raise InputError(f"labels must be cluster numbers from 0, not {plain(array[0])!r}")
+        wrong = ~((array >= 0) & (array < max(self.n, 2**20)) & (array == np.floor(array)))
+        if wrong.any():
+            row = wrong.argmax()
+            raise InputError(f"the label in row {row} is {array[row]}, not a cluster number from 0")
+        return ints(array)
+
+
+def _numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:
+    if np.ma.is_masked(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError("the rows of the data differ in length") from None
+    if array.dtype.kind in "iufb":
+        return array.astype(float, copy=False)
+    try:
+        if array.dtype.kind == "O":
+            return array.astype(float)
+    except (TypeError, ValueError):
+        pass
+    for (*row, column), value in np.ndenumerate(np.atleast_1d(array)):
+        if not isinstance(plain(value), int | float) or array.dtype.kind in "mM":
+            place = f"row {column}"
+            if row:
+                place = f"row {row[0]}, column {columns[column] if columns else column!r}"
+            raise InputError(f"{place} holds {plain(value)!r}, which is not a number")
+    raise InputError(f"the data must be numbers, not {array.dtype}")
+
+
+def _coordinates(data: Any, columns: Sequence[Hashable] | None) -> Floats:
+    if hasattr(data, "tocsr"):
+        raise InputError("sparse data needs metric='precomputed'; for coordinates use .toarray()")
+    x = _numbers(data, columns)
+    x = x[:, None] if x.ndim == 1 else x
+    if x.ndim != 2 or not x.size:
+        raise InputError(f"the data must have a row per point and a column, not shape {x.shape}")
+    if not -_LARGEST < x.min() <= x.max() < _LARGEST:
+        row, column = np.argwhere(~(np.abs(x) < _LARGEST))[0].tolist()
+        shown = "NaN" if np.isnan(x[row, column]) else x[row, column]
+        raise InputError(
+            f"row {row}, column {columns[column] if columns else column!r} is {shown}; "
+            f"coordinates must be finite numbers below {_LARGEST}"
+        )
+    # A copy keeps the model safe from later edits. A mapped file may not fit, and stays in place.
+    return frozen(x if isinstance(data, np.memmap) else np.array(x, order="C"))
+
+
+def _index(ids: Sequence[Hashable], n: int) -> dict[Hashable, int]:
+    if len(ids) != n:
+        raise InputError(f"there are {len(ids)} ids for {n} points")
+    rows: dict[Hashable, int] = {}
+    for row, name in enumerate(ids):
+        if not isinstance(name, Hashable) or (isinstance(name, float) and name != name):
+            raise InputError(f"the id in row {row} is {name!r}, which cannot name a point")
+        if rows.setdefault(name, row) != row:
+            raise InputError(f"id {name!r} is repeated, in rows {rows[name]} and {row}")
+    return rows

@@ -1,0 +1,146 @@
+"""The questions that the engine asks about distances, answered for any dissimilarity."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from satclust import clock
+from satclust.native import Floats, Ints, frozen, ints, pairs
+
+TOLERANCE = 1e-9
+_BLOCK = 500_000  # distances computed between two looks at the clock
+_LANDMARKS = 32
+
+
+def widened(limit: float) -> float:
+    """The greatest value that counts as at most `limit`."""
+    return limit * (1 + TOLERANCE)
+
+
+def narrowed(limit: float) -> float:
+    """The least value that counts as at least `limit`."""
+    return limit / (1 + TOLERANCE)
+
+
+def just_below(value: float) -> float:
+    """An upper limit that shuts out `value` and whatever counts as equal to it."""
+    return min(narrowed(narrowed(value)), 1e300) if value > 0 else -1.0
+
+
+def just_above(value: float) -> float:
+    """A lower limit that shuts out `value` and whatever counts as equal to it."""
+    return max(widened(widened(value)), 1e-300)
+
+
+class Tree(NamedTuple):
+    """A minimum spanning tree, shortest edge first."""
+
+    edges: Ints
+    lengths: Floats
+
+
+class Space(ABC):
+    """Distances between the points, which are named by row.
+
+    A subclass supplies `between`. The scans here assume no triangle inequality and hold only a
+    block of distances at a time. Their `cutoff` is exact: callers apply the tolerance.
+    """
+
+    n: int
+
+    @abstractmethod
+    def between(self, a: Ints, b: Ints) -> Floats:
+        """The distance from each row of `a` to the matching row of `b`."""
+
+    def distance(self, a: int, b: int) -> float:
+        """The distance between two rows."""
+        return float(self.between(ints([a]), ints([b]))[0])
+
+    def block(self, rows: Ints, others: Ints) -> Floats:
+        """All distances from `rows` to `others`, of shape (len(rows), len(others))."""
+        a, b = np.repeat(rows, len(others)), np.tile(others, len(rows))
+        return self.between(a, b).reshape(len(rows), len(others))
+
+    def all_pairs(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Every pair of positions in `rows` with its distance, in batches."""
+        step = max(1, _BLOCK // max(len(rows), 1))
+        for first in range(0, len(rows), step):
+            clock.check()
+            block = self.block(rows[first : first + step], rows[first:])
+            a, b = np.triu_indices(len(block), 1, block.shape[1])
+            yield pairs(np.column_stack([a, b]) + first), block[a, b]
+
+    def far_pairs(self, rows: Ints, cutoff: float) -> Ints:
+        """The pairs of positions in `rows` that are more than `cutoff` apart."""
+        return np.concatenate([pairs(), *(ends[d > cutoff] for ends, d in self.all_pairs(rows))])
+
+    def close_pairs(self, cutoff: float, most: int) -> Ints | None:
+        """The pairs at most `cutoff` apart, or None if there are more than `most`."""
+        found, count = [pairs()], 0
+        for ends, distances in self.all_pairs(ints(np.arange(self.n))):
+            found.append(ends[distances <= cutoff])
+            count += len(found[-1])
+            if count > most:
+                return None
+        return np.concatenate(found)
+
+    def beyond(self, rows: Ints, members: Ints, cutoff: float) -> Ints:
+        """For each of `rows`, one of `members` more than `cutoff` away, or -1."""
+        partner = np.full(len(rows), -1, np.int32)
+        open_, first = np.arange(len(rows)), 0
+        while len(open_) and first < len(members):
+            clock.check()
+            batch = members[first : first + max(1, _BLOCK // len(open_))]
+            block = self.block(rows[open_], batch)
+            far = block.max(axis=1) > cutoff
+            partner[open_[far]] = batch[block.argmax(axis=1)[far]]
+            open_, first = open_[~far], first + len(batch)
+        return partner
+
+    @cached_property
+    def tree(self) -> Tree:
+        """A minimum spanning tree. Its lengths are the only possible separations."""
+        edges = self._spanning_edges()
+        lengths = self.between(edges[:, 0], edges[:, 1])
+        order = np.argsort(lengths)
+        return Tree(edges[order], lengths[order])
+
+    def _spanning_edges(self) -> Ints:
+        """Prim's algorithm: quadratic time, linear memory."""
+        outside = ints(np.arange(1, self.n))
+        nearest, gap = np.zeros_like(outside), np.full(len(outside), np.inf)
+        edges, newest = [], 0
+        while len(outside):
+            clock.check()
+            distances = self.block(ints([newest]), outside)[0]
+            nearest[distances < gap] = newest
+            at = np.minimum(gap, distances, out=gap).argmin()
+            newest = outside[at]
+            edges.append((nearest[at], newest))
+            outside, nearest, gap = (np.delete(array, at) for array in (outside, nearest, gap))
+        return pairs(edges)
+
+    @cached_property
+    def sketch(self) -> Floats:
+        """Coordinates that roughly keep the distances. They guide compaction, never a proof.
+
+        This is landmark multidimensional scaling, on landmarks picked farthest first.
+        """
+        everyone = ints(np.arange(self.n))
+        landmarks, columns, gap = [], [], np.full(self.n, np.inf)
+        for _ in range(min(self.n, _LANDMARKS)):
+            clock.check()
+            landmarks.append(int(gap.argmax()))
+            columns.append(self.block(ints(landmarks[-1:]), everyone)[0])
+            gap = np.minimum(gap, columns[-1])
+        distances = np.column_stack(columns)
+        scale = distances[np.isfinite(distances)].max() or 1.0
+        squares = np.minimum(distances / scale, 2.0) ** 2
+        squares -= squares[landmarks].mean(axis=0)
+        squares -= squares.mean(axis=1, keepdims=True)
+        values, vectors = np.linalg.eigh(-squares[landmarks] / 2)
+        keep = values > 1e-6 * max(values[-1], 1e-12)
+        return frozen(-squares @ (vectors[:, keep] / np.sqrt(values[keep])) / 2)

@@ -1,0 +1,37 @@
+"""How hard to try. Effort is counted in steps, not seconds, so that results are repeatable."""
+
+from dataclasses import dataclass
+
+from satclust.sat.backend import GaveUp
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Budgets for one question, all in proportion to `level`; level 1 is some milliseconds.
+
+    Attributes
+    ----------
+    proofs
+        False to look for labels only, with no clique search and no SAT on plain colouring.
+    patient
+        True to let the SAT solver run until it answers.
+    """
+
+    level: float = 1
+    proofs: bool = True
+    patient: bool = False
+
+    @property
+    def steps(self) -> int:
+        """For a local search or a clique search."""
+        return int(5e6 * self.level)
+
+    @property
+    def conflicts(self) -> int | None:
+        """For a call of the SAT solver."""
+        return None if self.patient else int(2_000 * self.level)
+
+    def afford(self, clauses: float) -> None:
+        """Give up on a formula that would take longer to load than this effort is worth."""
+        if not self.patient and clauses > 200_000 * self.level:
+            raise GaveUp

@@ -1,0 +1,152 @@
+"""Cluster centres, which break every tie between valid colours in favour of compactness."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from satclust import clock
+from satclust.engine.problem import Groups
+from satclust.native import Floats, Ints, frozen, inlined, ints, kernel, stopped
+
+_SAMPLE = 4_000  # points, at least, on which centres are seeded
+
+
+class Guide:
+    """What it costs to give each group each colour: its k-means cost for fixed centres."""
+
+    def __init__(self, groups: Groups, centres: Floats) -> None:
+        self.groups, self.centres = groups, centres
+
+    def cost(self, nodes: Ints) -> Floats:
+        """A table of shape (nodes, colours)."""
+        cost = np.empty((len(nodes), len(self.centres)))
+        arrays = (self.groups.means, self.groups.sizes, ints(nodes), self.centres.T.copy(), cost)
+        clock.spread(_costs, *arrays, work=len(nodes) * self.centres.size)
+        return cost
+
+    @cached_property
+    def nearest(self) -> tuple[Ints, Floats]:
+        """Each group's nearest centre, and the squared distance to it."""
+        return nearest(self.groups.means, self.centres)
+
+
+def nearest(x: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    """Each row's nearest centre, and the squared distance to it."""
+    colours, squares = np.empty(len(x), np.int32), np.empty(len(x))
+    clock.spread(_nearest, x, centres.T.copy(), colours, squares, work=len(x) * (centres.size + 9))
+    return colours, squares
+
+
+def centroids(x: Floats, sizes: Ints, colours: Ints, old: Floats) -> tuple[Floats, float]:
+    """The mean of each colour, and the weighted sum of squares around those means.
+
+    Sums are taken from the `old` centres, which keeps them accurate. An empty colour stays put.
+    """
+    shifts, counts = np.zeros_like(old), np.zeros(len(old))
+    squares = clock.run(_moments, x, sizes, colours, old, shifts, counts, work=x.size)
+    shifts /= np.maximum(counts, 1)[:, None]
+    return old + shifts, squares - float(counts @ (shifts**2).sum(axis=1))
+
+
+def fit_centres(groups: Groups, colours: Ints, k: int) -> tuple[Floats, float]:
+    """`centroids` of a colouring of the groups, with no centres to start from."""
+    rough = centroids(groups.means, groups.sizes, colours, groups.means[np.zeros(k, int)])[0]
+    return centroids(groups.means, groups.sizes, colours, rough)
+
+
+def seed_centres(x: Floats, k: int, pins: Ints, rng: np.random.Generator, tries: int) -> Floats:
+    """k-means on a sample, best of a few tries. A colour with pinned rows starts among them."""
+    size = max(_SAMPLE, 20 * k)
+    sample = x if len(x) <= size else frozen(x[np.sort(rng.integers(len(x), size=size))])
+    known = {c: x[pins[pins[:, 1] == c, 0]].mean(axis=0) for c in np.unique(pins[:, 1]) if c < k}
+    runs = [_lloyd(sample, _plus_plus(sample, k, known, rng)) for _ in range(tries)]
+    return min(runs, key=lambda run: run[1])[0]
+
+
+def _plus_plus(x: Floats, k: int, known: dict[int, Floats], rng: np.random.Generator) -> Floats:
+    """Greedy k-means++. Importing scikit-learn's would take longer than most solves do."""
+    centres, squares = np.empty((k, x.shape[1])), np.full(len(x), np.inf)
+    for colour in sorted(range(k), key=lambda colour: colour not in known):
+        if colour in known:
+            candidates = known[colour][None]
+        elif 0 < squares.sum() < np.inf:
+            draws = rng.random(2 + int(np.log(k))) * squares.sum()
+            candidates = x[np.minimum(np.searchsorted(squares.cumsum(), draws), len(x) - 1)]
+        else:
+            candidates = x[rng.integers(len(x), size=1)]
+        options = [np.minimum(squares, nearest(x, candidate[None])[1]) for candidate in candidates]
+        best = int(np.argmin([option.sum() for option in options]))
+        centres[colour], squares = candidates[best], options[best]
+    return centres
+
+
+def _lloyd(x: Floats, centres: Floats) -> tuple[Floats, float]:
+    ones, inertia = np.ones(len(x), np.int32), np.inf
+    for _ in range(30):
+        before = inertia
+        centres, inertia = centroids(x, ones, nearest(x, centres)[0], centres)
+        if inertia >= before * (1 - 1e-3):
+            break
+    return centres, inertia
+
+
+@inlined
+def _squares(x: Floats, row: int, columns: Floats, out: Floats) -> None:
+    for c in range(len(out)):
+        out[c] = 0.0
+    for d in range(x.shape[1]):
+        value = x[row, d]
+        for c in range(len(out)):
+            out[c] += (value - columns[d, c]) ** 2
+
+
+@kernel
+def _costs(
+    x: Floats,
+    sizes: Ints,
+    rows: Ints,
+    columns: Floats,
+    out: Floats,
+    part: int,
+    parts: int,
+    stop: Ints,
+) -> None:
+    squares = np.empty(columns.shape[1])
+    for i in range(len(rows) * part // parts, len(rows) * (part + 1) // parts):
+        _squares(x, rows[i], columns, squares)
+        for c in range(len(squares)):
+            out[i, c] = squares[c] * sizes[rows[i]]
+        if stopped(stop):
+            return
+
+
+@kernel
+def _nearest(
+    x: Floats, columns: Floats, colours: Ints, least: Floats, part: int, parts: int, stop: Ints
+) -> None:
+    squares = np.empty(columns.shape[1])
+    for i in range(len(x) * part // parts, len(x) * (part + 1) // parts):
+        _squares(x, i, columns, squares)
+        best, value = 0, squares[0]
+        for c in range(1, len(squares)):
+            best, value = (c, squares[c]) if squares[c] < value else (best, value)
+        colours[i], least[i] = best, value
+        if stopped(stop):
+            return
+
+
+@kernel
+def _moments(
+    x: Floats, sizes: Ints, colours: Ints, old: Floats, sums: Floats, counts: Floats, stop: Ints
+) -> float:
+    squares = 0.0
+    for i in range(len(x)):
+        c, size = colours[i], sizes[i]
+        counts[c] += size
+        for d in range(x.shape[1]):
+            offset = x[i, d] - old[c, d]
+            sums[c, d] += size * offset
+            squares += size * offset * offset
+    return squares

@@ -1,0 +1,286 @@
+"""The engine as objectives see it: ask for labels under extra rules, get them or a refutation."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from satclust import clock
+from satclust.constraints.base import Constraint, holds
+from satclust.constraints.encoder import compile_rules, refine_rules
+from satclust.constraints.rules import Rules
+from satclust.data.points import Data
+from satclust.engine.colour import Painter
+from satclust.engine.effort import Effort
+from satclust.engine.formula import Found, plain_formula
+from satclust.engine.guide import Guide, fit_centres, seed_centres
+from satclust.engine.problem import Problem
+from satclust.engine.refutation import Refuted
+from satclust.engine.working_set import WorkingSet
+from satclust.errors import SolverError, TooLargeError
+from satclust.native import Floats, Ints, ints
+from satclust.sat.backend import Backend, GaveUp
+from satclust.sat.solvers import Solvers
+
+NO_RULES = Rules()
+_FEW = 16  # clusters that are worth encoding all at once
+
+
+@dataclass(frozen=True)
+class Method:
+    """How questions are decided.
+
+    Attributes
+    ----------
+    shortcuts
+        False to have the backend decide every working set, with no heuristic before it.
+    plain
+        True to have it decide the papers' clause-per-pair encoding of the whole model.
+    """
+
+    backend: str | Backend = "auto"
+    shortcuts: bool = True
+    plain: bool = False
+
+
+class Search:
+    """Everything that one call learns about one model. Close it to stop its solvers."""
+
+    def __init__(
+        self,
+        data: Data,
+        constraints: Sequence[Constraint],
+        counts: tuple[int, int],
+        method: Method,
+        seed: int | np.random.Generator,
+        n_jobs: int = 1,
+    ) -> None:
+        self.data, self.constraints, self.method, self.n_jobs = data, constraints, method, n_jobs
+        self.least, self.most = counts
+        self.solvers = Solvers(method.backend)
+        self.rng = np.random.default_rng(seed)
+        self.working = WorkingSet(data.n, Painter(self.solvers, self.rng, method.shortcuts))
+        self.tests = 0
+        self.tries = 3  # runs of k-means behind the centres
+        self._kept: Ints | None = None
+        self._aim: Ints | None = None
+        self._given: dict[int, Rules] = {}
+        self._rules: dict[int, tuple[Rules, Rules]] = {}
+        self._problem: Problem | None = None
+        self._guide: Guide | None = None
+        self._centres: dict[int, Floats] = {}
+
+    def __enter__(self) -> Search:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.solvers.close()
+
+    def fork(self) -> Search:
+        """An independent search with what this one knows so far, and centres of its own."""
+        other = copy.copy(self)
+        other.solvers, other.rng = Solvers(self.method.backend), self.rng.spawn(1)[0]
+        other.working = copy.copy(self.working)
+        other.working.painter = Painter(other.solvers, other.rng, self.method.shortcuts)
+        other.working.last = self.working.last.copy()
+        other._rules, other._given = dict(self._rules), dict(self._given)
+        other._centres, other._guide, other.tries = {}, None, 1
+        return other
+
+    def restated(self, constraints: Sequence[Constraint]) -> Search:
+        """A search for other constraints, that shares the solvers, centres and working set."""
+        other = copy.copy(self)
+        other.constraints, other._rules, other._given = constraints, {}, {}
+        return other
+
+    @property
+    def has_soft(self) -> bool:
+        return self._as_given(min(self.most, _FEW)).has_soft
+
+    @property
+    def names_clusters(self) -> bool:
+        """Whether a constraint singles out a cluster by its number."""
+        return bool(self._as_given(min(self.most, _FEW)).named)
+
+    def keep(self, labels: Ints | None) -> None:
+        """From now on, require the soft constraints that `labels` keeps. None undoes this."""
+        if self.has_soft:
+            self._kept, self._rules = labels, {}
+
+    def aim(self, labels: Ints) -> None:
+        """From now on, start from `labels` and their centres."""
+        self._aim, self._guide, self._centres = labels, None, {}
+        self.working.last = labels.copy()
+
+    def rules(self, k: int | None = None, soft: bool = False) -> Rules:
+        """What the constraints state for `k` colours. Only raw clauses depend on that number."""
+        k = min(self.most, _FEW) if k is None else k
+        if k not in self._rules:
+            rules = self._as_given(k)
+            self._store(k, rules if self._kept is None else self._harden(rules, self._kept))
+        return self._rules[k][not soft]
+
+    def _as_given(self, k: int) -> Rules:
+        if k not in self._given:
+            known = next(iter(self._given.values()), None)
+            reusable = known and not known.opaque and not known.wishes
+            self._given[k] = (
+                known if known and reusable else compile_rules(self.constraints, self.data, k)
+            )
+        return self._given[k]
+
+    def _store(self, k: int, rules: Rules) -> None:
+        rules = replace(rules, least=self.least, most=self.most)
+        self._rules[k] = (rules, rules.hard())
+
+    def _harden(self, rules: Rules, labels: Ints) -> Rules:
+        wishes = [wish for wish in rules.wishes if holds(wish.constraint, self.data, labels)]
+        return rules.hard() + rules.keeping(~rules.broken_pairs(labels), wishes)
+
+    def problem(self, extra: Rules, k: int) -> Problem:
+        """The model's rules and `extra`, for `k` colours."""
+        rules = self.rules(k, soft=extra.budget is not None) + extra
+        known = self._problem
+        self._problem = known.restated(rules, k) if known else Problem(self.data, rules, k)
+        return self._problem
+
+    def guide(self, problem: Problem) -> Guide:
+        """The centres to steer by."""
+        k, groups = problem.k, problem.groups
+        if k not in self._centres:
+            if self._aim is not None and self._aim.max() < k:
+                self._centres[k] = fit_centres(groups, self._aim[groups.first], k)[0]
+            else:
+                pins = problem.rules.pins
+                self._centres[k] = seed_centres(self.data.sketch, k, pins, self.rng, self.tries)
+        if not self._guide or self._guide.groups is not groups or len(self._guide.centres) != k:
+            self._guide = Guide(groups, self._centres[k])
+        return self._guide
+
+    def colours_needed(self, extra: Rules = NO_RULES) -> int:
+        """A number of colours with which, if there is any solution, there is one."""
+        rules = self.rules(soft=extra.budget is not None) + extra
+        if not rules.anonymous:
+            return self.most
+        return min(self.most, rules.most + max(rules.named, default=-1) + 1)
+
+    def _colour_counts(self, extra: Rules) -> Iterator[int]:
+        """The numbers of colours to try. Only the last can refute."""
+        rules, needed = (
+            self.rules(soft=extra.budget is not None) + extra,
+            self.colours_needed(extra),
+        )
+        k = max(_FEW // 2, rules.least, max(rules.named, default=0) + 1)
+        direct = rules.pairwise and self.method.shortcuts and not self.method.plain
+        while max(k, _FEW) < needed and not direct:
+            yield k
+            k *= 2
+        yield needed
+
+    def find(
+        self,
+        extra: Rules = NO_RULES,
+        effort: Effort | None = None,
+        on_bound: Callable[[float], object] | None = None,
+    ) -> Ints:
+        """Labels that obey the model and `extra`. Raises `Refuted`, or `GaveUp` within `effort`.
+
+        With a budget in `extra`, `on_bound` hears each lower bound on the penalty.
+        """
+        self.tests += 1
+        level = 1
+        while True:
+            try:
+                return self._find(extra, effort or Effort(level), on_bound)
+            except GaveUp:
+                if effort:
+                    raise
+            except TooLargeError:
+                if level >= 64 or effort:
+                    raise
+            level *= 4
+
+    def _find(
+        self, extra: Rules, effort: Effort, on_bound: Callable[[float], object] | None
+    ) -> Ints:
+        *smaller, needed = self._colour_counts(extra)
+        for k in smaller:
+            try:
+                return self._find_lazily(extra, k, replace(effort, patient=False), None)
+            except (Refuted, GaveUp):
+                pass
+        return self._find_lazily(extra, needed, effort, on_bound)
+
+    def _find_lazily(
+        self, extra: Rules, k: int, effort: Effort, on_bound: Callable[[float], object] | None
+    ) -> Ints:
+        """Solve, let the lazy constraints object, and solve again with what they add."""
+        seen = set()
+        while True:
+            clock.check()
+            if self.method.plain:
+                labels, kept = self._find_plainly(extra, k, on_bound)
+            else:
+                problem = self.problem(extra, k)
+                labels, kept = self.working.find(problem, self.guide, effort, on_bound)
+            objectors = self._refine(k, labels, kept)
+            if not objectors:
+                return labels
+            if (key := hash((labels.tobytes(), *kept))) in seen:
+                raise SolverError(
+                    f"refine of {objectors[0]!r} did not rule out labels that violate it; "
+                    "test it with satclust.testing.check_constraint"
+                )
+            seen.add(key)
+
+    def _find_plainly(
+        self, extra: Rules, k: int, on_bound: Callable[[float], object] | None
+    ) -> Found:
+        rules, n = self.rules(k, soft=extra.budget is not None) + extra, self.data.n
+        formula = plain_formula(n, rules, k)
+        if rules.symmetric:
+            formula.break_symmetry(np.arange(n), 0)
+        found = formula.solve(self.solvers, None, None, rules.budget, on_bound)
+        if found is None or rules.least > min(rules.most, k):
+            raise Refuted(ints(np.arange(n)))
+        return found
+
+    def _refine(self, k: int, labels: Ints, kept: Sequence[int]) -> list[Constraint]:
+        """Learn from the lazy constraints that `labels` should keep but breaks, and list them."""
+        objectors = []
+
+        def taught(rules: Rules) -> Rules:
+            for constraint in rules.opaque:
+                if constraint.lazy and not holds(constraint, self.data, labels):
+                    objectors.append(constraint)
+                    rules += refine_rules(constraint, self.data, k, labels)
+            return rules
+
+        rules = taught(self.rules(k, soft=True))
+        wishes = list(rules.wishes)
+        for at in kept:
+            wishes[at] = wishes[at]._replace(rules=taught(wishes[at].rules))
+        if objectors:
+            self._store(k, replace(rules, wishes=tuple(wishes)))
+        return objectors
+
+    def relax(self, extra: Rules, effort: Effort) -> None:
+        """Decide on the working set alone. Raises `Refuted` or `GaveUp`; else nothing follows."""
+        problem = self.problem(replace(extra, budget=None), self.colours_needed(extra))
+        self.working.relax(problem, self.guide(problem), effort)
+
+    def needs_wide_clauses(self) -> bool:
+        """Whether the model is known to lie beyond 2SAT."""
+        if self.most > 2:
+            return True
+        rules = self.rules(soft=True)
+        clauses = (clause for script in rules.scripts for clause in script.clauses)
+        return bool(rules.loads) or rules.has_soft or any(len(set(each)) > 2 for each in clauses)
+
+    def check_backend(self) -> None:
+        """Refuse at once a 2SAT solver that the model is beyond."""
+        if not self.solvers.ladder(narrow=True)[0].wide_clauses and self.method.backend != "auto":
+            self.solvers.ladder(narrow=not self.needs_wide_clauses())

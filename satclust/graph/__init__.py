@@ -1,0 +1,1 @@
+"""Graphs on numbered nodes: structure, cliques, colouring and local search."""

@@ -1,0 +1,97 @@
+"""Simulated annealing among proper colourings, for soft links and for awkward weights."""
+
+import numpy as np
+
+from satclust import clock
+from satclust.graph.colouring import Board, blockers
+from satclust.graph.moves import Scales, recolour, shift
+from satclust.native import Floats, Ints, inlined, ints, kernel, stopped
+
+
+def anneal(
+    board: Board,
+    cost: Floats,
+    colours: Ints,
+    scales: Scales,
+    links: tuple[Ints, Floats],
+    heat: tuple[float, float],
+    steps: int,
+    seed: int,
+) -> None:
+    """Lower the sum of `cost`, of the links within a colour, and of the scales' excess.
+
+    `links` is pairs of nodes with the cost of each pair sharing a colour: negative to draw them
+    together. The temperature falls through the range `heat`.
+    """
+    ends, weights = links
+    order = np.argsort(ends.ravel(), kind="stable")
+    start = ints(np.searchsorted(ends.ravel()[order], np.arange(len(colours) + 1)))
+    soft = (start, ints(ends[:, ::-1].ravel()[order]), np.repeat(weights, 2)[order])
+    work = steps * (20 + (board.work + len(order)) // max(len(colours), 1))
+    clock.run(_anneal, board, cost.copy(), colours, scales, soft, *heat, steps, seed, work=work)
+
+
+@inlined
+def _pull(soft: tuple[Ints, Ints, Floats], field: Floats, v: int, colour: int, sign: int) -> None:
+    start, others, weights = soft
+    for at in range(start[v], start[v + 1]):
+        field[others[at], colour] += sign * weights[at]
+
+
+@kernel
+def _move(
+    board: Board,
+    blocked: Ints,
+    colours: Ints,
+    soft: tuple[Ints, Ints, Floats],
+    field: Floats,
+    v: int,
+    target: int,
+) -> None:
+    _pull(soft, field, v, colours[v], -1)
+    _pull(soft, field, v, target, 1)
+    recolour(board, blocked, colours, v, target)
+
+
+@kernel
+def _anneal(
+    board: Board,
+    field: Floats,
+    colours: Ints,
+    scales: Scales,
+    soft: tuple[Ints, Ints, Floats],
+    hot: float,
+    cold: float,
+    steps: int,
+    seed: int,
+    stop: Ints,
+) -> None:
+    np.random.seed(seed)
+    (n, k), blocked = field.shape, blockers(board, colours)
+    for v in range(n):
+        _pull(soft, field, v, colours[v], 1)
+    heat, cooling = hot, (cold / hot) ** (1 / steps)
+    for step in range(steps):
+        if stopped(stop):
+            return
+        heat *= cooling
+        v, u = step % n, int(np.random.random() * n)
+        # A move that upsets the loads may be half of a swap that does not.
+        a, b = colours[v], colours[u] if step // n % 2 else int(np.random.random() * k)
+        if a == b or blocked[v, b]:
+            continue
+        allowance = -heat * np.log(1 - np.random.random())
+        upset = shift(scales, v, a, b)
+        rise = field[v, b] - field[v, a] + 4 * hot * upset
+        if rise <= allowance:
+            _move(board, blocked, colours, soft, field, v, b)
+            continue
+        if upset > 0 and colours[u] == b:
+            _move(board, blocked, colours, soft, field, v, b)
+            rise += field[u, a] - field[u, b] + 4 * hot * shift(scales, u, b, a)
+            if rise <= allowance and not blocked[u, a]:
+                _move(board, blocked, colours, soft, field, u, a)
+                continue
+            shift(scales, u, a, b)
+            _move(board, blocked, colours, soft, field, v, a)
+        shift(scales, v, b, a)

@@ -1,0 +1,138 @@
+"""Moves that make a proper colouring cheaper and keep it proper."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from satclust import clock
+from satclust.graph.colouring import Board, blockers, rivals
+from satclust.native import Floats, Ints, inlined, kernel, stopped
+
+
+class Scales(NamedTuple):
+    """Limits on the total weight of each colour, for several kinds of weight at once."""
+
+    weight: Floats  # (nodes, kinds)
+    low: Floats  # (colours, kinds)
+    high: Floats
+    load: Floats  # what each colour holds now, with whatever is not on the board
+
+    @classmethod
+    def none(cls, n: int, k: int) -> "Scales":
+        return cls(np.zeros((n, 0)), np.zeros((k, 0)), np.zeros((k, 0)), np.zeros((k, 0)))
+
+
+@kernel
+def excess(scales: Scales, colour: int) -> float:
+    """How far a colour's loads lie outside their limits."""
+    total = 0.0
+    for kind in range(scales.load.shape[1]):
+        load = scales.load[colour, kind]
+        total += max(scales.low[colour, kind] - load, load - scales.high[colour, kind], 0.0)
+    return total
+
+
+@kernel
+def shift(scales: Scales, v: int, source: int, target: int) -> float:
+    """Move v's weight between colours, and return the rise in excess."""
+    before = excess(scales, source) + excess(scales, target)
+    for kind in range(scales.load.shape[1]):
+        scales.load[source, kind] -= scales.weight[v, kind]
+        scales.load[target, kind] += scales.weight[v, kind]
+    return excess(scales, source) + excess(scales, target) - before
+
+
+@kernel
+def recolour(board: Board, blocked: Ints, colours: Ints, v: int, target: int) -> None:
+    """Change v's colour and keep the table of blockers true."""
+    for u in rivals(board, v, colours[v]):
+        blocked[u, colours[v]] -= 1
+    for u in rivals(board, v, target):
+        blocked[u, target] += 1
+    colours[v] = target
+
+
+def descend(board: Board, cost: Floats, colours: Ints, scales: Scales, chains: bool) -> None:
+    """Move single nodes while that pays, and with `chains` swap Kempe chains too.
+
+    With two colours and no scales, the chains reach the cheapest colouring there is.
+    """
+    work = board.work * (cost.shape[1] if chains else 4)
+    clock.run(_descend, board, cost, colours, scales, chains, work=work)
+
+
+@kernel
+def _descend(
+    board: Board, cost: Floats, colours: Ints, scales: Scales, chains: bool, stop: Ints
+) -> None:
+    n, k = cost.shape
+    blocked = blockers(board, colours)
+    for _ in range(4):
+        moved = False
+        for v in range(n):
+            own = best = colours[v]
+            for c in range(k):
+                if cost[v, c] < cost[v, best] and not blocked[v, c]:
+                    best = c if shift(scales, v, own, c) <= 0 else best
+                    shift(scales, v, c, own)
+            if best != own:
+                shift(scales, v, own, best)
+                recolour(board, blocked, colours, v, best)
+                moved = True
+        if chains:
+            moved |= _swap_chains(board, blocked, cost, colours, scales, stop)
+        if not moved or stopped(stop):
+            return
+
+
+@inlined
+def _gather(board: Board, colours: Ints, a: int, b: int, chain: Ints, seen: Ints) -> int:
+    """Extend `chain` from its first node to all that must swap a and b with it."""
+    size, head = 1, 0
+    while head < size:
+        other = a + b - colours[chain[head]]
+        for u in rivals(board, chain[head], other):
+            if colours[u] == other and seen[u] != seen[chain[0]]:
+                seen[u], chain[size] = seen[chain[0]], u
+                size += 1
+        head += 1
+    return size
+
+
+@kernel
+def _swap_chains(
+    board: Board, blocked: Ints, cost: Floats, colours: Ints, scales: Scales, stop: Ints
+) -> bool:
+    n, k = cost.shape
+    chain, seen = np.empty(n, np.int32), np.zeros(n, np.int64)
+    tried, moved, turn = np.zeros((n, k), np.bool_), False, 0
+    for first in range(n):
+        for b in range(k):
+            a = colours[first]
+            if cost[first, b] >= cost[first, a] or tried[first, b] or stopped(stop):
+                continue
+            turn += 1
+            chain[0], seen[first] = first, turn
+            size = _gather(board, colours, a, b, chain, seen)
+            gain, rise = 0.0, 0.0
+            for v in chain[:size]:
+                other = a + b - colours[v]
+                tried[v, other] = True
+                gain += cost[v, colours[v]] - cost[v, other] if board.allowed[v, other] else -np.inf
+                if (
+                    board.layer[a] != board.layer[b]
+                ):  # mates in one colour may be rivals in the other
+                    for u in rivals(board, v, other):
+                        if seen[u] == turn and colours[u] == colours[v]:
+                            gain = -np.inf
+            if not gain > 0:
+                continue
+            for v in chain[:size]:
+                rise += shift(scales, v, colours[v], a + b - colours[v])
+            for v in chain[:size]:
+                if rise > 1e-12:
+                    shift(scales, v, a + b - colours[v], colours[v])
+                else:
+                    recolour(board, blocked, colours, v, a + b - colours[v])
+                    moved = True
+    return moved

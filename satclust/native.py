@@ -1,0 +1,81 @@
+"""What every compiled loop shares: the Numba settings, the stop flag and the array types."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import intrinsic
+from numpy.typing import ArrayLike, NDArray
+
+from satclust import clock
+
+Ints = NDArray[Any]
+Floats = NDArray[Any]
+Bools = NDArray[Any]
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_FAST = {"reassoc", "contract"}  # lets sums vectorise, and keeps infinities meaningful
+
+
+def kernel(function: F) -> F:
+    """Compile a loop. One that can run long takes a `stop` flag and polls `stopped`."""
+    return cast(F, numba.njit(fastmath=_FAST, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a step of a hot loop into its callers."""
+    return cast(F, numba.njit(fastmath=_FAST, inline="always", **_OPTIONS)(function))
+
+
+def _read_flag(typing_context: Any, flag: Any) -> Any:
+    """An atomic read, which the optimiser may not lift out of a loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        return builder.load_atomic(array.data, "monotonic", 4)
+
+    return numba.int32(flag), generate
+
+
+stopped: Any = intrinsic(_read_flag)
+
+
+@kernel
+def root(parent: Ints, v: int) -> int:
+    """The root of v in a union-find forest, halving the path on the way."""
+    while parent[v] != v:
+        parent[v] = parent[parent[v]]
+        v = parent[v]
+    return v
+
+
+def ints(values: ArrayLike) -> Ints:
+    """The one integer layout that kernels take, so that each is compiled once."""
+    array = np.ascontiguousarray(values, np.int32)
+    return array if array.flags.writeable else array.copy()
+
+
+def pairs(values: ArrayLike = ()) -> Ints:
+    """`ints` of shape (m, 2)."""
+    return ints(values).reshape(-1, 2)
+
+
+def frozen(values: ArrayLike) -> Floats:
+    """A read-only float view: coordinates have this type whether or not they are mapped."""
+    view = np.ascontiguousarray(values, np.float64).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+class _PauseWhileCompiling(event.Listener):
+    def on_start(self, event: Any) -> None:
+        clock.stopwatch.pause()
+
+    def on_end(self, event: Any) -> None:
+        clock.stopwatch.resume()
+
+
+event.register("numba:compile", _PauseWhileCompiling())

@@ -1,0 +1,109 @@
+"""The least difference between two clusters' actual diameters.
+
+Limits alone cannot say this, since a cluster may be narrower than its limit. So each test also
+pins, in each cluster, the pair of points that is to set its diameter.
+"""
+
+import heapq
+
+import numpy as np
+
+from satclust.constraints.rules import Rules
+from satclust.data import extent
+from satclust.data.points import Data
+from satclust.data.space import TOLERANCE, narrowed
+from satclust.engine.best import Best
+from satclust.engine.refutation import Refuted
+from satclust.engine.search import Search
+from satclust.native import Floats, Ints, ints, pairs
+from satclust.objectives.diameter import Diameter
+from satclust.objectives.tradeoff import TwoDiameters
+
+MAX_POINTS = 3_000  # beyond this, pairs come from a sample and only a difference of 0 is proved
+
+
+def _gap(wider: Floats, narrower: Floats) -> Floats:
+    equal = np.isclose(wider, narrower, rtol=TOLERANCE, atol=0)
+    return np.abs(np.where(equal, 0.0, wider) - np.where(equal, 0.0, narrower))
+
+
+class MinimizeDiameterDifference(TwoDiameters):
+    """The least absolute difference of the two clusters' diameters. Exact, for two clusters.
+
+    It sorts all pairs of points, so it proves a difference above 0 only up to 3,000 points.
+    """
+
+    quantity = "difference of diameters"
+
+    def evaluate(self, data: Data, labels: Ints) -> float:
+        first, second = (np.array(measure.value(labels)) for measure in self._measures(data))
+        return float(_gap(first, second))
+
+    def holding(self, data: Data, labels: Ints, value: float) -> Rules:
+        widest = [extent.diameter(self.space(data), labels, cluster) for cluster in (0, 1)]
+        pins = [(row, c) for c, pair in enumerate(widest) if pair.distance for row in pair[1:]]
+        return super().holding(data, labels, value) + Rules(pins=pairs(pins))
+
+    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+        data, measures = search.data, self._measures(search.data)
+        best.prove(0.0)
+        assert best.labels is not None
+        larger = Diameter(self.space(data))
+        least = Best(best.labels, larger.value(best.labels))
+        larger.minimise(search, least, base)
+        ends, lengths = self._candidates(search)
+
+        def attempt(side: int, wide: int, narrow: int | None) -> bool:
+            """Have pair `wide` set the diameter of one side, and `narrow` that of the other."""
+            rules = base + measures[side].at_most(lengths[wide])
+            rules += measures[1 - side].at_most(lengths[wide if narrow is None else narrow])
+            chosen = [(wide, side)] + ([] if narrow is None else [(narrow, 1 - side)])
+            pins = [(row, c) for at, c in chosen if lengths[at] > 0 for row in ends[at]]
+            try:
+                labels = search.find(rules + Rules(pins=pairs(pins)))
+            except Refuted:
+                return False
+            best.offer(labels, self.evaluate(data, labels))
+            return True
+
+        # Pairs of pairs, by rising difference. `fresh` holds each wide pair with its neighbour
+        # in length, and the heap those that have moved on to shorter partners.
+        first = max(int(np.searchsorted(lengths, narrowed(narrowed(least.value)))), 1)
+        gaps = _gap(lengths[first:], lengths[first - 1 : -1])
+        fresh = ((float(gaps[at]), first + int(at)) for at in np.argsort(gaps, kind="stable"))
+        sides = [0] if search.rules(soft=True).symmetric else [0, 1]
+        heap: list[tuple[float, int, int, int]] = []
+        upcoming = next(fresh, None)
+        assert least.labels is not None
+        best.offer(least.labels, self.evaluate(data, least.labels))
+        while (heap or upcoming) and not best.closed(epsilon):
+            from_fresh = upcoming is not None and (not heap or upcoming[0] < heap[0][0])
+            gap = upcoming[0] if upcoming and from_fresh else heap[0][0]
+            if data.n <= MAX_POINTS:
+                best.prove(min(gap, best.value))
+            if gap >= best.value:
+                break
+            if upcoming and from_fresh:
+                wide, upcoming = upcoming[1], next(fresh, None)
+                for side in sides:
+                    if attempt(side, wide, None):
+                        heapq.heappush(heap, (gap, wide, wide - 1, side))
+                continue
+            _, wide, narrow, side = heapq.heappop(heap)
+            if not attempt(side, wide, narrow) and narrow > 0:
+                gap = float(_gap(lengths[wide], lengths[narrow - 1]))
+                heapq.heappush(heap, (gap, wide, narrow - 1, side))
+        else:
+            if best.closed(epsilon):
+                return
+        if data.n <= MAX_POINTS:
+            best.prove(best.value)
+
+    def _candidates(self, search: Search) -> tuple[Ints, Floats]:
+        """The pairs that could set a diameter, shortest first. The first stands for diameter 0."""
+        rows = ints(np.sort(search.rng.permutation(search.data.n)[:MAX_POINTS]))
+        ends, lengths = (
+            np.concatenate(x) for x in zip(*self.space(search.data).all_pairs(rows), strict=True)
+        )
+        order = np.argsort(lengths)[np.count_nonzero(lengths == 0) :]
+        return np.concatenate([pairs([0, 0]), rows[ends[order]]]), np.append(0.0, lengths[order])

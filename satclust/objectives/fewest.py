@@ -1,0 +1,85 @@
+"""The fewest clusters, and the default when there is no objective."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+
+from satclust import clock
+from satclust.constraints.rules import Rules
+from satclust.data.points import Data
+from satclust.engine.best import Best
+from satclust.engine.search import Search
+from satclust.native import Ints
+from satclust.objectives.base import Objective
+from satclust.objectives.count import Count
+from satclust.objectives.parts import Parts, possible_mates
+from satclust.objectives.threshold import narrow
+
+
+@dataclass(frozen=True)
+class MinimizeClusters(Objective):
+    """The fewest clusters that obey the constraints, within the model's `n_clusters`.
+
+    Exact. This is graph colouring, so a hard instance ends with labels and a bound.
+    """
+
+    quantity = "clusters"
+
+    def evaluate(self, data: Data, labels: Ints) -> float:
+        return Count().value(labels)
+
+    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+        _fewest(search, best, base, epsilon, (3.0**turn for turn in count()))
+
+    def beating(self, data: Data, value: float) -> Rules:
+        return Count().at_most(value - 1)
+
+
+@dataclass(frozen=True)
+class AnyClustering(Objective):
+    """No objective. Where any number of clusters is allowed, it still looks briefly for few."""
+
+    quantity = ""
+    exact = False
+
+    def evaluate(self, data: Data, labels: Ints) -> float:
+        return math.inf
+
+    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+        if search.least < search.most == search.data.n:
+            assert best.labels is not None
+            few = Best(best.labels, Count().value(best.labels))
+            with clock.share(0.9):
+                _fewest(search, few, base, 0, [1.0])
+            assert few.labels is not None
+            best.replace(few.labels, math.inf)
+
+
+def _fewest(
+    search: Search, best: Best, base: Rules, epsilon: float, levels: Iterable[float]
+) -> None:
+    best.prove(search.least)
+    rules = search.rules(soft=base.budget is not None)
+    direct = search.method.plain or not search.method.shortcuts
+    mates = None
+    if rules.pairwise and not direct and not best.closed():
+        problem = search.problem(base, search.most)
+        mates = possible_mates(problem)
+    if mates is None:
+        Count().gallop(search, best, base)
+        with search.fork() as finder:
+            for level in levels:
+                if best.closed(epsilon):
+                    return
+                narrow(search, finder, Count(), best, base, level, epsilon)
+        return
+    parts = Parts(search, problem, mates)
+    parts.report(best)
+    for level in levels:
+        for step in (parts.shake, parts.search_exactly):
+            if best.closed(epsilon):
+                return
+            with clock.share(0.9):
+                step(level)
+            parts.report(best)

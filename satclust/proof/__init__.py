@@ -1,0 +1,1 @@
+"""Evidence for people: conflicts, repairs, certificates and second opinions."""

@@ -1,0 +1,151 @@
+"""The nearest feasible models to an infeasible one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from satclust import clock
+from satclust.constraints.base import Constraint
+from satclust.constraints.encoder import compile_rules
+from satclust.constraints.rules import Gap, Width
+from satclust.constraints.soft import Soft
+from satclust.engine.best import Best
+from satclust.engine.refutation import Refuted
+from satclust.engine.search import NO_RULES, Method
+from satclust.errors import InputError
+from satclust.objectives.diameter import Diameter
+from satclust.objectives.fewest import AnyClustering, MinimizeClusters
+from satclust.objectives.separation import Closeness
+from satclust.result import Conflict, Result, Status
+
+if TYPE_CHECKING:
+    from satclust.model import Model
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One way out of an infeasible model. It prints as a sentence.
+
+    Attributes
+    ----------
+    kind
+        "drop", "n_clusters" or "limit".
+    model
+        The repaired model, which is feasible.
+    minimal
+        Whether no smaller change of this kind works. False if time ran out before that was shown.
+    dropped, added
+        The constraints that `model` has lost, and gained.
+    """
+
+    kind: str
+    description: str
+    model: Model
+    minimal: bool
+    dropped: tuple[Constraint, ...] = ()
+    added: tuple[Constraint, ...] = ()
+
+    def __str__(self) -> str:
+        return self.description + ("." if self.minimal else " (a smaller change may do).")
+
+
+def find_repairs(model: Model, time_limit: float | None, random_state: Any) -> list[Repair]:
+    """Each kind of repair that works, with an equal share of the time for each."""
+    found: list[Repair] = []
+    model.search(AnyClustering(), Method(), time_limit, random_state)
+    with clock.limit(time_limit), suppress(clock.OutOfTime):
+        hard = [each for each in model.constraints if not isinstance(each, Soft)]
+        repairer = _Repairer(model, model.replace(constraints=hard), random_state)
+        conflict = repairer.solve(repairer.hard, share=0.5).conflict
+        searches = list(repairer.searches(conflict)) if conflict else []
+        for done, search in enumerate(searches):
+            with clock.share(1 / (len(searches) - done)):
+                found += filter(None, [search()])
+    return found
+
+
+@dataclass
+class _Repairer:
+    model: Model
+    hard: Model
+    random_state: Any
+
+    def solve(self, model: Model, objective: Any = None, share: float = 0.9) -> Result:
+        limit = max(clock.left() * share, 0)
+        return model.solve(objective, time_limit=limit, random_state=self.random_state)
+
+    def feasible(self, model: Model) -> bool:
+        with model.search(AnyClustering(), Method(), None, self.random_state) as search:
+            with suppress(Refuted):
+                return search.find() is not None
+            return False
+
+    def searches(self, conflict: Conflict) -> Iterator[Callable[[], Repair | None]]:
+        yield partial(self.drop, conflict)
+        yield self.recount
+        for constraint in conflict.constraints:  # a limit outside the conflict cannot resolve it
+            if type(constraint).with_limit is not Constraint.with_limit:
+                rules = compile_rules([constraint], self.model.data, self.model.counts[1])
+                for rule in (*rules.widths, *rules.gaps):
+                    yield partial(self.loosen, constraint, rule)
+
+    def drop(self, conflict: Conflict) -> Repair | None:
+        dropped, minimal = None, True
+        with clock.share(0.3):
+            for part in conflict.constraints[::-1][:20]:
+                if self.feasible(self.hard.without_constraints(part)):
+                    dropped = [part]
+                    break
+        if dropped is None:
+            result = self.solve(self.hard.replace(constraints=map(Soft, self.hard.constraints)))
+            if result.labels is None:
+                return None
+            dropped = [each.constraint for each in result.broken if isinstance(each, Soft)]
+            minimal = result.penalty == result.penalty_bound
+        shown = ", ".join(map(repr, dropped[:8])) + f" and {len(dropped) - 8:,} more" * (
+            len(dropped) > 8
+        )
+        repaired = self.model.without_constraints(*dropped)
+        return Repair("drop", f"Drop {shown}", repaired, minimal, tuple(dropped))
+
+    def recount(self) -> Repair | None:
+        with suppress(InputError):  # some constraints fix the number of clusters
+            result = self.solve(self.hard.replace(n_clusters=None), MinimizeClusters())
+            if result.labels is not None:
+                count, slots = len(result.sizes), int(result.labels.max()) + 1
+                n_clusters = count if count == slots else (count, slots)
+                repaired = self.model.replace(n_clusters=n_clusters)
+                proved = result.status is Status.OPTIMAL
+                return Repair("n_clusters", f"Use n_clusters={n_clusters}", repaired, proved)
+        return None
+
+    def loosen(self, constraint: Constraint, rule: Width | Gap) -> Repair | None:
+        measure: Diameter | Closeness
+        if isinstance(rule, Width):
+            measure, cluster, loosest = Diameter(rule.space, rule.cluster), rule.cluster, math.inf
+        else:
+            measure, cluster, loosest = Closeness(rule.space), None, 0.0
+
+        def changed(model: Model, limit: float) -> tuple[Model, Constraint]:
+            new = constraint.with_limit(limit, cluster)
+            assert new is not None
+            others = [new if each == constraint else each for each in model.constraints]
+            return model.replace(constraints=others), new
+
+        best, goal = Best(), AnyClustering()
+        free = changed(self.hard, loosest)[0]
+        with free.search(goal, Method(), None, self.random_state) as search, suppress(Refuted):
+            with clock.share(0.9):
+                labels = search.find()
+                best.offer(labels, measure.value(labels))
+                measure.minimise(search, best, NO_RULES)
+        if best.labels is None:
+            return None
+        repaired, new = changed(self.model, abs(best.value))
+        description = f"Change {constraint!r} to {new!r}"
+        return Repair("limit", description, repaired, best.closed(), (constraint,), (new,))

@@ -1,0 +1,211 @@
+"""What a search returns. These are plain frozen values."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from satclust.constraints.base import Constraint
+    from satclust.objectives.base import Objective
+
+
+class Status(enum.Enum):
+    """How much has been proved."""
+
+    OPTIMAL = "optimal"  #: valid labels, proved best: `value == bound`
+    FEASIBLE = "feasible"  #: valid labels; `bound` is what is proved about the optimum, if anything
+    INFEASIBLE = "infeasible"  #: proved impossible; `conflict` says why
+    UNKNOWN = "unknown"  #: time ran out with neither labels nor a proof
+
+
+@dataclass(frozen=True)
+class Stats:
+    """What a search did.
+
+    Attributes
+    ----------
+    backend
+        The SAT solver that did the work, or that stood ready if heuristics settled everything.
+    sat_calls
+        How often it was called.
+    threshold_tests
+        Questions of the form "are there labels at least this good?".
+    working_set
+        The points whose distances were solved exactly.
+    timed_out
+        Whether the time limit cut any part of the search short.
+    """
+
+    backend: str
+    seconds: float
+    sat_calls: int
+    threshold_tests: int
+    working_set: int
+    timed_out: bool
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state of a running search. `labels` is valid, or None until some are found."""
+
+    seconds: float
+    labels: np.ndarray | None
+    value: float | None
+    bound: float | None
+    penalty: float | None = None
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Constraints that cannot hold together. It prints as an explanation.
+
+    Attributes
+    ----------
+    constraints
+        Ordinary constraints that are infeasible in the same model.
+    minimal
+        True once it is shown that dropping any one of them leaves the rest feasible.
+    together, apart
+        The pairs of points that the explanation says must be joined, and split.
+    """
+
+    constraints: list[Constraint]
+    minimal: bool
+    explanation: str
+    together: tuple[tuple[Hashable, Hashable], ...] = ()
+    apart: tuple[tuple[Hashable, Hashable], ...] = ()
+
+    def __str__(self) -> str:
+        return self.explanation
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """What forces an optimum. `satclust.verify` checks it.
+
+    Attributes
+    ----------
+    points
+        Points that allow no better value even on their own; None for the whole model.
+    constraints
+        The constraints that they need for that.
+    tree
+        For separation, a minimum spanning tree as pairs of rows.
+    """
+
+    points: tuple[Hashable, ...] | None = None
+    constraints: tuple[Constraint, ...] = ()
+    tree: np.ndarray | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The outcome of `Model.solve`. It prints as a summary.
+
+    Attributes
+    ----------
+    labels
+        A read-only array of cluster numbers by row, checked against every hard constraint.
+        None if the status is `INFEASIBLE` or `UNKNOWN`.
+    value, bound
+        The objective's value for `labels`, and the best that any labels could reach. Each is
+        None where there is none, or where time ran out before it was known.
+    broken, penalty, penalty_bound
+        The soft constraints given up, their weight, and the least that any labels could break.
+    diameter, separation
+        Set on the points of a Pareto front.
+    """
+
+    status: Status
+    stats: Stats
+    labels: np.ndarray | None = None
+    value: float | None = None
+    bound: float | None = None
+    conflict: Conflict | None = None
+    broken: list[Constraint] = field(default_factory=list)
+    penalty: float | None = None
+    penalty_bound: float | None = None
+    certificate: Certificate | None = None
+    objective: Objective | None = None
+    diameter: float | None = None
+    separation: float | None = None
+
+    @property
+    def sizes(self) -> dict[int, int]:
+        """The number of points in each non-empty cluster."""
+        counts = () if self.labels is None else np.bincount(self.labels).tolist()
+        return {cluster: count for cluster, count in enumerate(counts) if count}
+
+    @property
+    def headline(self) -> str:
+        """The status, value and bound in one sentence."""
+        if self.labels is None:
+            impossible = self.status is Status.INFEASIBLE
+            return "Impossible." if impossible else "Time ran out with neither labels nor a proof."
+        if self.objective is None or self.value is None:
+            return "Valid: the labels obey every hard constraint."
+        value = f"{self.objective.quantity} {self.value:.7g}"
+        if self.status is Status.OPTIMAL:
+            return f"Optimal: {value}, and nothing better exists."
+        if self.bound is None:
+            return f"Valid: {value}, not proved best."
+        return f"Valid: {value}; the best possible is no better than {self.bound:.7g}."
+
+    def __str__(self) -> str:
+        lines, sizes = [self.headline], [f"{size:,}" for size in self.sizes.values()]
+        if self.conflict:
+            lines = [f"{self.headline} {self.conflict}"]
+        if sizes:
+            shown = ", ".join(sizes[:12]) + ", ..." * (len(sizes) > 12)
+            lines.append(f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of size {shown}.")
+        if self.broken:
+            proved = self.penalty == self.penalty_bound
+            lines.append(
+                f"Soft constraints given up: {len(self.broken):,}, of weight {self.penalty:.7g} "
+                + (
+                    "(the least possible)."
+                    if proved
+                    else f"(at least {self.penalty_bound:.7g} must go)."
+                )
+            )
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status.name}: value={self.value}, bound={self.bound}>"
+
+
+@dataclass(frozen=True)
+class ParetoFront(Sequence[Result]):
+    """The best trade-offs between diameter and separation, by rising diameter.
+
+    Attributes
+    ----------
+    complete
+        False if time ran out first. The points that are listed are on the front even then.
+    conflict
+        Why the front is empty, if the model is infeasible.
+    """
+
+    results: tuple[Result, ...]
+    complete: bool
+    conflict: Conflict | None = None
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.results[index]
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __str__(self) -> str:
+        lines = [f"{'diameter':>12} {'separation':>12} {'clusters':>9}"]
+        lines += [f"{r.diameter:12.6g} {r.separation:12.6g} {len(r.sizes):9}" for r in self]
+        lines += [] if self.complete else ["Time ran out before the front was complete."]
+        return str(self.conflict) if self.conflict else "\n".join(lines)

@@ -1,0 +1,109 @@
+"""Clauses that bound a sum of literals."""
+
+from collections import deque
+from collections.abc import Sequence
+from fractions import Fraction
+from math import floor, gcd, lcm
+
+import numpy as np
+
+from satclust import clock
+from satclust.native import Floats, Ints, ints
+from satclust.sat.cnf import CNF
+
+_UNARY = 400_000  # terms times bound, up to which a totalizer is small enough
+
+
+def totalizer(cnf: CNF, terms: Sequence[Ints], cap: int) -> Ints:
+    """Add unary numbers. Output j, for j below `cap`, is forced true if the sum exceeds j."""
+    queue = deque(term[:cap] for term in terms)
+    while len(queue) > 1:
+        clock.check()
+        left, right = queue.popleft(), queue.popleft()
+        total = cnf.new_variables(min(len(left) + len(right), cap))
+        i, j = np.nonzero(
+            np.add.outer(np.arange(len(left)), np.arange(len(right))) + 1 < len(total)
+        )
+        alone = np.concatenate([total[: len(left)], total[: len(right)]])
+        cnf.add_block(np.column_stack([-np.concatenate([left, right]), alone]))
+        cnf.add_block(np.column_stack([-left[i], -right[j], total[i + j + 1]]))
+        queue.append(total)
+    return queue[0]
+
+
+def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: list[int]) -> None:
+    """The true `literals` weigh at most `bound`, or one of `unless` is true.
+
+    Weights that are small multiples of one unit get a totalizer, which propagates best. Others
+    get binary adders, on integers fine enough to stay within the tolerance of `bound`.
+    """
+    if bound < 0:
+        return cnf.extend([unless])
+    heavy = weights > bound
+    cnf.extend([-literal, *unless] for literal in literals[heavy].tolist())
+    literals, weights = literals[~heavy & (weights > 0)], weights[~heavy & (weights > 0)]
+    if weights.sum() <= bound:
+        return
+    whole, limit = _whole_numbers(weights, bound)
+    if limit < 2_000 and len(whole) * limit <= _UNARY and sum(whole) <= 20 * len(whole):
+        terms = [ints([lit] * w) for lit, w in zip(literals.tolist(), whole, strict=True)]
+        cnf.extend([-over, *unless] for over in totalizer(cnf, terms, limit + 1)[limit:].tolist())
+    else:
+        cnf.make_room(14 * sum(weight.bit_count() for weight in whole))
+        _compare(cnf, _add_in_binary(cnf, literals.tolist(), whole), limit, unless)
+
+
+def _whole_numbers(weights: Floats, bound: float) -> tuple[list[int], int]:
+    """Integer weights and a bound that allow the same sets of literals."""
+    distinct, index = np.unique(weights, return_inverse=True)
+    smallest, scale = float(distinct[0]), 1
+    for ratio in (distinct / smallest).tolist():
+        fraction = Fraction(ratio).limit_denominator(10_000)
+        scale = lcm(scale, fraction.denominator)
+        if abs(fraction - Fraction(ratio)) > 1e-14 * ratio or scale > 10**6:
+            smallest, scale = bound, 2**44
+            break
+    whole = [round(weight / smallest * scale) for weight in distinct.tolist()]
+    unit = gcd(*whole)
+    return [whole[at] // unit for at in index.tolist()], floor(bound / smallest * scale / unit)
+
+
+def _add_in_binary(cnf: CNF, literals: list[int], weights: list[int]) -> list[int]:
+    """The bits of the weighted sum, lowest first, from a tree of full adders."""
+    zero = int(cnf.new_variables(1)[0])
+    cnf.extend([[-zero]])
+    digits: list[int] = []
+    carries = ints([])
+    while len(carries) or len(digits) < max(weights).bit_length():
+        clock.check()
+        own = [lit for lit, w in zip(literals, weights, strict=True) if w >> len(digits) & 1]
+        column, carries = np.concatenate([ints(own), carries]), ints([])
+        while len(column) > 1:
+            column = np.append(column, zero) if len(column) == 2 else column
+            count = len(column) // 3
+            total, carry = _full_adders(cnf, column[: 3 * count].reshape(count, 3))
+            column = np.concatenate([column[3 * count :], total])
+            carries = np.concatenate([carries, carry])
+        digits.append(int(column[0]) if len(column) else zero)
+    return digits
+
+
+def _full_adders(cnf: CNF, inputs: Ints) -> tuple[Ints, Ints]:
+    total, carry = cnf.new_variables(len(inputs)), cnf.new_variables(len(inputs))
+    for true in np.ndindex(2, 2, 2):
+        signs = 1 - 2 * np.array(true)
+        cnf.add_block(np.column_stack([inputs * signs, total if sum(true) % 2 else -total]))
+    for two in ([0, 1], [0, 2], [1, 2]):
+        cnf.add_block(np.column_stack([-inputs[:, two], carry]))
+        cnf.add_block(np.column_stack([inputs[:, two], -carry]))
+    return total, carry
+
+
+def _compare(cnf: CNF, digits: list[int], limit: int, unless: list[int]) -> None:
+    """Forbid a 1 where `limit` has a 0, if the sum also has every higher 1 of `limit`."""
+    if limit >> len(digits):
+        return
+    for place, digit in enumerate(digits):
+        if not limit >> place & 1:
+            higher = [-digits[at] for at in range(place + 1, len(digits)) if limit >> at & 1]
+            cnf.extend([[-digit, *higher, *unless]])

@@ -1,0 +1,76 @@
+"""Small random models, on a coarse grid so that ties and duplicate points are common."""
+
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+import satclust as sc
+from examples.new_constraint import Implies, NoLoners
+from tests import oracle
+
+DIMS = st.sampled_from([None, None, 0, (1,)])
+LIMITS = st.sampled_from([0, 1, 1.5, 2, 3, 4, 5, 2**0.5])
+PAIRWISE = ("must", "cannot", "links", "diameter", "separation")
+TWO_SAT = (*PAIRWISE, "in", "not in", "one diameter")
+HARD = (*TWO_SAT, "size", "implies", "loners")
+
+
+class Case(NamedTuple):
+    x: list
+    n_clusters: object
+    constraints: list
+
+    def model(self):
+        return sc.Model(self.x, self.n_clusters, self.constraints)
+
+
+def constraint(n, k, kinds):
+    point, cluster = st.integers(0, n - 1), st.integers(0, k - 1)
+    some = st.lists(point, min_size=2, max_size=3, unique=True)
+    pair = st.lists(point, min_size=2, max_size=2, unique=True)
+    weight = st.sampled_from([0, 0.1, 0.2, 1, 2, 3.14159265358979])
+    size = st.sampled_from([0.3, 1, 2, 2, 3, 4])
+    options = {
+        "must": some.map(lambda points: sc.MustLink(*points)),
+        "cannot": some.map(lambda points: sc.CannotLink(*points)),
+        "links": st.builds(sc.Links, st.lists(pair, max_size=2), st.lists(pair, max_size=4)),
+        "diameter": st.builds(sc.MaxDiameter, LIMITS, dims=DIMS),
+        "separation": st.builds(sc.MinSeparation, LIMITS.map(lambda d: d / 2), dims=DIMS),
+        "in": st.builds(sc.InCluster, point, cluster),
+        "not in": st.builds(sc.NotInCluster, point, cluster),
+        "one diameter": st.builds(sc.TwoDiameter, LIMITS, LIMITS, dims=DIMS)
+        if k == 2
+        else st.builds(sc.MaxDiameter, LIMITS, cluster=cluster),
+        "size": st.tuples(st.none() | size, st.none() | size)
+        .filter(any)
+        .flatmap(
+            lambda limits: st.builds(
+                sc.ClusterSize,
+                *map(st.just, limits),
+                weights=st.none() | st.lists(weight, min_size=n, max_size=n),
+                cluster=st.none() | cluster,
+            )
+        ),
+        "implies": st.builds(Implies, point, point, point, point),
+        "loners": st.builds(NoLoners, st.sampled_from([1.5, 2.5, 3.5])),
+    }
+    return st.one_of(*(options[kind] for kind in kinds))
+
+
+def soft(inner):
+    return st.builds(sc.Soft, inner, st.sampled_from([1, 1, 2, 0.1, 0.2, 0.3]))
+
+
+def points(low, high):
+    return st.lists(st.tuples(st.integers(0, 4), st.integers(0, 3)), min_size=low, max_size=high)
+
+
+@st.composite
+def cases(draw, kinds=HARD, counts=(2, 3, 3, 4, (1, 2), (2, 3), (1, 4), None), softened=False):
+    n_clusters = draw(st.sampled_from(counts))
+    most = oracle.count_range(n_clusters, 5)[1]
+    x = draw(points(4, 7 if most <= 2 else 6 if most == 3 else 5))
+    one = constraint(len(x), min(most, len(x)), kinds)
+    constraints = draw(st.lists(one, max_size=2 if softened else 4))
+    constraints += draw(st.lists(soft(one), min_size=1, max_size=4)) if softened else []
+    return Case(x, n_clusters, constraints)
