@@ -1,3 +1,5 @@
+from . import plots as plots
+from . import report as report
 from . import testing as testing
 from .constraints.base import Constraint as Constraint
 from .constraints.base import Violation as Violation
@@ -20,6 +22,11 @@ from .incremental.goals import MaximizePurity as MaximizePurity
 from .incremental.graph import ConstraintGraph as ConstraintGraph
 from .incremental.live import IncrementalClustering as IncrementalClustering
 from .incremental.live import Update as Update
+from .learn.estimator import ConstrainedClustering as ConstrainedClustering
+from .learn.estimator import InfeasibleError as InfeasibleError
+from .learn.estimator import TimeLimitError as TimeLimitError
+from .learn.metric import MetricLearner as MetricLearner
+from .learn.sampling import sample_links as sample_links
 from .model import Model as Model
 from .objectives.base import Objective as Objective
 from .objectives.diameter import MinimizeDiameter as MinimizeDiameter

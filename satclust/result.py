@@ -83,6 +83,9 @@ class Conflict:
     def __str__(self) -> str:
         return self.explanation
 
+    def _repr_html_(self) -> str:
+        return _html(self)
+
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
@@ -178,6 +181,9 @@ class Result:
     def __repr__(self) -> str:
         return f"<Result {self.status.name}: value={self.value}, bound={self.bound}>"
 
+    def _repr_html_(self) -> str:
+        return _html(self)
+
 
 @dataclass(frozen=True)
 class ParetoFront(Sequence[Result]):
@@ -209,3 +215,12 @@ class ParetoFront(Sequence[Result]):
         lines += [f"{r.diameter:12.6g} {r.separation:12.6g} {len(r.sizes):9}" for r in self]
         lines += [] if self.complete else ["Time ran out before the front was complete."]
         return str(self.conflict) if self.conflict else "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return _html(self)
+
+
+def _html(shown: Result | Conflict | ParetoFront) -> str:
+    from satclust.report import fragment  # built on this module, and needed only in a notebook
+
+    return fragment(shown)

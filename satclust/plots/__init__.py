@@ -1,0 +1,10 @@
+"""Pictures of clusters, conflicts and trade-offs. They need matplotlib: ``satclust[plot]``.
+
+Each function draws on the axes `ax`, or on a new pyplot figure, and returns the axes.
+"""
+
+from satclust.plots.front import pareto_front
+from satclust.plots.graph import constraint_graph
+from satclust.plots.points import clusters, conflict, moves
+
+__all__ = ["clusters", "conflict", "constraint_graph", "moves", "pareto_front"]

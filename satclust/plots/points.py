@@ -1,0 +1,127 @@
+"""Pictures of the points themselves: their clusters, a conflict, and what an update moved."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import satclust as sc
+from satclust.data.points import Dims
+from satclust.errors import InputError
+from satclust.plots import canvas
+from satclust.plots.canvas import APART, GREY, INK, TOGETHER
+from satclust.plots.links import link_rows
+from satclust.plots.plane import flatten
+from satclust.report.clusters import measure_clusters
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_POINTS = 20_000
+
+
+def clusters(
+    model: sc.Model, clustering: Any, *, dims: Dims = None, ax: Axes | None = None
+) -> Axes:
+    """The clusters, their links, and the pair of points that sets the diameter.
+
+    Parameters
+    ----------
+    clustering
+        A `Result`, or a label for each point.
+    dims
+        The columns to show. More than two are projected on their principal components.
+    """
+    result = clustering if isinstance(clustering, sc.Result) else None
+    if result and result.labels is None:
+        raise InputError(f"a result that is {result.status.name} has no clusters to draw")
+    labels = model.data.labelling(result.labels if result else clustering)
+    ax, xy = _scatter(model, labels, dims, ax)
+    _draw_links(ax, xy, *link_rows(model))
+    measured = [each for each in measure_clusters(model, clustering) if each.diameter is not None]
+    widest = max(measured, key=lambda each: each.diameter or 0, default=None)
+    if widest and widest.diameter and widest.widest_pair:
+        ends = xy[model.data.rows(widest.widest_pair)]
+        style = {"marker": "o", "markersize": 9, "fillstyle": "none", "linestyle": ":"}
+        ax.plot(*ends.T, color=INK, label=f"diameter {widest.diameter:.4g}", **style)
+        canvas.draw_names(ax, ends, widest.widest_pair)
+    return canvas.finish(ax, result.headline if result else f"{len(np.unique(labels)):,} clusters")
+
+
+def conflict(
+    model: sc.Model, cause: sc.Result | sc.Conflict, *, dims: Dims = None, ax: Axes | None = None
+) -> Axes:
+    """The points of a conflict, with the pairs that must be together and apart.
+
+    Parameters
+    ----------
+    cause
+        An infeasible `Result`, or its `conflict`.
+    dims
+        The columns to show.
+    """
+    found = cause.conflict if isinstance(cause, sc.Result) else cause
+    if found is None:
+        raise InputError("this result has no conflict to draw")
+    data = model.data
+    together, apart = (
+        data.rows([point for pair in pairs for point in pair]).reshape(-1, 2)
+        for pairs in (found.together, found.apart)
+    )
+    if not len(together) + len(apart):  # sizes, for one, leave the explanation no pairs to name
+        together, apart = link_rows(model, found.constraints)
+    ax, xy = _scatter(model, None, dims, ax)
+    _draw_links(ax, xy, together, apart, ("must be together", "must be apart"))
+    _highlight(ax, xy, np.union1d(together, apart), model, "in the conflict", color=INK, s=24)
+    return canvas.finish(ax, str(found).partition("\n")[0].rstrip(":"))
+
+
+def moves(
+    live: sc.IncrementalClustering, update: sc.Update, *, dims: Dims = None, ax: Axes | None = None
+) -> Axes:
+    """The clusters after `update`, the latest to `live`, with a ring on each point that moved."""
+    model, rows = live.model, live.model.data.rows(update.moved)
+    ax, xy = _scatter(model, live.labels, dims, ax)
+    _draw_links(ax, xy, *link_rows(model))
+    _highlight(ax, xy, rows, model, "moved", s=130, facecolors="none", edgecolors=INK)
+    return canvas.finish(ax, f"{len(rows):,} point{'s' * (len(rows) != 1)} moved")
+
+
+def _scatter(
+    model: sc.Model, labels: np.ndarray | None, dims: Dims, ax: Axes | None
+) -> tuple[Axes, np.ndarray]:
+    """Draw the points, grey if they have no labels. Return the axes and every point's place."""
+    plane, n = flatten(model.data, dims), model.data.n
+    ax, rows = canvas.axes(ax), canvas.evenly(n, MOST_POINTS)
+    style: dict[str, Any] = {"s": np.clip(8_000 / len(rows), 3, 28), "rasterized": n > 2_000}
+    if labels is None:
+        ax.scatter(*plane.xy[rows].T, color=GREY, linewidths=0, **style)
+    else:
+        canvas.draw_clusters(ax, plane.xy[rows], labels[rows], np.bincount(labels), **style)
+    ax.set_xlabel(plane.x_label + f"\n{len(rows):,} of {n:,} points shown" * (len(rows) < n))
+    ax.set_ylabel(plane.y_label)
+    if plane.to_scale:
+        ax.set_aspect("equal", adjustable="datalim")
+    if not plane.y_label:
+        ax.set(xticks=[], yticks=[])
+    return ax, plane.xy
+
+
+def _draw_links(
+    ax: Axes,
+    xy: np.ndarray,
+    must: np.ndarray,
+    cannot: np.ndarray,
+    legend: tuple[str, str] = ("must-link", "cannot-link"),
+) -> None:
+    canvas.draw_lines(ax, xy, must, legend[0], **TOGETHER)
+    canvas.draw_lines(ax, xy, cannot, legend[1], **APART)
+
+
+def _highlight(
+    ax: Axes, xy: np.ndarray, rows: np.ndarray, model: sc.Model, label: str, **style: Any
+) -> None:
+    if len(rows):
+        ax.scatter(*xy[rows].T, label=label, zorder=3, **style)
+        canvas.draw_names(ax, xy[rows], [model.data.name(row) for row in rows])
