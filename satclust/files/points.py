@@ -1,7 +1,7 @@
 """Read a table of points: one row each, with coordinates and perhaps an id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -46,6 +46,7 @@ def read_points(
     id: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
+    reserved: Mapping[str, str] | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     **format: Unpack[Format],
@@ -60,6 +61,9 @@ def read_points(
         The coordinates, in this order. By default, all columns but `id`.
     ignore
         Columns to leave out.
+    reserved
+        Columns with another use, each with the flag that names it. They are coordinates only
+        if `columns` lists them.
     header
         Whether the first row holds headings. By default, the cells must show it.
     decimal
@@ -85,7 +89,8 @@ def read_points(
         )
 
     id_column = None if id is None else table.column(id, "--id")
-    used = _coordinate_columns(table, id_column, columns, ignore)
+    taken = {id_column, *(table.column(name, flag) for name, flag in (reserved or {}).items())}
+    used = _coordinate_columns(table, taken, columns, ignore)
     remedy = f"Correct it, {LEAVE_OUT}, or pass --id if the column names the points."
     values = read_numbers(table, used, decimal, remedy)
     for row, index in np.argwhere(~np.isfinite(values))[:1]:
@@ -155,14 +160,14 @@ def _are_headings(numbers: list[str], rest: list[list[str]]) -> bool:
 
 
 def _coordinate_columns(
-    table: Table, id_column: int | None, columns: Sequence[str] | None, ignore: Sequence[str]
+    table: Table, taken: set[int | None], columns: Sequence[str] | None, ignore: Sequence[str]
 ) -> list[int]:
     ignored = {table.column(name, "--ignore") for name in ignore}
     if columns:
         chosen = dict.fromkeys(table.column(name, "--columns") for name in columns)
         used = [column for column in chosen if column not in ignored]
     else:
-        used = [c for c in range(len(table.header)) if c not in ignored and c != id_column]
+        used = [c for c in range(len(table.header)) if c not in ignored and c not in taken]
         unnamed = [table.positions[column] for column in used if not table.header[column]]
         if unnamed and any(table.header):
             raise InputError(

@@ -35,6 +35,11 @@ def read_rows(path: Path, delimiter: str | None, encoding: str | None, sheet: st
     """Open a workbook or delimited text, as the extension says."""
     if path.suffix.lower() in WORKBOOKS:
         return _read_workbook(path, sheet)
+    if ".arff" in (suffix.lower() for suffix in path.suffixes):
+        raise InputError(
+            f"{path} is in Weka's ARFF format, which satclust does not read. "
+            "Save it as CSV, or keep only the rows below @data."
+        )
     text = open_text(path, encoding)
     start = list(itertools.islice(text, SAMPLE_LINES))
     if "\0" in "".join(start):

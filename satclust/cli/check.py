@@ -1,0 +1,41 @@
+"""``satclust check``."""
+
+from dataclasses import asdict, replace
+
+from satclust.cli.console import Exit, itemise, show
+from satclust.cli.job import Job
+from satclust.cli.options import Options
+from satclust.cli.summary import cluster_table
+from satclust.report.clusters import measure_clusters
+
+
+def run(options: Options) -> Exit:
+    """Test labels against the definition of each constraint."""
+    job = Job.read(replace(options, label_column=options.label_column or "cluster"))
+    labels = job.labels()
+    violations = job.model.violations(labels)
+    hard, soft = ([each for each in violations if each.hard == kind] for kind in (True, False))
+    penalty = sum(each.weight for each in soft)
+    clusters = measure_clusters(job.model, labels)
+    paragraphs = [
+        job.dataset.description,
+        itemise("Invalid: the labels break hard constraints.", hard, most=50)
+        or "Valid: the labels obey every hard constraint.",
+        itemise(f"They break soft constraints of weight {penalty:.7g}:", soft),
+        cluster_table(clusters),
+    ]
+    facts = {
+        "status": "invalid" if hard else "valid",
+        "penalty": penalty,
+        "violations": [
+            {
+                "message": str(each),
+                "points": [job.model.data.name(row) for row in each.rows],
+                "hard": each.hard,
+            }
+            for each in violations
+        ],
+        "clusters": [asdict(cluster) for cluster in clusters],
+    }
+    show(paragraphs, facts, options.json)
+    return Exit.FAILED if hard else Exit.OK

@@ -1,0 +1,155 @@
+"""The commands: their help and their options. The work is in a module for each."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from satclust import __version__
+from satclust.cli import options
+from satclust.cli.console import Exit
+from satclust.cli.options import FILE, Command, Options
+
+
+class _Group(click.Group):
+    command_class = Command
+    group_class = type
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # as declared, and not by the alphabet
+
+
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__)
+def satclust() -> None:
+    """Clustering under constraints: labels that obey them all, or the few that conflict.
+
+    \b
+    Examples:
+      satclust demo
+      satclust solve points.csv -k 3 --constraints links.csv -o labels.csv
+      satclust solve --help
+
+    \b
+    Exit status: 0 labels found, 1 a check failed, 2 bad input, 3 impossible,
+    4 out of time, 130 interrupted.
+    """
+
+
+@satclust.command()
+@options.output
+@options.report
+def demo(**given: Any) -> Exit:
+    """Cluster the iris flowers under constraints, then explain a contradiction.
+
+    \b
+    Example:
+      satclust demo --report iris.html
+    """
+    from satclust.cli.demo import run
+
+    return run(**given)
+
+
+@satclust.command()
+@options.model
+@options.objective
+@options.time_limit
+@options.search
+@options.backend
+@options.epsilon
+@options.output
+@options.report
+@options.json
+def solve(backend: str, epsilon: float, **given: Any) -> Exit:
+    """Find clusters that obey the constraints, or say which ones conflict.
+
+    POINTS is a CSV file or a workbook with a row for each point. Constraints name points by
+    --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia, as k-means
+    does, and a range or no -k finds the fewest clusters. Ctrl-C keeps the best labels so far.
+
+    \b
+    Examples:
+      satclust solve iris.csv -k 3 --ignore class --minimize diameter -o labels.csv
+      satclust solve people.xlsx -k 4 --id name --constraints links.csv --report out.html
+      satclust solve sites.csv --columns lat,lon --metric haversine --max-diameter 50
+    """
+    from satclust.cli.solve import run
+
+    return run(Options(**given), backend, epsilon)
+
+
+@satclust.command()
+@options.labels
+@options.model
+@options.json
+def check(**given: Any) -> Exit:
+    """List the constraints that some labels break. No solver is involved.
+
+    Without --labels, the labels are a column of POINTS.
+
+    \b
+    Example:
+      satclust check points.csv --labels labels.csv --constraints links.csv --max-size 60
+    """
+    from satclust.cli.check import run
+
+    return run(Options(**given))
+
+
+@satclust.command()
+@options.model
+@options.time_limit
+@options.search
+@options.backend
+@options.output
+@options.json
+@click.option("--pick", type=click.IntRange(1), metavar="N", help="The trade-off that -o writes.")
+def pareto(backend: str, pick: int | None, **given: Any) -> Exit:
+    """List the best trade-offs between diameter and separation.
+
+    \b
+    Example:
+      satclust pareto iris.csv -k 3 --ignore class --plot front.png --pick 2 -o labels.csv
+    """
+    from satclust.cli.pareto import run
+
+    return run(Options(**given), backend, pick)
+
+
+@satclust.command("cross-check")
+@options.model
+@options.objective
+@options.time_limit
+@options.search
+@options.json
+@click.option("--backend", "backends", multiple=True, metavar="NAME", help="A solver; repeat it.")
+@click.option("--dimacs", type=FILE, help="Where to write a formula that they disagree on.")
+def cross_check(backends: tuple[str, ...], dimacs: Path | None, **given: Any) -> Exit:
+    """Solve with several SAT solvers, and compare their answers.
+
+    \b
+    Example:
+      satclust cross-check iris.csv -k 3 --ignore class --minimize diameter
+    """
+    from satclust.cli.formulas import cross_check
+
+    return cross_check(Options(**given), backends, dimacs)
+
+
+@satclust.command()
+@options.model
+@click.option("-o", "--output", type=FILE, help="The file to write, in place of stdout.")
+@click.option("--map", "variables", type=FILE, help="A CSV file of what each literal means.")
+def export(variables: Path | None, **given: Any) -> Exit:
+    """Write the constraints as a DIMACS formula, or as WCNF if some are soft.
+
+    \b
+    Example:
+      satclust export iris.csv -k 3 --ignore class --max-diameter 2.6 -o iris.cnf
+    """
+    from satclust.cli.formulas import export
+
+    return export(Options(**given), variables)

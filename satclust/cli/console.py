@@ -1,0 +1,63 @@
+"""What a command hands back: text or JSON on stdout, notes on stderr, and an exit status."""
+
+import enum
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+# Text from a file must not move the cursor or recolour the terminal.
+_CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+class Exit(enum.IntEnum):
+    """The exit statuses."""
+
+    OK = 0
+    FAILED = 1  # labels break a constraint, or solvers disagree
+    BAD_INPUT = 2
+    INFEASIBLE = 3
+    UNKNOWN = 4
+    INTERRUPTED = 130
+
+
+def show(paragraphs: Iterable[str], facts: dict[str, Any], as_json: bool) -> None:
+    """Print the paragraphs that are not empty or, for a program, the facts."""
+    if as_json:
+        print_json(facts)
+    else:
+        click.echo("\n\n".join(filter(None, paragraphs)).translate(_CONTROLS))
+
+
+def warn(message: str, prefix: str = "") -> str:
+    """Print a message on stderr, and return it."""
+    click.echo(prefix + message.translate(_CONTROLS), err=True)
+    return message
+
+
+def print_json(facts: dict[str, Any]) -> None:
+    """Print one object. JSON has no infinity, so that becomes null."""
+    click.echo(json.dumps(_finite(facts), allow_nan=False))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def tabulate(rows: Sequence[Sequence[str]]) -> str:
+    """Align a header and rows to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+def itemise(heading: str, items: Sequence[object], most: int = 10) -> str:
+    """The first items under a heading, or nothing if there are none."""
+    lines = [heading, *map(str, items[:most])]
+    lines += [f"and {len(items) - most:,} more"] * (len(items) > most)
+    return "\n  ".join(lines) if items else ""

@@ -1,0 +1,96 @@
+"""Turn flags and files of links into constraints."""
+
+import re
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+import satclust as sc
+from satclust.cli.console import warn
+from satclust.cli.dataset import Dataset
+from satclust.cli.options import Options
+from satclust.errors import InputError
+from satclust.files.links import read_links
+
+
+def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
+    """Every constraint that the command line itself states."""
+    if options.index_base not in (None, 0, 1):
+        raise InputError(f"--index-base takes 0 or 1, not {options.index_base}.")
+    return [
+        *(each for path in options.constraints for each in _from_file(path, options, dataset)),
+        *_on_points(options, dataset),
+        *_on_columns(options, dataset),
+        *_limits(options, dataset),
+    ]
+
+
+def _from_file(path: Path, options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
+    """One `Links` for the hard links, and one for the soft links of each weight."""
+    try:
+        links = read_links(
+            path,
+            dataset.data.n,
+            dataset.ids,
+            options.index_base,
+            decimal=options.constraints_decimal,
+            delimiter=options.constraints_delimiter,
+            sheet=options.constraints_sheet,
+            encoding=options.encoding,
+        )
+    except InputError as error:
+        raise InputError(_own_flags(str(error))) from None
+    for note in links.notes:
+        warn(_own_flags(note), "Note: ")
+    pairs, weights = dataset.names(links.pairs), np.nan_to_num(links.weights)
+    order = np.argsort(weights, kind="stable")
+    distinct, starts = np.unique(weights[order], return_index=True)
+    for weight, at in zip(distinct.tolist(), np.split(order, starts)[1:], strict=True):
+        bundle = sc.Links(pairs[at[links.must[at]]], pairs[at[~links.must[at]]])
+        yield sc.Soft(bundle, weight) if weight else bundle
+
+
+def _own_flags(message: str) -> str:
+    """A file of links has format flags of its own, since it is often saved another way."""
+    return re.sub(r"--(?=delimiter|decimal|sheet)", "--constraints-", message)
+
+
+def _on_points(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
+    def point(name: str, flag: str) -> Hashable:
+        return dataset.point(name, options.index_base, flag)
+
+    for pair in options.must_link:
+        yield sc.MustLink(*(point(name, "--must-link") for name in pair))
+    for pair in options.cannot_link:
+        yield sc.CannotLink(*(point(name, "--cannot-link") for name in pair))
+    for name, cluster in options.in_cluster:
+        yield sc.InCluster(point(name, "--in-cluster"), cluster)
+    for name, cluster in options.not_in_cluster:
+        yield sc.NotInCluster(point(name, "--not-in-cluster"), cluster)
+
+
+def _on_columns(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
+    for column in options.together:  # as pairs, so that a conflict cites two rows and not them all
+        groups = dataset.groups(column, "--together")
+        pairs = [(first, row) for first, *others in groups for row in others]
+        yield sc.Links(must=dataset.names(np.array(pairs, dtype=int)))
+    for column in options.apart:
+        for group in dataset.groups(column, "--apart"):
+            yield sc.CannotLink(*map(dataset.data.name, group))
+
+
+def _limits(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
+    if options.max_diameter is not None:
+        yield sc.MaxDiameter(options.max_diameter)
+    if options.min_separation is not None:
+        yield sc.MinSeparation(options.min_separation)
+    if options.two_diameter:
+        yield sc.TwoDiameter(*options.two_diameter)
+    sizes, column = (options.min_size, options.max_size), options.size_column
+    if sizes != (None, None):
+        weights = dataset.weights(column, "--size-column", options.decimal) if column else None
+        least, most = (int(size) if size and size % 1 == 0 else size for size in sizes)
+        yield sc.ClusterSize(least, most, weights=weights)
+    elif column:
+        raise InputError("--size-column needs a limit: --min-size or --max-size.")

@@ -1,0 +1,63 @@
+"""``satclust demo``: the main job on Fisher's iris flowers, which come with scikit-learn."""
+
+import csv
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sklearn.datasets import load_iris
+
+import satclust as sc
+from satclust.cli.console import Exit, itemise, show
+from satclust.cli.job import Job
+from satclust.cli.options import Options
+from satclust.cli.outputs import check_outputs
+from satclust.cli.progress import activity
+from satclust.cli.solve import write_files
+from satclust.cli.summary import cluster_table, repair_list
+from satclust.report.clusters import measure_clusters
+
+INTRODUCTION = "150 iris flowers, measured in centimetres. Make 3 clusters, as narrow as possible:"
+MUST = (("versicolor-3", "versicolor-11"), ("virginica-7", "virginica-14"))
+CANNOT = (("versicolor-34", "virginica-34"), ("versicolor-21", "virginica-39"))
+MISTAKE = sc.MustLink("versicolor-34", "virginica-20"), sc.MustLink("virginica-20", "virginica-34")
+
+
+def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
+    """Solve a feasible model, then an infeasible one. The files describe the first."""
+    with TemporaryDirectory() as folder:
+        options = Options(Path(folder, "iris.csv"), output=output, plot=plot, report=report)
+        check_outputs(options)
+        job = _read_job(options)
+    with activity("Solving. The first run ever also compiles, which takes a while"):
+        result = job.model.solve(sc.MinimizeDiameter())
+        mistaken = job.model.with_constraints(*MISTAKE)
+        refusal, repairs = mistaken.solve(), mistaken.repairs()
+        written = write_files(job, result, [])
+    paragraphs = [
+        itemise(INTRODUCTION, [each.describe(job.model.data) for each in job.model.constraints]),
+        result.headline,
+        cluster_table(measure_clusters(job.model, result)),
+        itemise("Now add two more:", [each.describe(job.model.data) for each in MISTAKE]),
+        str(refusal),
+        repair_list(repairs),
+        f"Wrote {', '.join(map(str, written))}." * bool(written),
+        "On your own table: satclust solve points.csv -k 3 --constraints links.csv -o labels.csv",
+    ]
+    show(paragraphs, {}, as_json=False)
+    return Exit.OK
+
+
+def _read_job(options: Options) -> Job:
+    """Save the flowers as a user's file, and read it as `solve` would."""
+    iris = load_iris()
+    with options.points.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["flower", *iris.feature_names])
+        for row, (species, sizes) in enumerate(zip(iris.target, iris.data, strict=True)):
+            writer.writerow([f"{iris.target_names[species]}-{row % 50 + 1}", *sizes])
+    job = Job.read(
+        replace(options, id="flower", clusters=3, must_link=MUST, cannot_link=CANNOT, min_size=40)
+    )
+    description = "Fisher's 150 iris flowers, measured in centimetres."
+    return replace(job, dataset=replace(job.dataset, description=description))

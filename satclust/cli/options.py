@@ -1,0 +1,218 @@
+"""The options that commands share, in groups, and the record of what the user chose."""
+
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+from click import option
+
+MINIMIZE = {
+    "diameter": "MinimizeDiameter",
+    "inertia": "MinimizeInertia",
+    "clusters": "MinimizeClusters",
+    "ratio": "MinimizeRatio",
+    "diameter-sum": "MinimizeDiameterSum",
+    "diameter-difference": "MinimizeDiameterDifference",
+}
+MAXIMIZE = {"separation": "MaximizeSeparation"}
+FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The shared options of one command. Those that it lacks keep their defaults."""
+
+    points: Path
+    id: str | None = None
+    columns: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    standardize: bool = False
+    metric: str = "euclidean"
+    distances: bool = False
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    clusters: int | tuple[int, int] | None = None
+    constraints: tuple[Path, ...] = ()
+    must_link: tuple[tuple[str, str], ...] = ()
+    cannot_link: tuple[tuple[str, str], ...] = ()
+    in_cluster: tuple[tuple[str, int], ...] = ()
+    not_in_cluster: tuple[tuple[str, int], ...] = ()
+    together: tuple[str, ...] = ()
+    apart: tuple[str, ...] = ()
+    max_diameter: float | None = None
+    min_separation: float | None = None
+    two_diameter: tuple[float, float] | None = None
+    min_size: float | None = None
+    max_size: float | None = None
+    size_column: str | None = None
+    spec: Path | None = None
+    index_base: int | None = None
+    constraints_sheet: str | None = None
+    constraints_delimiter: str | None = None
+    constraints_decimal: str | None = None
+
+    minimize: str | None = None
+    maximize: str | None = None
+    labels: Path | None = None
+    label_column: str | None = None
+
+    time_limit: float = 60
+    seed: int = 0
+    jobs: int = 1
+
+    output: Path | None = None
+    report: Path | None = None
+    plot: Path | None = None
+    json: bool = False
+
+
+class Command(click.Command):
+    """A command whose help lists each group of options under its heading."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                heading = _HEADINGS.get(parameter.name, "Other options")
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+_HEADINGS: dict[str | None, str] = {}
+
+
+def group(heading: str, *decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """One decorator that adds several options, which `Command` lists under `heading`."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            decorator(function)
+            _HEADINGS[function.__click_params__[-1].name] = heading
+        return function
+
+    return decorate
+
+
+def _count(ctx: click.Context, _: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([1-9]\d{0,17})(?:(?:-|\.\.|:|,)([1-9]\d{0,17}))?", text.strip())
+    if not match or int(match[1]) > int(match[2] or match[1]):
+        raise click.BadParameter(f"{text!r} is not a number from 1, or a range such as 2-5.")
+    return (int(match[1]), int(match[2])) if match[2] else int(match[1])
+
+
+def _names(ctx: click.Context, _: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for row in csv.reader("\n".join(lists).splitlines()) for name in row)
+
+
+def _many(flag: str, metavar: str, help: str, **settings: Any) -> Callable[[Any], Any]:
+    return option(flag, metavar=metavar, multiple=True, help=help, **settings)
+
+
+points = group(
+    "Points",
+    click.argument("points", type=FILE),
+    option("--id", metavar="COLUMN", help="The column that names the points."),
+    _many("--columns", "A,B", "The only columns to cluster on.", callback=_names),
+    _many("--ignore", "A,B", "Columns to leave out.", callback=_names),
+    option("--standardize", "--standardise", is_flag=True, help="Give each column variance 1."),
+    option(
+        "--metric",
+        metavar="NAME",
+        default="euclidean",
+        help="A SciPy metric, or haversine for kilometres from latitude and longitude.",
+    ),
+    option("--distances", is_flag=True, help="POINTS is a square matrix of distances."),
+)
+formats = group(
+    "File formats (worked out from the file if left out)",
+    option("--header/--no-header", default=None, help="Whether the first row holds headings."),
+    option("--delimiter", metavar="MARK", help="One character, tab or space."),
+    option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    option("--encoding", metavar="NAME", help="Of POINTS and --constraints, such as cp1250."),
+)
+link_formats = group(
+    "File formats (worked out from the file if left out)",
+    option("--constraints-delimiter", metavar="MARK", help="--delimiter for --constraints."),
+    option("--constraints-decimal", metavar="MARK", help="--decimal for --constraints."),
+    option("--constraints-sheet", metavar="NAME", help="--sheet for --constraints."),
+)
+count = group(
+    "Constraints",
+    option(
+        "-k",
+        "--clusters",
+        metavar="K",
+        callback=_count,
+        help="The number of clusters: 3, a range such as 2-5, or any if left out.",
+    ),
+)
+constraints = group(
+    "Constraints",
+    _many("--constraints", "FILE", "Links: columns a, b, type and perhaps weight.", type=FILE),
+    _many("--must-link", "A B", "Two points that share a cluster.", nargs=2),
+    _many("--cannot-link", "A B", "Two points that do not.", nargs=2),
+    _many("--together", "COLUMN", "Rows with equal values here share a cluster."),
+    _many("--apart", "COLUMN", "Rows with equal values here do not."),
+    _many("--in-cluster", "POINT N", "The point is in cluster N.", type=(str, int)),
+    _many("--not-in-cluster", "POINT N", "The point is not in cluster N.", type=(str, int)),
+    option("--max-diameter", type=float, metavar="D", help="No cluster is wider than D."),
+    option("--min-separation", type=float, metavar="D", help="Clusters are at least D apart."),
+    option("--two-diameter", type=float, nargs=2, metavar="D0 D1", help="For clusters 0 and 1."),
+    option("--min-size", type=float, metavar="N", help="The least size of a cluster."),
+    option("--max-size", type=float, metavar="N", help="The greatest size of a cluster."),
+    option("--size-column", metavar="COLUMN", help="Sizes add up this column, not rows."),
+    option("--spec", type=FILE, help="A TOML file, for what flags cannot say."),
+    option("--index-base", type=int, metavar="0|1", help="Name points by row, counting from this."),
+)
+objective = group(
+    "Objective",
+    option("--minimize", "--minimise", type=click.Choice(list(MINIMIZE))),
+    option("--maximize", "--maximise", type=click.Choice(list(MAXIMIZE))),
+)
+labels = group(
+    "Labels",
+    option("--labels", type=FILE, help="A table with a column of labels."),
+    option("--label-column", metavar="COLUMN", help="That column, if it is not named cluster."),
+)
+time_limit = group(
+    "Search",
+    option("--time-limit", type=float, default=60, metavar="SECONDS", help="60, or inf for none."),
+)
+search = group(
+    "Search",
+    option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed."),
+    option("--jobs", type=int, default=1, metavar="N", help="Processes to use; -1 for all cores."),
+)
+backend = group(
+    "Search",
+    option("--backend", default="auto", metavar="NAME", help="auto, 2sat or a PySAT solver."),
+)
+epsilon = group(
+    "Search",
+    option("--epsilon", default=0.0, metavar="E", help="Stop within a factor 1+E of the best."),
+)
+output = group(
+    "Output",
+    option("-o", "--output", type=FILE, help="Your table with a cluster column: .csv or .xlsx."),
+    option("--plot", type=FILE, help="A picture: .png, .svg or .pdf."),
+)
+report = group("Output", option("--report", type=FILE, help="One self-contained HTML page."))
+json = group("Output", option("--json", is_flag=True, help="Print one JSON object."))
+
+
+def model(function: Any) -> Any:
+    """Add every option that describes the points and their constraints."""
+    return points(count(constraints(formats(link_formats(function)))))

@@ -1,0 +1,93 @@
+"""``satclust solve``."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import satclust as sc
+from satclust.cli.console import Exit, itemise, show
+from satclust.cli.job import Job
+from satclust.cli.options import Options
+from satclust.cli.outputs import check_outputs, write_picture, write_text
+from satclust.cli.progress import activity, solve_interruptibly
+from satclust.cli.summary import cluster_table, repair_list, result_facts
+from satclust.files.output import write_table
+from satclust.report.clusters import measure_clusters
+
+REPAIR_SECONDS = 10
+EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}
+
+
+def run(options: Options, backend: str = "auto", epsilon: float = 0) -> Exit:
+    """Read, solve, write and summarise."""
+    check_outputs(options)
+    with activity(f"Reading {options.points}"):
+        job = Job.read(options)
+    result, interrupted = solve_interruptibly(
+        job.model, job.natural_objective(), backend=backend, epsilon=epsilon, **job.effort
+    )
+    repairs = find_repairs(job, result)
+    with activity("Writing the results"):
+        written = write_files(job, result, repairs)
+        clusters = measure_clusters(job.model, result)
+    paragraphs = [
+        job.dataset.description,
+        _verdict(result, interrupted),
+        cluster_table(clusters),
+        itemise("Given up:", [repr(constraint) for constraint in result.broken]),
+        repair_list(repairs),
+        _receipt(options, result, written),
+    ]
+    facts = {
+        "interrupted": interrupted,
+        "columns": job.model.data.columns,
+        "clusters": [asdict(cluster) for cluster in clusters],
+        "repairs": [{"kind": repair.kind, "description": str(repair)} for repair in repairs],
+    }
+    show(paragraphs, result_facts(result) | facts if options.json else {}, options.json)
+    return Exit.INTERRUPTED if interrupted else EXITS.get(result.status, Exit.OK)
+
+
+def find_repairs(job: Job, result: sc.Result) -> list[sc.Repair]:
+    """The ways out of a conflict that turn up in a few seconds, unless Ctrl-C skips them."""
+    if result.conflict:
+        seconds = min(REPAIR_SECONDS, max(job.options.time_limit - result.stats.seconds, 0))
+        with suppress(KeyboardInterrupt), activity("Impossible. Looking for repairs"):
+            return job.model.repairs(time_limit=seconds, random_state=job.options.seed)
+    return []
+
+
+def write_files(job: Job, result: sc.Result, repairs: list[sc.Repair]) -> list[Path]:
+    """Write each output that the result has something for, and list them."""
+    options, written = job.options, []
+    if options.output and result.labels is not None:
+        write_table(job.dataset.table, result.labels, options.output, ())
+        written.append(options.output)
+    if options.plot and result.status is not sc.Status.UNKNOWN:
+        draw = sc.plots.conflict if result.conflict else sc.plots.clusters
+        write_picture(options.plot, draw, job.model, result)
+        written.append(options.plot)
+    if options.report:
+        title, notes = f"Clusters of {options.points.name}", [job.dataset.description]
+        page = sc.report.page(job.model, result, title=title, notes=notes, repairs=repairs)
+        write_text(options.report, page)
+        written.append(options.report)
+    return written
+
+
+def _verdict(result: sc.Result, interrupted: bool) -> str:
+    if interrupted and result.labels is None:
+        return "Interrupted before any valid labels were found."
+    if interrupted:
+        return f"Interrupted. {result}"
+    hurried = result.stats.timed_out and result.status is not sc.Status.OPTIMAL
+    return str(result) + "\nA longer --time-limit may do better." * hurried
+
+
+def _receipt(options: Options, result: sc.Result, written: list[Path]) -> str:
+    sentences = [f"Wrote {', '.join(map(str, written))}."] * bool(written)
+    if options.output and result.labels is None:
+        sentences.append(f"There are no labels, so {options.output} was not written.")
+    elif result.labels is not None and not options.output:
+        sentences.append("To save the labels, add -o labels.csv.")
+    return " ".join(sentences)

@@ -1,0 +1,109 @@
+"""A TOML file of constraints and an objective, with the names and arguments of the library."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import satclust as sc
+from satclust.cli.dataset import Dataset
+from satclust.cli.options import MAXIMIZE, MINIMIZE, Options
+from satclust.errors import InputError
+from satclust.files.rows import open_text
+
+CONSTRAINTS = (
+    *("MustLink", "CannotLink", "InCluster", "NotInCluster"),
+    *("MaxDiameter", "MinSeparation", "TwoDiameter", "ClusterSize"),
+)
+OBJECTIVES = (*MINIMIZE.values(), *MAXIMIZE.values())
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The tables of a spec file, which are empty if there is no file."""
+
+    options: Options
+    entries: list[Entry] = field(default_factory=list)
+    goal: Entry | None = None
+
+    @classmethod
+    def read(cls, options: Options) -> Spec:
+        """Read the file that ``--spec`` names."""
+        if options.spec is None:
+            return cls(options)
+        with _at(options.spec):
+            tables = tomllib.loads(open_text(options.spec, "utf-8").read())
+            entries, goal = tables.pop("constraint", []), tables.pop("objective", None)
+            listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
+            if tables or not listed or not isinstance(goal, dict | None):
+                raise InputError(
+                    "a spec holds only [[constraint]] tables and one [objective] table"
+                    + "".join(f", not {key!r}" for key in list(tables)[:1])
+                )
+        return cls(options, entries, goal)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that hold weights."""
+        return [str(entry["weights"]) for entry in self.entries if "weights" in entry]
+
+    def constraints(self, dataset: Dataset) -> Iterator[sc.Constraint]:
+        """A constraint for each ``[[constraint]]``, which is soft if it has a weight."""
+        for number, entry in enumerate(self.entries, start=1):
+            with _at(f"{self.options.spec}, constraint {number}"):
+                hard = {key: value for key, value in entry.items() if key != "weight"}
+                constraint = self._build(hard, CONSTRAINTS, dataset)
+                constraint.check(dataset.data, dataset.data.n)
+                yield sc.Soft(constraint, entry["weight"]) if "weight" in entry else constraint
+
+    def objective(self, dataset: Dataset) -> sc.Objective | None:
+        """The ``[objective]``, if there is one."""
+        with _at(f"{self.options.spec}, objective"):
+            return None if self.goal is None else self._build(self.goal, OBJECTIVES, dataset)
+
+    def _build(self, entry: Entry, kinds: Collection[str], dataset: Dataset) -> Any:
+        spelling = re.sub(r"[\W_]", "", str(entry.get("type"))).lower()
+        name = next((kind for kind in kinds if kind.lower() == spelling), None)
+        if name is None:
+            raise InputError(f"type is {entry.get('type')!r}. Use one of: {', '.join(kinds)}.")
+        kind = getattr(sc, name)
+        known = inspect.signature(kind).parameters
+        for key in sorted(entry.keys() - {"type", *known}):
+            raise InputError(f"{name} has no {key!r}. It takes: {', '.join(known) or 'nothing'}.")
+        for key, parameter in known.items():
+            if parameter.default is parameter.empty and key not in entry:
+                raise InputError(f"{name} needs {key!r}.")
+        arguments = {key: self._value(key, entry[key], dataset) for key in known if key in entry}
+        return kind(*arguments.pop("points", ()), **arguments)
+
+    def _value(self, key: str, value: Any, dataset: Dataset) -> Any:
+        listed = value if isinstance(value, list) else [value]
+        match key:
+            case "point":
+                return dataset.point(value, self.options.index_base, key)
+            case "points":
+                if len(listed) < 2:
+                    raise InputError("points takes a list of two points or more.")
+                return [dataset.point(name, self.options.index_base, key) for name in listed]
+            case "weights":
+                return dataset.weights(str(value), key, self.options.decimal)
+            case "dims":
+                table = dataset.table
+                return [table.names[table.column(str(name), key)] for name in listed]
+        return value
+
+
+@contextmanager
+def _at(place: str | Path) -> Iterator[None]:
+    """Say where in the file an error stands."""
+    try:
+        yield
+    except (InputError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,48 @@
+"""Clusters, conflicts and repairs, as text for people and as facts for JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import satclust as sc
+from satclust.cli.console import itemise, tabulate
+from satclust.report.clusters import Cluster
+
+_SHOWN = 20
+
+
+def cluster_table(clusters: Sequence[Cluster]) -> str:
+    """Each cluster's size and diameter, and the two points that are that far apart."""
+    if not clusters:
+        return ""
+    table = tabulate([Cluster.HEADINGS, *(cluster.cells() for cluster in clusters[:_SHOWN])])
+    return table + f"\nand {len(clusters) - _SHOWN:,} more clusters" * (len(clusters) > _SHOWN)
+
+
+def repair_list(repairs: Sequence[sc.Repair]) -> str:
+    """The repairs, with the number of clusters as the flag that sets it."""
+    sentences = [str(repair).replace("Use n_clusters=", "Use -k ") for repair in repairs]
+    return itemise("Any one of these changes makes it possible:", sentences)
+
+
+def conflict_facts(conflict: sc.Conflict | None) -> dict[str, Any] | None:
+    """A conflict's constraints and explanation."""
+    if conflict is None:
+        return None
+    constraints = [repr(constraint) for constraint in conflict.constraints]
+    return {"constraints": constraints, "minimal": conflict.minimal, "explanation": str(conflict)}
+
+
+def result_facts(result: sc.Result) -> dict[str, Any]:
+    """What a result proves, and its labels."""
+    return {
+        "status": result.status.value,
+        "objective": result.objective.quantity if result.objective else None,
+        "value": result.value,
+        "bound": result.bound,
+        "penalty": result.penalty,
+        "penalty_bound": result.penalty_bound,
+        "broken": [repr(constraint) for constraint in result.broken],
+        "conflict": conflict_facts(result.conflict),
+        "seconds": result.stats.seconds,
+        "labels": None if result.labels is None else result.labels.tolist(),
+    }
