@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from satclust.engine.check import count_violations, violations
 from satclust.engine.export import ModelCNF
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError
+from satclust.incremental.graph import ConstraintGraph
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
@@ -24,9 +25,6 @@ from satclust.proof.repairs import Repair, find_repairs
 from satclust.result import ParetoFront, Progress, Result
 from satclust.sat.backend import Backend
 from satclust.solving import Run
-
-if TYPE_CHECKING:
-    from satclust.incremental.graph import ConstraintGraph
 
 Count = int | tuple[int, int] | None
 
@@ -99,16 +97,18 @@ class Model:
 
     def with_constraints(self, *constraints: Constraint) -> Model:
         """A new model with these constraints as well."""
+        return self.with_checked(self.constraints + self._checked(constraints))
+
+    def with_checked(self, constraints: tuple[Constraint, ...]) -> Model:
+        """A new model with just these constraints, which are known to suit its points."""
         other = copy.copy(self)
-        vars(other).update(constraints=self.constraints + self._checked(constraints))
+        vars(other).update(constraints=constraints)
         return other
 
     def without_constraints(self, *constraints: Constraint) -> Model:
         """A new model without these constraints. A link is also taken out of any `Links`."""
         left = (each.without(self.data, constraints) for each in self.constraints)
-        other = copy.copy(self)
-        vars(other).update(constraints=tuple(each for each in left if each is not None))
-        return other
+        return self.with_checked(tuple(each for each in left if each is not None))
 
     def replace(self, **changes: Any) -> Model:
         """A new model of the same points, with other `n_clusters` or `constraints`."""
@@ -211,8 +211,6 @@ class Model:
 
     def graph(self) -> ConstraintGraph:
         """The hard must-links and cannot-links as a graph."""
-        from satclust.incremental.graph import ConstraintGraph  # networkx is slow to import
-
         return ConstraintGraph(self.data, self.constraints, self.counts[1])
 
     def search(

@@ -90,6 +90,10 @@ class Constraint:
         """A copy with another distance limit for `cluster`, for repairs to suggest."""
         return None
 
+    def extended(self, data: Data, weights: Sequence[float] | None) -> Constraint:
+        """The constraint for `data`, which has gained points; `weights` is what they weigh."""
+        return self
+
     @property
     def lazy(self) -> bool:
         """Whether the constraint is stated piece by piece, through `refine`."""

@@ -1,7 +1,7 @@
 """Limits on how much a cluster holds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
@@ -67,6 +67,13 @@ class ClusterSize(Constraint):
 
     def encode(self, enc: Encoder) -> None:
         enc.limit_size(*self._limits(enc.data), self.cluster)
+
+    def extended(self, data: Data, weights: Sequence[float] | None) -> Constraint:
+        if self.weights is None:
+            return self
+        if weights is None:
+            raise InputError(f"{self!r} needs the weights of the new points")
+        return replace(self, weights=(*self.weights, *_checked(weights)))
 
     def describe(self, data: Data) -> str:
         limits = {"at least": self.at_least, "at most": self.at_most}

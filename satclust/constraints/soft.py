@@ -1,7 +1,7 @@
 """Constraints that may be broken at a cost."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
@@ -62,6 +62,10 @@ class Soft(Constraint):
         own = [p.constraint for p in parts if isinstance(p, Soft) and p.weight == self.weight]
         left = self.constraint.without(data, own)
         return self if left is self.constraint else left and Soft(left, self.weight)
+
+    def extended(self, data: Data, weights: Sequence[float] | None) -> Constraint:
+        inner = self.constraint.extended(data, weights)
+        return self if inner is self.constraint else Soft(inner, self.weight)
 
     def describe(self, data: Data) -> str:
         return f"{self.constraint.describe(data)}, or it costs {self.weight:g}"

@@ -30,28 +30,30 @@ _ALIASES = {
 }
 
 
-def make_space(x: Floats, metric: Metric) -> Space:
-    """Measure the rows of `x`. Metrics that are fitted to the data are fitted here, once."""
+def make_space(x: Floats, metric: Metric, fitted: int) -> Space:
+    """Measure the rows of `x`. A metric that is fitted to data sees the first `fitted` rows."""
     if callable(metric):
         return _CallableSpace(x, metric)
     if not isinstance(metric, str):
         raise InputError(f"metric must be a name or a callable, not {metric!r}")
     name = _ALIASES.get(metric.lower(), metric.lower())
+    if name in _FITTED:
+        return NormSpace(_FITTED[name](x, fitted), EUCLIDEAN, Scale())
     if name not in _NORMS:
         return _SciPySpace(x, name)
     embed, p, scale = _NORMS[name]
     return NormSpace(embed(x), p, scale)
 
 
-def _standardise(x: Floats) -> Floats:
-    centred = x - x.mean(axis=0)
-    spread = np.sqrt((centred**2).sum(axis=0) / max(len(x) - 1, 1))
-    return centred / np.where(np.ptp(x, axis=0) > 0, spread, np.inf)
+def _standardise(x: Floats, fitted: int) -> Floats:
+    centred = x - x[:fitted].mean(axis=0)
+    spread = np.sqrt((centred[:fitted] ** 2).sum(axis=0) / max(fitted - 1, 1))
+    return centred / np.where(np.ptp(x[:fitted], axis=0) > 0, spread, np.inf)
 
 
-def _whiten(x: Floats) -> Floats:
-    z = _standardise(x)
-    values, vectors = np.linalg.eigh(z.T @ z / max(len(x) - 1, 1))
+def _whiten(x: Floats, fitted: int) -> Floats:
+    z = _standardise(x, fitted)
+    values, vectors = np.linalg.eigh(z[:fitted].T @ z[:fitted] / max(fitted - 1, 1))
     return z @ (vectors / np.sqrt(np.where(values > 1e-12, values, np.inf)))
 
 
@@ -101,6 +103,8 @@ def _root_of_double(distance: float) -> float:
     return np.sqrt(2 * distance)
 
 
+_FITTED = {"seuclidean": _standardise, "mahalanobis": _whiten}
+
 # Cosine and correlation break the triangle inequality, but they rise with the chord between unit
 # vectors, which obeys it. So they can be pruned on that chord.
 _NORMS: dict[str, tuple[Callable[[Floats], Floats], int, Scale]] = {
@@ -108,8 +112,6 @@ _NORMS: dict[str, tuple[Callable[[Floats], Floats], int, Scale]] = {
     "cityblock": (np.asarray, CITYBLOCK, Scale()),
     "chebyshev": (np.asarray, CHEBYSHEV, Scale()),
     "sqeuclidean": (np.asarray, EUCLIDEAN, Scale(np.square, np.sqrt)),
-    "seuclidean": (_standardise, EUCLIDEAN, Scale()),
-    "mahalanobis": (_whiten, EUCLIDEAN, Scale()),
     "cosine": (_directions, EUCLIDEAN, Scale(_half_square, _root_of_double)),
     "correlation": (_centred_directions, EUCLIDEAN, Scale(_half_square, _root_of_double)),
     "haversine": (_on_globe, EUCLIDEAN, Scale(_arc, _chord)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from satclust.data.metrics import Metric, make_space
 from satclust.data.space import Space
-from satclust.data.tables import CondensedSpace, SparseSpace
+from satclust.data.tables import CondensedSpace, SparseSpace, resized
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, frozen, ints
 
@@ -40,10 +40,17 @@ class Data:
         A read-only array of shape (n, d), or None if there are none.
     columns, ids
         The names of the columns and of the points, or None.
+    fitted
+        How many rows were there at first. Metrics such as "seuclidean" stay fitted to those.
     """
 
     def __init__(
-        self, data: Any, metric: Metric = "euclidean", ids: Iterable[Hashable] | None = None
+        self,
+        data: Any,
+        metric: Metric = "euclidean",
+        ids: Iterable[Hashable] | None = None,
+        columns: Iterable[Hashable] | None = None,
+        fitted: int | None = None,
     ) -> None:
         self.metric = metric
         self.coordinates: Floats | None = None
@@ -56,12 +63,15 @@ class Data:
             table = SparseSpace(data) if sparse else CondensedSpace(_numbers(data))
             self.n, self._spaces[None, metric] = table.n, table
         else:
-            self.columns = tuple(map(plain, data.columns)) if hasattr(data, "columns") else None
+            columns = getattr(data, "columns", columns)
+            self.columns = None if columns is None else tuple(map(plain, columns))
             self.coordinates = _coordinates(data, self.columns)
             self.n = len(self.coordinates)
-            self.space()
         if self.n < 1:
             raise InputError(f"a model needs at least one point, not {self.n}")
+        self.fitted = fitted or self.n
+        if self.coordinates is not None:
+            self.space()
         self.ids = None if ids is None else tuple(map(plain, ids))
         self._rows = None if self.ids is None else _index(self.ids, self.n)
 
@@ -110,7 +120,7 @@ class Data:
         if key not in self._spaces:
             assert self.coordinates is not None
             x = self.coordinates if key[0] is None else frozen(self.coordinates[:, key[0]])
-            self._spaces[key] = make_space(x, metric)
+            self._spaces[key] = make_space(x, metric, self.fitted)
         return self._spaces[key]
 
     def positions(self, dims: Dims) -> tuple[int, ...]:
@@ -136,6 +146,59 @@ class Data:
     def sketch(self) -> Floats:
         """Coordinates in which a compact cluster is round. With no geometry, no columns."""
         return self.space().sketch if self.has_distances else frozen(np.zeros((self.n, 0)))
+
+    def source(self) -> Any:
+        """Coordinates, a matrix or a count, from which these points can be made again."""
+        if self.coordinates is not None:
+            return self.coordinates
+        table: Any = self.space() if self.has_distances else None
+        return table.matrix() if table else self.n
+
+    def head(self, n: int) -> "Data":
+        """The first n points."""
+        if n == self.n:
+            return self
+        source = resized(self.source(), n) if self.has_distances and self.coordinates is None else n
+        source = source if self.coordinates is None else self.coordinates[:n]
+        return Data(source, self.metric, self.ids and self.ids[:n], self.columns, self.fitted)
+
+    def extended(self, rows: Any, ids: Iterable[Hashable] | None) -> "Data":
+        """These points and more, given as `IncrementalClustering.add_points` takes them."""
+        if (ids is None) != (self.ids is None):
+            raise InputError("new points need ids if, and only if, the model has ids")
+        if self.coordinates is not None:
+            source = np.vstack([self.coordinates, self._like_ours(rows)])
+        elif self.has_distances:
+            rows = rows if hasattr(rows, "tocsr") else np.atleast_2d(_numbers(rows))
+            n = self.n + rows.shape[0]
+            if rows.shape[1] != n:
+                raise InputError(
+                    f"each new point needs {n} distances: to the old points and the new"
+                )
+            source = resized(self.source(), n, rows)
+        elif is_whole(rows) and rows > 0:
+            source = self.n + rows
+        else:
+            raise InputError(
+                f"this model has no geometry, so give a number of points, not {rows!r}"
+            )
+        names = None if ids is None or self.ids is None else (*self.ids, *ids)
+        return Data(source, self.metric, names, self.columns, self.fitted)
+
+    def _like_ours(self, rows: Any) -> Floats:
+        assert self.coordinates is not None
+        width = self.coordinates.shape[1]
+        if self.columns and hasattr(rows, "columns"):
+            if set(rows.columns) != set(self.columns):
+                raise InputError(
+                    f"the new columns are {list(rows.columns)}, not {list(self.columns)}"
+                )
+            rows = rows[list(self.columns)]
+        x = _numbers(rows)
+        x = x.reshape((-1, 1) if width == 1 else (1, -1)) if x.ndim < 2 else x
+        if x.shape[1:] != (width,):
+            raise InputError(f"new points need {width} columns, not shape {x.shape}")
+        return _coordinates(x, self.columns)
 
     def labelling(self, labels: Any) -> Ints:
         """Check that `labels` holds one cluster number for each point."""

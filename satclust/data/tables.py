@@ -32,6 +32,10 @@ class CondensedSpace(Space):
         index = low * (2 * self.n - low - 3) // 2 + high - 1
         return self.values[np.where(low == high, -1, index)]
 
+    def matrix(self) -> Floats:
+        """The condensed matrix."""
+        return self.values[:-1]
+
 
 class SparseSpace(Space):
     """Some distances, in either triangle or both. Absent pairs are infinitely far apart."""
@@ -66,6 +70,13 @@ class SparseSpace(Space):
         at = np.searchsorted(self.keys, keys)
         return np.where(a == b, 0.0, np.where(self.keys[at] == keys, self.values[at], np.inf))
 
+    def matrix(self) -> Any:
+        """The upper triangle, as a sparse array."""
+        from scipy.sparse import coo_array
+
+        ends = np.divmod(self.keys[:-1], self.n)
+        return coo_array((self.values[:-1], ends), shape=(self.n, self.n))
+
     def close_pairs(self, cutoff: float, most: int) -> Ints | None:
         if cutoff == np.inf:
             return super().close_pairs(cutoff, most)
@@ -82,6 +93,30 @@ class SparseSpace(Space):
         roots = np.unique(csgraph.connected_components(forest)[1], return_index=True)[1]
         bridges = np.column_stack([roots[:-1], roots[1:]])
         return pairs(np.concatenate([np.column_stack(forest.nonzero()), bridges]))
+
+
+def resized(matrix: Any, n: int, rows: Any = None) -> Any:
+    """A condensed or sparse matrix cut to n points, or grown to n by their `rows` of distances."""
+    from scipy import sparse
+    from scipy.spatial.distance import squareform
+
+    if sparse.issparse(matrix):
+        if rows is None:
+            return matrix.tocsr()[:n, :n]
+        new = sparse.coo_array(rows) if sparse.issparse(rows) else _known(np.asarray(rows, float))
+        ends = np.append(matrix.row, new.row + matrix.shape[0]), np.append(matrix.col, new.col)
+        return sparse.coo_array((np.append(matrix.data, new.data), ends), shape=(n, n))
+    square = squareform(matrix)
+    if rows is None:
+        return square[:n, :n]
+    return np.vstack([np.hstack([square, rows[:, : len(square)].T]), rows])
+
+
+def _known(distances: Floats) -> Any:
+    from scipy.sparse import coo_array
+
+    ends = np.nonzero(distances != np.inf)
+    return coo_array((distances[ends], ends), shape=distances.shape)
 
 
 def _condense(matrix: Floats) -> Floats:

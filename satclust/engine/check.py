@@ -1,12 +1,15 @@
 """The check from the definitions that all labels pass before anyone sees them."""
 
+import math
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
 from satclust import clock
 from satclust.constraints.base import Constraint, Violation, holds
 from satclust.data.points import Data
+from satclust.data.space import widened
 from satclust.engine.search import Search
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints, ints
@@ -37,16 +40,33 @@ def count_violations(labels: Ints, least: int, most: int) -> Iterator[Violation]
         yield Violation(None, (int(labels.argmax()),), message)
 
 
-def final_check(search: Search, labels: Ints) -> Ints:
-    """The labels with their clusters numbered tidily. Raises if they break a hard constraint."""
-    labels = _renumbered(search, labels)
-    wrong = next(count_violations(labels, search.least, search.most), None)
+def _hard_violation(search: Search, labels: Ints) -> Violation | None:
     found = violations(search.data, search.constraints, labels)
-    if wrong := wrong or next((each for each in found if each.hard), None):
+    every = chain(count_violations(labels, search.least, search.most), found)
+    return next((each for each in every if each.hard), None)
+
+
+def is_valid(search: Search, labels: Ints, budget: float) -> bool:
+    """Whether labels obey every hard constraint and break at most `budget` of soft weight."""
+    if _hard_violation(search, labels):
+        return False
+    found = violations(search.data, search.constraints, labels) if search.has_soft else ()
+    return math.fsum(each.weight for each in found) <= widened(budget)
+
+
+def require_valid(search: Search, labels: Ints) -> None:
+    """Raise `SolverError` if labels that are meant to be valid break a hard constraint."""
+    if wrong := _hard_violation(search, labels):
         raise SolverError(
             f"the solver's labels break {wrong}. If that constraint is your own, its clauses "
             "allow too much: test it with satclust.testing.check_constraint"
         )
+
+
+def final_check(search: Search, labels: Ints) -> Ints:
+    """The labels, checked, with their clusters numbered tidily."""
+    labels = _renumbered(search, labels)
+    require_valid(search, labels)
     return labels
 
 

@@ -10,6 +10,7 @@ from satclust import clock
 from satclust.constraints.rules import Gap, Load, Rules, Script
 from satclust.data.space import narrowed, widened
 from satclust.engine.patch import Patch
+from satclust.engine.problem import Problem, locate
 from satclust.errors import TooLargeError
 from satclust.native import Bools, Ints, ints, pairs
 from satclust.sat.cnf import CNF, holds
@@ -234,10 +235,16 @@ def _within(scope: Scope, edges: Ints) -> Ints:
     return ends[(ends >= 0).all(axis=1)]
 
 
-def beyond_patch(rules: Rules) -> Rules:
-    """The rules that a patch does not express."""
-    nothing = dict.fromkeys(("must", "cannot", "pins", "bans"), pairs())
-    return replace(rules, **nothing, widths=(), gaps=())  # type: ignore[arg-type]
+def patch_formula(problem: Problem, patch: Patch, rows: Ints) -> Formula:
+    """A patch with the rules that it cannot express itself, as far as they lie within it."""
+    rules, whole = problem.rules, len(patch.nodes) == problem.groups.n
+    formula = Formula(*patch.allowed.shape)
+    formula.colourable(patch)
+    node = locate(patch.nodes, np.arange(problem.groups.n))[problem.groups.of]
+    rest = replace(rules, must=pairs(), cannot=pairs(), pins=pairs(), bans=pairs())
+    formula.state(replace(rest, widths=(), gaps=()), Scope(node, rows))
+    formula.count(problem.least if whole else 1, problem.most)
+    return formula
 
 
 def plain_formula(n: int, rules: Rules, k: int) -> Formula:

@@ -28,9 +28,9 @@ def penalty(search: Search, labels: Ints) -> float:
     return float(np.abs(rules.soft_costs[rules.broken_pairs(labels)]).sum() + sum(broken))
 
 
-def least_penalty(search: Search, best: Best) -> None:
-    """Lower the penalty of `best.labels` until it is proved least."""
-    best.prove(0.0)
+def least_penalty(search: Search, best: Best, enough: float = 0.0) -> None:
+    """Lower the penalty of `best.labels` until it is proved least, or is at most `enough`."""
+    best.prove(enough)
     _keep_everything(search, best)
     level = 1
     while not best.closed():

@@ -66,7 +66,8 @@ class Search:
         self.tests = 0
         self.tries = 3  # runs of k-means behind the centres
         self._kept: Ints | None = None
-        self._aim: Ints | None = None
+        self._make_guide: Callable[[Problem], Guide] | None = None
+        self._first_count = 0
         self._given: dict[int, Rules] = {}
         self._rules: dict[int, tuple[Rules, Rules]] = {}
         self._problem: Problem | None = None
@@ -87,7 +88,7 @@ class Search:
         other.working.painter = Painter(other.solvers, other.rng, self.method.shortcuts)
         other.working.last = self.working.last.copy()
         other._rules, other._given = dict(self._rules), dict(self._given)
-        other._centres, other._guide, other.tries = {}, None, 1
+        other._centres, other._guide, other._make_guide, other.tries = {}, None, None, 1
         return other
 
     def restated(self, constraints: Sequence[Constraint]) -> Search:
@@ -112,8 +113,19 @@ class Search:
 
     def aim(self, labels: Ints) -> None:
         """From now on, start from `labels` and their centres."""
-        self._aim, self._guide, self._centres = labels, None, {}
+
+        def around(problem: Problem) -> Guide:
+            groups, k = problem.groups, problem.k
+            if labels.max() >= k:
+                return self._seeded(problem)
+            return Guide(groups, fit_centres(groups, labels[groups.first], k)[0])
+
+        self.steer(around)
         self.working.last = labels.copy()
+
+    def steer(self, make_guide: Callable[[Problem], Guide], colours: int = 0) -> None:
+        """From now on, break ties by other costs, and try no fewer `colours` than this."""
+        self._make_guide, self._guide, self._first_count = make_guide, None, colours
 
     def rules(self, k: int | None = None, soft: bool = False) -> Rules:
         """What the constraints state for `k` colours. Only raw clauses depend on that number."""
@@ -149,16 +161,16 @@ class Search:
 
     def guide(self, problem: Problem) -> Guide:
         """The centres to steer by."""
-        k, groups = problem.k, problem.groups
+        known = self._guide
+        if not known or known.groups is not problem.groups or len(known.centres) != problem.k:
+            known = self._guide = (self._make_guide or self._seeded)(problem)
+        return known
+
+    def _seeded(self, problem: Problem) -> Guide:
+        k, pins = problem.k, problem.rules.pins
         if k not in self._centres:
-            if self._aim is not None and self._aim.max() < k:
-                self._centres[k] = fit_centres(groups, self._aim[groups.first], k)[0]
-            else:
-                pins = problem.rules.pins
-                self._centres[k] = seed_centres(self.data.sketch, k, pins, self.rng, self.tries)
-        if not self._guide or self._guide.groups is not groups or len(self._guide.centres) != k:
-            self._guide = Guide(groups, self._centres[k])
-        return self._guide
+            self._centres[k] = seed_centres(self.data.sketch, k, pins, self.rng, self.tries)
+        return Guide(problem.groups, self._centres[k])
 
     def colours_needed(self, extra: Rules = NO_RULES) -> int:
         """A number of colours with which, if there is any solution, there is one."""
@@ -173,9 +185,9 @@ class Search:
             self.rules(soft=extra.budget is not None) + extra,
             self.colours_needed(extra),
         )
-        k = max(_FEW // 2, rules.least, max(rules.named, default=0) + 1)
+        k = max(self._first_count or _FEW // 2, rules.least, max(rules.named, default=0) + 1)
         direct = rules.pairwise and self.method.shortcuts and not self.method.plain
-        while max(k, _FEW) < needed and not direct:
+        while k < needed and (self._first_count or (needed > _FEW and not direct)):
             yield k
             k *= 2
         yield needed
@@ -226,7 +238,7 @@ class Search:
             else:
                 problem = self.problem(extra, k)
                 labels, kept = self.working.find(problem, self.guide, effort, on_bound)
-            objectors = self._refine(k, labels, kept)
+            objectors = self.refine(k, labels, kept)
             if not objectors:
                 return labels
             if (key := hash((labels.tobytes(), *kept))) in seen:
@@ -248,7 +260,7 @@ class Search:
             raise Refuted(ints(np.arange(n)))
         return found
 
-    def _refine(self, k: int, labels: Ints, kept: Sequence[int]) -> list[Constraint]:
+    def refine(self, k: int, labels: Ints, kept: Sequence[int]) -> list[Constraint]:
         """Learn from the lazy constraints that `labels` should keep but breaks, and list them."""
         objectors = []
 

@@ -13,7 +13,7 @@ from satclust.data.space import Space
 from satclust.engine.colour import Painter, Uncolourable
 from satclust.engine.effort import Effort
 from satclust.engine.extend import Extension
-from satclust.engine.formula import Formula, Found, Scope, beyond_patch
+from satclust.engine.formula import Found, patch_formula
 from satclust.engine.guide import Guide, nearest
 from satclust.engine.loads import Loads
 from satclust.engine.patch import PATCH_POINTS, Patch, relax
@@ -136,11 +136,7 @@ class WorkingSet:
         """Colour the patch under the rules that only a SAT solver understands."""
         rules, (n, k) = problem.rules, patch.allowed.shape
         effort.afford((len(patch.graph.neighbours) / 2 + len(rules.soft_pairs)) * k)
-        formula = Formula(n, k)
-        formula.colourable(patch)
-        node = locate(patch.nodes, np.arange(problem.groups.n))[problem.groups.of]
-        formula.state(beyond_patch(rules), Scope(node, rows))
-        formula.count(problem.least if n == problem.groups.n else 1, problem.most)
+        formula = patch_formula(problem, patch, rows)
         names = np.arange(k, dtype=np.int32)  # the hint's name for each of the formula's colours
         if rules.symmetric and k > 2:
             clique = large_clique(patch.graph, k, effort.steps)
@@ -160,12 +156,9 @@ class WorkingSet:
         usable = _usable(problem, local)
         board = patch.board_for(usable & ~problem.held[patch.nodes, None])
         descend(board, guide.cost(patch.nodes), local, Scales.none(*board.allowed.shape), True)
-        if usable.all():
-            colours = guide.nearest[0].copy()
-        else:
-            colours = ints(np.flatnonzero(usable))[
-                nearest(guide.groups.means, guide.centres[usable])[0]
-            ]
+        colours = guide.nearest[0].copy()
+        barred = ints(np.flatnonzero(~usable[colours]) if not usable.all() else [])
+        colours[barred] = np.where(usable, guide.cost(barred), np.inf).argmin(axis=1)
         colours[patch.nodes] = local
         if not problem.rules.widths:
             return colours, ints([])

@@ -1,0 +1,1 @@
+"""Keep a clustering valid as feedback arrives, moving as little as possible."""

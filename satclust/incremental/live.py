@@ -1,0 +1,283 @@
+"""`IncrementalClustering`: a clustering that takes feedback."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from satclust.constraints.base import Constraint, check_protocol, holds, listing
+from satclust.errors import InputError
+from satclust.incremental import storage
+from satclust.incremental.goals import MinimizeFunction
+from satclust.incremental.state import State
+from satclust.incremental.strategies import Outcome, Strategies
+from satclust.model import Model
+from satclust.native import Ints, ints
+from satclust.objectives.base import Objective
+from satclust.objectives.diameter import MinimizeDiameter
+from satclust.objectives.fewest import AnyClustering
+from satclust.objectives.inertia import MinimizeInertia
+from satclust.result import Conflict, Result
+
+
+@dataclass(frozen=True)
+class Update:
+    """What one change did. It prints as a sentence.
+
+    Attributes
+    ----------
+    accepted
+        False if the change was refused, in which case nothing has changed.
+    moved
+        The points that were in another cluster before.
+    before, after
+        The objective's value, or None if there is no objective.
+    method
+        How the labels were found, or why the change was refused.
+    proved
+        Whether the moves are proved fewest; for "optimal" and `remove`, the value proved best.
+    conflict
+        Why a change is impossible.
+    """
+
+    accepted: bool
+    moved: list[Hashable] = field(default_factory=list)
+    before: float | None = None
+    after: float | None = None
+    method: str = ""
+    proved: bool = False
+    conflict: Conflict | None = None
+
+    def __str__(self) -> str:
+        if not self.accepted:
+            return f"Refused. {self.conflict}" if self.conflict else f"Refused: {self.method}."
+        count = len(self.moved)
+        moved = f"moved {count:,} point{'s' * (count > 1)} ({listing(self.moved)})"
+        text = f"Accepted: {moved if count else 'nothing moved'}"
+        text += f"; method: {self.method}{'' if self.proved else ', not proved best'}."
+        return text + (
+            f" Objective {self.before:.7g} to {self.after:.7g}." if self.before is not None else ""
+        )
+
+
+class IncrementalClustering:
+    """Labels that stay valid, and keep their cluster numbers, as constraints come and go.
+
+    Parameters
+    ----------
+    model
+        The points and the constraints so far.
+    labels
+        A `Result`, or any labels, with -1 for a point to be placed. If they break the model they
+        are repaired with the fewest moves, with a warning; `last_update` has the details.
+    objective
+        Breaks ties between repairs, and is what "greedy", "optimal" and `remove` improve. Any
+        objective, `MaximizePurity`, or a function of the labels to minimise. The default is
+        inertia given coordinates, and else the diameter given distances.
+    time_limit
+        Seconds for each change, or None. At the limit, the best repair is kept, unproved.
+
+    Examples
+    --------
+    >>> import satclust as sc
+    >>> live = sc.IncrementalClustering(sc.Model([0, 1, 10, 12], 2), [0, 0, 1, 1])
+    >>> live.add(sc.CannotLink(0, 1)).moved, live.labels.tolist()
+    ([1], [0, 1, 1, 1])
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        labels: Result | Any,
+        objective: Objective | Callable[[Ints], float] | None = None,
+        *,
+        time_limit: float | None = 60,
+        random_state: int = 0,
+    ) -> None:
+        self.objective, self.time_limit = _objective(model, objective), time_limit
+        self.random_state = random_state
+        home = _home(model, labels)
+        outcome = self._strategies().adopt(model, home)
+        if outcome.state is None:
+            raise InputError(
+                f"the labels cannot be made valid. {outcome.conflict or outcome.method}"
+            )
+        # One attribute holds all that changes, so that a change is a single assignment.
+        self._now: tuple[State, tuple[storage.Step, ...]] = (outcome.state, ())
+        self.last_update = self._describe(outcome, home, None)
+        if count := len(self.last_update.moved):
+            warnings.warn(f"the labels broke the model; moved {count:,} to mend them", stacklevel=2)
+
+    @property
+    def model(self) -> Model:
+        """The model with all the constraints and points accepted so far."""
+        return self._now[0].model
+
+    @property
+    def labels(self) -> np.ndarray:
+        """A copy of the current labels."""
+        return self._now[0].labels.astype(np.int64)
+
+    @property
+    def value(self) -> float | None:
+        """The objective's current value."""
+        return float(self._now[0].score.value) if self.objective.quantity else None
+
+    def __repr__(self) -> str:
+        return f"<IncrementalClustering of {self.model!r}, {len(self._now[1]):,} changes>"
+
+    def add(
+        self, *constraints: Constraint | Iterable[Constraint], strategy: str = "fewest_moves"
+    ) -> Update:
+        """Add constraints: all of them, or none if they are refused.
+
+        Parameters
+        ----------
+        strategy
+            "fewest_moves" moves the fewest points, ties going to the better objective. "optimal"
+            finds the best objective under all the constraints. "greedy" is the paper's Figure 8:
+            links only, accepted only if a simple move also improves the objective.
+        """
+        if strategy not in ("fewest_moves", "greedy", "optimal"):
+            raise InputError(
+                f"strategy must be 'fewest_moves', 'greedy' or 'optimal', not {strategy!r}"
+            )
+        state = self._now[0]
+        new = [each for each in _flatten(constraints) if not self._repeats(each)]
+        return self._commit(getattr(self._strategies(), strategy)(state, new))
+
+    def remove(self, *constraints: Constraint | Iterable[Constraint]) -> Update:
+        """Drop constraints, and improve the objective as far as the freedom allows."""
+        model, dropped = self.model, _flatten(constraints)
+        for constraint in dropped:
+            if all(each.without(model.data, [constraint]) is each for each in model.constraints):
+                raise InputError(f"{constraint!r} is not in the model, so it cannot be removed")
+        freed = State.of(model.without_constraints(*dropped), self.objective, self._now[0].labels)
+        return self._commit(self._strategies().reoptimise(freed))
+
+    def add_points(
+        self,
+        rows: Any,
+        ids: Iterable[Hashable] | None = None,
+        weights: Sequence[float] | None = None,
+    ) -> Update:
+        """Place new points, moving old ones only if some constraint demands it.
+
+        Parameters
+        ----------
+        rows
+            Their coordinates; for precomputed distances, each one's distances to all the points,
+            old and new; for points with no geometry, how many there are.
+        ids, weights
+            Needed if the model has ids, or a `ClusterSize` with weights.
+        """
+        state, data = self._now[0], self.model.data.extended(rows, ids)
+        constraints = [each.extended(data, weights) for each in state.model.constraints]
+        model = Model(data, state.model.n_clusters, constraints)
+        home = np.append(state.labels, np.full(data.n - len(state.labels), -1, np.int32))
+        return self._commit(self._strategies().repair(model, home, state.penalty))
+
+    def undo(self) -> Update:
+        """Restore the state before the last accepted change. Call it again to go further back."""
+        state, history = self._now
+        if not history:
+            raise InputError("there is nothing to undo")
+        model, rows, old = history[-1]
+        labels = state.labels[: model.data.n].copy()
+        labels[rows] = old
+        outcome = Outcome(State.of(model, self.objective, labels), "undo", proved=True)
+        assert outcome.state is not None
+        update = self._describe(outcome, state.labels, self.value)
+        self._now, self.last_update = (outcome.state, history[:-1]), update
+        return update
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write everything, the undo history too, atomically. See docs/feedback.md for the format."""
+        state, history = self._now
+        settings = {"time_limit": self.time_limit, "random_state": self.random_state}
+        storage.save(
+            path, storage.Saved(state.model, state.labels, self.objective, history, settings)
+        )
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> IncrementalClustering:
+        """Read what `save` wrote."""
+        model, labels, objective, history, settings = storage.load(path)
+        live = cls(model, labels, objective, **settings)
+        live._now = (live._now[0], history)
+        return live
+
+    def _strategies(self) -> Strategies:
+        return Strategies(self.objective, self.time_limit, self.random_state)
+
+    def _repeats(self, constraint: Constraint) -> bool:
+        """Whether the model has it already. A hard constraint that is broken must be new."""
+        state = self._now[0]
+        state.model.with_constraints(constraint)  # checks it
+        possible = state.penalty or holds(constraint, state.model.data, state.labels)
+        return bool(possible) and constraint in state.model.constraints
+
+    def _describe(self, outcome: Outcome, old: Ints, before: float | None) -> Update:
+        if outcome.state is None:
+            return Update(False, [], before, before, outcome.method, conflict=outcome.conflict)
+        data, after = outcome.state.model.data, float(outcome.state.score.value)
+        rows = _differing(old, outcome.state.labels)
+        moved = [data.name(row) for row in rows[old[rows] >= 0].tolist()]
+        valued = self.objective.quantity
+        return Update(
+            True, moved, before, after if valued else None, outcome.method, outcome.proved
+        )
+
+    def _commit(self, outcome: Outcome) -> Update:
+        state, history = self._now
+        update = self._describe(outcome, state.labels, self.value)
+        if outcome.state is not None:
+            rows = _differing(state.labels, outcome.state.labels)
+            self._now = (
+                outcome.state,
+                (*history, storage.Step(state.model, rows, state.labels[rows])),
+            )
+        self.last_update = update
+        return update
+
+
+def _differing(old: Ints, new: Ints) -> Ints:
+    count = min(len(old), len(new))
+    return np.flatnonzero(old[:count] != new[:count])
+
+
+def _flatten(given: Sequence[Any]) -> list[Constraint]:
+    flat = [each for item in given for each in (item if isinstance(item, list | tuple) else [item])]
+    for constraint in flat:
+        check_protocol(constraint)
+    return flat
+
+
+def _objective(model: Model, objective: Any) -> Objective:
+    if objective is None:
+        if model.data.coordinates is not None:
+            return MinimizeInertia()
+        return MinimizeDiameter() if model.data.has_distances else AnyClustering()
+    plain_function = callable(objective) and not isinstance(objective, Objective | type)
+    return MinimizeFunction(objective) if plain_function else objective
+
+
+def _home(model: Model, labels: Any) -> Ints:
+    """Labels as cluster numbers, with -1 for none. Names that are not such numbers are ranked."""
+    if isinstance(labels, Result):
+        if labels.labels is None:
+            raise InputError(f"a result that is {labels.status.name} has no labels to start from")
+        labels = labels.labels
+    array = np.asarray(labels)
+    if array.dtype.kind in "USO":
+        return model.data.labelling(np.unique(array.astype(str), return_inverse=True)[1])
+    home = np.where(array == -1, -1, model.data.labelling(np.where(array == -1, 0, array)))
+    used = np.unique(home[home >= 0])
+    if len(used) <= model.counts[1] <= home.max():
+        home = np.where(home < 0, -1, np.searchsorted(used, home))
+    return ints(home)

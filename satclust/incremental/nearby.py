@@ -1,0 +1,122 @@
+"""Mend broken links by a small exact search around them, whose cost does not grow with n.
+
+One end of a broken link must move, with its must-link partners; that may break further links,
+and so on. Trying the cheapest first covers the paper's easy cases, and proves the result least.
+"""
+
+import heapq
+from collections.abc import Iterator
+from functools import cache
+from itertools import count, product
+from typing import NamedTuple
+
+import numpy as np
+
+from satclust import clock
+from satclust.constraints.rules import Rules
+from satclust.incremental.state import Moves, State
+from satclust.native import Ints
+
+_TRIES = 2_000
+_LARGEST = 300  # points that may move here; larger repairs go to SAT
+
+
+class _Need(NamedTuple):
+    """Row `a` must (or must not) have the label of row `b`; with `b` None, the label `cluster`."""
+
+    a: int
+    b: int | None
+    cluster: int | None
+    equal: bool
+
+
+def _needs(facts: Rules, rows: list[int] | None = None) -> list[_Need]:
+    """The links and memberships that touch some rows, or all of them."""
+
+    def touching(table: Ints, ends: Ints) -> list[list[int]]:
+        if rows is None or not len(table):
+            return table.tolist()
+        hits = ends == rows[0] if len(rows) == 1 else np.isin(ends, rows)
+        return table[np.flatnonzero(hits) // (ends.size // len(table))].tolist()
+
+    links = [(facts.must, True), (facts.cannot, False)]
+    labels = [(facts.pins, True), (facts.bans, False)]
+    return [_Need(a, b, None, equal) for t, equal in links for a, b in touching(t, t)] + [
+        _Need(a, None, c, equal) for t, equal in labels for a, c in touching(t, t[:, 0])
+    ]
+
+
+class Neighbourhood:
+    """The must-link groups of a state, found only as they are asked for."""
+
+    def __init__(self, state: State) -> None:
+        self.state, self.labels = state, state.labels
+        self._groups: dict[int, tuple[int, ...]] = {}
+        self.around = cache(lambda group: _needs(state.facts, list(group)))
+
+    def group(self, row: int, most: float = _LARGEST) -> tuple[int, ...]:
+        """A row with its must-link partners; the search stops once there are more than `most`."""
+        if row not in self._groups:
+            found, frontier, must = {row}, [row], Rules(must=self.state.facts.must)
+            while frontier and len(found) <= most:
+                clock.check()
+                ends = {end for need in _needs(must, frontier) for end in (need.a, need.b)}
+                frontier = [end for end in ends - found if end is not None]
+                found.update(frontier)
+            self._groups.update(dict.fromkeys(found, tuple(sorted(found))))
+        return self._groups[row]
+
+    def clusters(self, moves: Moves) -> list[int]:
+        """The clusters worth trying: those in use or named, and the first of the others."""
+        facts, most = self.state.facts, self.state.model.counts[1]
+        known = {*np.flatnonzero(self.state.score.sizes).tolist(), *moves.values(), *facts.named}
+        return [c for c in (*sorted(known), next(c for c in count() if c not in known)) if c < most]
+
+    def cheapest_moves(self, new: Rules) -> list[Moves]:
+        """All the smallest sets of moves that mend the `new` facts; none if the search is long."""
+        if len(new.must) + len(new.cannot) + len(new.pins) + len(new.bans) > _LARGEST:
+            return []
+        turn, found = count(), list[Moves]()
+        queue: list[tuple[int, int, Moves, frozenset[int], list[_Need]]]
+        queue = [(0, next(turn), {}, frozenset(), _needs(new))]
+        while queue and not (found and queue[0][0] > len(found[0])):
+            size, _, moves, settled, needs = heapq.heappop(queue)
+            if next(turn) > _TRIES or size > _LARGEST:
+                return []
+            broken = next((need for need in needs if not self._met(need, moves)), None)
+            if broken is None:
+                found.append(moves)
+                continue
+            for group, cluster, fixed in self._options(broken, moves, settled, new):
+                more = moves | dict.fromkeys(group, cluster)
+                heapq.heappush(
+                    queue, (len(more), next(turn), more, fixed, needs + self.around(group))
+                )
+        return found
+
+    def _met(self, need: _Need, moves: Moves) -> bool:
+        other = need.cluster if need.b is None else moves.get(need.b, self.labels[need.b])
+        return (moves.get(need.a, self.labels[need.a]) == other) == need.equal
+
+    def _options(
+        self, need: _Need, moves: Moves, settled: frozenset[int], new: Rules
+    ) -> Iterator[tuple[tuple[int, ...], int, frozenset[int]]]:
+        """The first end moves; or it stays for good, and the second moves."""
+        clusters = sorted({*self.clusters(moves), *new.named})
+        for row in (need.a,) if need.b is None else (need.a, need.b):
+            group = self.group(row)
+            if group[0] not in settled:
+                settled |= {group[0]}
+                yield from ((group, c, settled) for c in clusters if c != self.labels[row])
+
+    def greedy_moves(self, a: int, b: int, must: bool) -> list[Moves] | None:
+        """The moves that the paper's Figure 8 compares; None in the case that it passes over."""
+        pure = [row for row in (a, b) if not self.around((row,))]
+        clusters = self.clusters({})
+        if len(pure) == 1:
+            return [{pure[0]: cluster} for cluster in clusters]
+        if must:
+            return [{a: cluster, b: cluster} for cluster in clusters] if pure else None
+        first, second = self.group(a, np.inf), self.group(b, np.inf)
+        options = (each for each in product(clusters, repeat=2) if each[0] != each[1])
+        return [dict.fromkeys(first, i) | dict.fromkeys(second, j) for i, j in options]
