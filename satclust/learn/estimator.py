@@ -1,0 +1,275 @@
+"""Constrained clustering as a scikit-learn estimator."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from satclust.constraints.base import Constraint
+from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
+from satclust.constraints.links import Links
+from satclust.constraints.sizes import ClusterSize
+from satclust.data.metrics import Metric
+from satclust.data.points import Data
+from satclust.errors import InputError
+from satclust.learn.metric import MetricLearner
+from satclust.learn.nearest import nearest_row
+from satclust.learn.partial import label_constraints
+from satclust.model import Count, Model
+from satclust.objectives.base import Objective
+from satclust.objectives.diameter import MinimizeDiameter
+from satclust.objectives.difference import MinimizeDiameterDifference
+from satclust.objectives.fewest import MinimizeClusters
+from satclust.objectives.inertia import MinimizeInertia
+from satclust.objectives.separation import MaximizeSeparation
+from satclust.objectives.tradeoff import MinimizeDiameterSum, MinimizeRatio
+from satclust.result import Conflict, Result, Status
+
+_OBJECTIVES: dict[str, type[Objective]] = {
+    "inertia": MinimizeInertia,
+    "diameter": MinimizeDiameter,
+    "separation": MaximizeSeparation,
+    "ratio": MinimizeRatio,
+    "diameter-sum": MinimizeDiameterSum,
+    "diameter-difference": MinimizeDiameterDifference,
+    "clusters": MinimizeClusters,
+}
+
+
+class InfeasibleError(ValueError):
+    """No clustering obeys the constraints. It prints why.
+
+    Attributes
+    ----------
+    conflict
+        The constraints that cannot hold together.
+    model
+        The impossible model, whose `repairs()` suggests ways out.
+    """
+
+    def __init__(self, conflict: Conflict, model: Model) -> None:
+        super().__init__(conflict, model)
+        self.conflict, self.model = conflict, model
+
+    def __str__(self) -> str:
+        return f"No clustering obeys the constraints. {self.conflict}"
+
+
+class TimeLimitError(TimeoutError):
+    """Time ran out with neither valid labels nor a proof that there are none."""
+
+
+class ConstrainedClustering(ClusterMixin, BaseEstimator):
+    """Clustering that obeys every constraint, or raises with the few that conflict.
+
+    Parameters
+    ----------
+    n_clusters
+        An exact number, a range `(least, most)`, or None for any. With None the inertia would be
+        0, so the default objective then gives the fewest clusters, made compact.
+    objective
+        "inertia" (k-means), "diameter", "separation", "ratio", "diameter-sum",
+        "diameter-difference", "clusters", an `Objective`, or None for any valid clustering.
+    min_size, max_size
+        The number of points in each cluster, bounds included.
+    max_diameter, min_separation
+        The greatest distance within a cluster, and the least between two, bounds included.
+    constraints
+        Any other constraints. They name points by row position.
+    metric
+        As for `Model`. With "precomputed", `fit` takes a square matrix, dense or sparse.
+    learn_metric
+        Cluster in the coordinates of a `MetricLearner`, fitted to the links and partial labels
+        that `fit` is given. Those have no units, so limits on distances are refused.
+    random_state, time_limit, n_jobs
+        As for `Model.solve`.
+
+    Attributes
+    ----------
+    labels_, n_clusters_
+        The cluster of each row, and the number of non-empty clusters.
+    cluster_centers_
+        The mean of each cluster, in the columns of `X`. Absent if distances are precomputed.
+    model_, result_
+        The `Model` that was solved, and its `Result`, with the objective's value and bound.
+    metric_learner_
+        The fitted `MetricLearner`, or None.
+
+    Examples
+    --------
+    >>> import satclust as sc
+    >>> clustering = sc.ConstrainedClustering(2).fit([[0], [1], [10], [12]], must_link=[(1, 2)])
+    >>> clustering.labels_.tolist(), clustering.predict([[15]]).tolist()
+    ([0, 0, 0, 1], [1])
+    """
+
+    def __init__(
+        self,
+        n_clusters: Count = 8,
+        objective: str | Objective | None = "inertia",
+        *,
+        min_size: int | None = None,
+        max_size: int | None = None,
+        max_diameter: float | None = None,
+        min_separation: float | None = None,
+        constraints: Iterable[Constraint] = (),
+        metric: Metric = "euclidean",
+        learn_metric: bool = False,
+        random_state: Any = 0,
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.objective = objective
+        self.min_size = min_size
+        self.max_size = max_size
+        self.max_diameter = max_diameter
+        self.min_separation = min_separation
+        self.constraints = constraints
+        self.metric = metric
+        self.learn_metric = learn_metric
+        self.random_state = random_state
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        partial_labels: Any = None,
+    ) -> Self:
+        """Cluster the rows of `X`. `y` is ignored.
+
+        Parameters
+        ----------
+        must_link, cannot_link
+            Pairs of row positions, of shape (n_links, 2).
+        partial_labels
+            A label for each row, with -1, None or NaN for unknown. Rows share a cluster exactly
+            if they share a label. Labels that are all cluster numbers are kept in `labels_`.
+
+        Raises
+        ------
+        InfeasibleError
+            If the constraints are proved impossible.
+        TimeLimitError
+            If time runs out before there are labels. If it runs out later, before an exact
+            objective is proved best, there is a `ConvergenceWarning`.
+        """
+        x = self._validated(X, reset=True)
+        objective, links = self._objective(), Links(must_link, cannot_link)
+        # A frame goes in whole, so that constraints can name its columns.
+        given = X if hasattr(X, "columns") else x
+        model = Model(given, self.n_clusters, self._constraints(), metric=self.metric)
+        if len(links.must) or len(links.cannot):
+            model = model.with_constraints(links)
+        if partial_labels is not None:
+            model = model.with_constraints(*label_constraints(partial_labels, model))
+        learner = None
+        if self.learn_metric:
+            learner = self._learner(model).fit(x, None, links.must, links.cannot, partial_labels)
+            model = Model(learner.transform(x), self.n_clusters, model.constraints)
+        self.result_ = self._solve(model, objective)
+        self.model_, self.metric_learner_ = model, learner
+        self.labels_ = np.array(self.result_.labels)
+        self.n_clusters_ = len(self.result_.sizes)
+        if self.metric != "precomputed":
+            self.cluster_centers_ = _means(x, self.labels_)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster of each new row, taken alone: constraints bind only the fitted rows.
+
+        That is the nearest centre for Euclidean inertia, and else the cluster of the nearest
+        fitted row. With `metric="precomputed"`, `X` holds the distances to the fitted rows.
+        """
+        check_is_fitted(self, "labels_")
+        x, data = self._mapped(self._validated(X, reset=False)), self.model_.data
+        if isinstance(self.result_.objective, MinimizeInertia) and data.metric == "euclidean":
+            used, centres = np.array(list(self.result_.sizes)), self.cluster_centers_
+            return used[nearest_row(Data(self._mapped(centres[used])), x)]
+        return self.labels_[nearest_row(data, x)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        return tags
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        distances = self.metric == "precomputed"
+        x = validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=np.float64,
+            accept_sparse=distances,
+            ensure_all_finite=not (reset or distances),  # a Model says where a bad value stands
+        )
+        if distances and not reset and not x.min() >= 0:
+            raise InputError(f"a distance must be 0 or more, not {x.min()}")
+        return x
+
+    def _mapped(self, x: Any) -> Any:
+        return x if self.metric_learner_ is None else self.metric_learner_.transform(x)
+
+    def _objective(self) -> Objective | None:
+        objective = self.objective
+        if isinstance(objective, str):
+            if objective not in _OBJECTIVES:
+                raise InputError(f"unknown objective {objective!r}; use one of {list(_OBJECTIVES)}")
+            objective = _OBJECTIVES[objective]()
+        if self.n_clusters is None and isinstance(objective, MinimizeInertia):
+            return MinimizeClusters()
+        return objective
+
+    def _constraints(self) -> list[Constraint]:
+        given = self.constraints
+        constraints = list(given) if isinstance(given, Iterable) else [given]
+        if self.min_size is not None or self.max_size is not None:
+            constraints.append(ClusterSize(self.min_size, self.max_size))
+        if self.max_diameter is not None:
+            constraints.append(MaxDiameter(self.max_diameter))
+        if self.min_separation is not None:
+            constraints.append(MinSeparation(self.min_separation))
+        return constraints
+
+    def _learner(self, model: Model) -> MetricLearner:
+        if self.metric != "euclidean":
+            raise InputError(f"learn_metric=True would replace metric={self.metric!r}; drop one")
+        for constraint in model.constraints:
+            if isinstance(getattr(constraint, "constraint", constraint), Measured):
+                raise InputError(
+                    f"learn_metric=True would change the units of {constraint!r}; to limit "
+                    "learned distances, put a MetricLearner before this step in a Pipeline"
+                )
+        return MetricLearner().set_output(transform="default")
+
+    def _solve(self, model: Model, objective: Objective | None) -> Result:
+        result = model.solve(
+            objective,
+            time_limit=self.time_limit,
+            random_state=self.random_state,
+            n_jobs=1 if self.n_jobs is None else self.n_jobs,
+        )
+        if result.conflict is not None:
+            raise InfeasibleError(result.conflict, model)
+        if result.labels is None:
+            raise TimeLimitError(f"{result.headline} Raise time_limit={self.time_limit}.")
+        if objective is not None and objective.exact and result.status is not Status.OPTIMAL:
+            message = f"The search stopped short, with time_limit={self.time_limit}."
+            warnings.warn(f"{message} {result.headline}", ConvergenceWarning, stacklevel=3)
+        return result
+
+
+def _means(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mean of each cluster's rows, or NaN for a number that no row has."""
+    sizes = np.bincount(labels)
+    sums = np.column_stack([np.bincount(labels, column) for column in x.T])
+    return sums / np.where(sizes > 0, sizes, np.nan)[:, None]
