@@ -145,7 +145,8 @@ def _boruvka(
                 if owner[node] == own or _to_box(x, i, low, high, node, p) >= shortest[own]:
                     continue
                 if node < leaves:
-                    near = 2 * node + (i >= span[2 * node, 1])
+                    left = _to_box(x, i, low, high, 2 * node, p)
+                    near = 2 * node + (_to_box(x, i, low, high, 2 * node + 1, p) < left)
                     stack[depth], stack[depth + 1] = near ^ 1, near
                     depth += 2
                     continue

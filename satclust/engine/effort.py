@@ -1,5 +1,6 @@
 """How hard to try. Effort is counted in steps, not seconds, so that results are repeatable."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from satclust.sat.backend import GaveUp
@@ -13,13 +14,10 @@ class Effort:
     ----------
     proofs
         False to look for labels only, with no clique search and no SAT on plain colouring.
-    patient
-        True to let the SAT solver run until it answers.
     """
 
     level: float = 1
     proofs: bool = True
-    patient: bool = False
 
     @property
     def steps(self) -> int:
@@ -27,11 +25,18 @@ class Effort:
         return int(5e6 * self.level)
 
     @property
-    def conflicts(self) -> int | None:
+    def conflicts(self) -> int:
         """For a call of the SAT solver."""
-        return None if self.patient else int(2_000 * self.level)
+        return int(2_000 * self.level)
 
     def afford(self, clauses: float) -> None:
         """Give up on a formula that would take longer to load than this effort is worth."""
-        if not self.patient and clauses > 200_000 * self.level:
+        if clauses > 200_000 * self.level:
             raise GaveUp
+
+
+def rising_levels(first: float = 1) -> Iterator[float]:
+    """Levels without end, each three times the last up to one that lasts for hours."""
+    while True:
+        yield first
+        first = min(3 * first, 1e6)

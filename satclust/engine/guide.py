@@ -21,10 +21,7 @@ class Guide:
 
     def cost(self, nodes: Ints) -> Floats:
         """A table of shape (nodes, colours)."""
-        cost = np.empty((len(nodes), len(self.centres)))
-        arrays = (self.groups.means, self.groups.sizes, ints(nodes), self.centres.T.copy(), cost)
-        clock.spread(_costs, *arrays, work=len(nodes) * self.centres.size)
-        return cost
+        return _cost_table(self.groups.means, self.groups.sizes, nodes, self.centres)
 
     @cached_property
     def nearest(self) -> tuple[Ints, Floats]:
@@ -58,38 +55,58 @@ def fit_centres(groups: Groups, colours: Ints, k: int) -> tuple[Floats, float]:
 
 def seed_centres(x: Floats, k: int, pins: Ints, rng: np.random.Generator, tries: int) -> Floats:
     """k-means on a sample, best of a few tries. A colour with pinned rows starts among them."""
-    size = max(_SAMPLE, 20 * k)
-    sample = x if len(x) <= size else frozen(x[np.sort(rng.integers(len(x), size=size))])
+    sample, weights = _summarise(x, max(_SAMPLE, 20 * k), rng)
     known = {c: x[pins[pins[:, 1] == c, 0]].mean(axis=0) for c in np.unique(pins[:, 1]) if c < k}
-    runs = [_lloyd(sample, _plus_plus(sample, k, known, rng)) for _ in range(tries)]
+    runs = [
+        _lloyd(sample, weights, _plus_plus(sample, weights, k, known, rng)) for _ in range(tries)
+    ]
     return min(runs, key=lambda run: run[1])[0]
 
 
-def _plus_plus(x: Floats, k: int, known: dict[int, Floats], rng: np.random.Generator) -> Floats:
+def _summarise(x: Floats, size: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """About `size` weighted rows. Far ones are favoured, since a few outliers can need a centre."""
+    if len(x) <= size:
+        return x, np.ones(len(x), np.int32)
+    odds = nearest(x, x[:: len(x) // size].mean(axis=0, keepdims=True))[1]
+    odds *= size / 2 / (odds.sum() or 1)
+    odds += size / 2 / len(x)
+    rows = np.flatnonzero(rng.random(len(x), np.float32) < odds)
+    return frozen(x[rows]), ints(np.maximum(np.round(1 / odds[rows]), 1))
+
+
+def _plus_plus(
+    x: Floats, weights: Ints, k: int, known: dict[int, Floats], rng: np.random.Generator
+) -> Floats:
     """Greedy k-means++. Importing scikit-learn's would take longer than most solves do."""
-    centres, squares = np.empty((k, x.shape[1])), np.full(len(x), np.inf)
+    centres, costs = np.empty((k, x.shape[1])), np.full(len(x), np.inf)
     for colour in sorted(range(k), key=lambda colour: colour not in known):
         if colour in known:
             candidates = known[colour][None]
-        elif 0 < squares.sum() < np.inf:
-            draws = rng.random(2 + int(np.log(k))) * squares.sum()
-            candidates = x[np.minimum(np.searchsorted(squares.cumsum(), draws), len(x) - 1)]
         else:
-            candidates = x[rng.integers(len(x), size=1)]
-        options = [np.minimum(squares, nearest(x, candidate[None])[1]) for candidate in candidates]
-        best = int(np.argmin([option.sum() for option in options]))
-        centres[colour], squares = candidates[best], options[best]
+            odds = (costs if 0 < costs.sum() < np.inf else weights).cumsum()
+            draws = rng.random(1 if np.isinf(costs[0]) else 2 + int(np.log(k))) * odds[-1]
+            candidates = x[np.minimum(np.searchsorted(odds, draws), len(x) - 1)]
+        options = np.minimum(costs[:, None], _cost_table(x, weights, np.arange(len(x)), candidates))
+        best = options.sum(axis=0).argmin()
+        centres[colour], costs = candidates[best], options[:, best]
     return centres
 
 
-def _lloyd(x: Floats, centres: Floats) -> tuple[Floats, float]:
-    ones, inertia = np.ones(len(x), np.int32), np.inf
+def _lloyd(x: Floats, weights: Ints, centres: Floats) -> tuple[Floats, float]:
+    inertia = np.inf
     for _ in range(30):
         before = inertia
-        centres, inertia = centroids(x, ones, nearest(x, centres)[0], centres)
+        centres, inertia = centroids(x, weights, nearest(x, centres)[0], centres)
         if inertia >= before * (1 - 1e-3):
             break
     return centres, inertia
+
+
+def _cost_table(x: Floats, weights: Ints, rows: Ints, centres: Floats) -> Floats:
+    cost = np.empty((len(rows), len(centres)))
+    arrays = (x, weights, ints(rows), centres.T.copy(), cost)
+    clock.spread(_costs, *arrays, work=len(rows) * centres.size)
+    return cost
 
 
 @inlined

@@ -9,7 +9,7 @@ from satclust.constraints.base import holds
 from satclust.constraints.rules import Rules
 from satclust.data.space import just_below
 from satclust.engine.best import Best
-from satclust.engine.effort import Effort
+from satclust.engine.effort import Effort, rising_levels
 from satclust.engine.loads import Loads
 from satclust.engine.patch import affordable, lift
 from satclust.engine.problem import locate
@@ -32,8 +32,9 @@ def least_penalty(search: Search, best: Best, enough: float = 0.0) -> None:
     """Lower the penalty of `best.labels` until it is proved least, or is at most `enough`."""
     best.prove(enough)
     _keep_everything(search, best)
-    level = 1
-    while not best.closed():
+    for level in rising_levels():
+        if best.closed():
+            return
         if search.method.shortcuts and not search.method.plain:
             _anneal_links(search, best, Effort(level))
             _add_wishes(search, best, Effort(level))
@@ -45,11 +46,10 @@ def least_penalty(search: Search, best: Best, enough: float = 0.0) -> None:
         except Refuted:
             best.prove(best.value)
         except GaveUp:
-            level *= 4
+            pass
         except TooLargeError:
             if level > 16:
                 return
-            level *= 4
 
 
 def _attempt(search: Search, best: Best, rules: Rules, effort: Effort) -> None:

@@ -14,7 +14,7 @@ from satclust.constraints.encoder import compile_rules, refine_rules
 from satclust.constraints.rules import Rules
 from satclust.data.points import Data
 from satclust.engine.colour import Painter
-from satclust.engine.effort import Effort
+from satclust.engine.effort import Effort, rising_levels
 from satclust.engine.formula import Found, plain_formula
 from satclust.engine.guide import Guide, fit_centres, seed_centres
 from satclust.engine.problem import Problem
@@ -203,17 +203,17 @@ class Search:
         With a budget in `extra`, `on_bound` hears each lower bound on the penalty.
         """
         self.tests += 1
-        level = 1
-        while True:
+        if effort:
+            return self._find(extra, effort, on_bound)
+        for level in rising_levels():
             try:
-                return self._find(extra, effort or Effort(level), on_bound)
+                return self._find(extra, Effort(level), on_bound)
             except GaveUp:
-                if effort:
-                    raise
+                pass
             except TooLargeError:
-                if level >= 64 or effort:
+                if level > 50:  # the heuristics have had their chance
                     raise
-            level *= 4
+        raise AssertionError("the levels never end")
 
     def _find(
         self, extra: Rules, effort: Effort, on_bound: Callable[[float], object] | None
@@ -221,7 +221,7 @@ class Search:
         *smaller, needed = self._colour_counts(extra)
         for k in smaller:
             try:
-                return self._find_lazily(extra, k, replace(effort, patient=False), None)
+                return self._find_lazily(extra, k, effort, None)
             except (Refuted, GaveUp):
                 pass
         return self._find_lazily(extra, needed, effort, on_bound)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
 
 from satclust import clock
 from satclust.constraints.rules import Rules
 from satclust.data.points import Data
 from satclust.engine.best import Best
+from satclust.engine.effort import rising_levels
 from satclust.engine.search import Search
 from satclust.native import Ints
 from satclust.objectives.base import Objective
@@ -30,7 +30,7 @@ class MinimizeClusters(Objective):
         return Count().value(labels)
 
     def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
-        _fewest(search, best, base, epsilon, (3.0**turn for turn in count()))
+        _fewest(search, best, base, epsilon, rising_levels())
 
     def beating(self, data: Data, value: float) -> Rules:
         return Count().at_most(value - 1)
@@ -62,24 +62,24 @@ def _fewest(
     best.prove(search.least)
     rules = search.rules(soft=base.budget is not None)
     direct = search.method.plain or not search.method.shortcuts
-    mates = None
+    turns = iter(levels)
     if rules.pairwise and not direct and not best.closed():
         problem = search.problem(base, search.most)
-        mates = possible_mates(problem)
-    if mates is None:
-        Count().gallop(search, best, base)
-        with search.fork() as finder:
-            for level in levels:
-                if best.closed(epsilon):
-                    return
-                narrow(search, finder, Count(), best, base, level, epsilon)
-        return
-    parts = Parts(search, problem, mates)
-    parts.report(best)
-    for level in levels:
-        for step in (parts.shake, parts.search_exactly):
+        if (mates := possible_mates(problem)) is not None:
+            parts = Parts(search, problem, mates)
+            parts.report(best)
+            for level in turns if parts.suits() else ():
+                for step in (parts.shake, parts.search_exactly):
+                    if best.closed(epsilon):
+                        return
+                    clock.check()
+                    with clock.share(0.9):
+                        step(level)
+                    parts.report(best)
+    with search.fork() as finder:
+        for turn, level in enumerate(turns):
             if best.closed(epsilon):
                 return
-            with clock.share(0.9):
-                step(level)
-            parts.report(best)
+            if not turn:
+                Count().gallop(search, best, base)
+            narrow(search, finder, Count(), best, base, level, epsilon)

@@ -87,6 +87,11 @@ class Parts:
     def _open(self) -> Ints:
         return np.flatnonzero(self._counts(self.cluster) > self.bounds)
 
+    def suits(self) -> bool:
+        """False if one part is a few very large clusters, which the working set serves better."""
+        sizes = self.members.degrees
+        return bool(sizes.max() < 500 or self.cluster.max() > 60)
+
     def shake(self, level: float) -> None:
         """Local search from both sides, on all the open parts at once."""
         rng, nodes = self.search.rng, self.members.around(self._open())[1]

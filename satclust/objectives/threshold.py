@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 
 from satclust.constraints.rules import Rules
 from satclust.engine.best import Best
-from satclust.engine.effort import Effort
+from satclust.engine.effort import Effort, rising_levels
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import Search
 from satclust.errors import TooLargeError
 from satclust.native import Ints
 from satclust.sat.backend import GaveUp
 
-FIRST_EFFORT = Effort(4)
+FIRST_EFFORT = Effort(1.5)
 
 
 class Measure(ABC):
@@ -60,11 +60,11 @@ def minimise(search: Search, measure: Measure, best: Best, base: Rules, epsilon:
             break
     if best.closed(epsilon):
         return
-    level = FIRST_EFFORT.level
     with search.fork() as finder:
-        while not best.closed(epsilon):
+        for level in rising_levels(FIRST_EFFORT.level):
             narrow(search, finder, measure, best, base, level, epsilon)
-            level *= 3
+            if best.closed(epsilon):
+                return
 
 
 def narrow(

@@ -78,7 +78,7 @@ def _interchangeable(search: Search, parts: list[Constraint], at: int) -> list[b
     chain of any length costs one test.
     """
     only = [index == at for index in range(len(parts))]
-    if len(parts) < 30:
+    if len(parts) < 4:
         return only
     rules = compile_rules(parts, search.data, search.most)
     if not rules.pairwise or rules.widths or rules.gaps:
