@@ -1,8 +1,6 @@
 """``python -m satclust`` is the ``satclust`` command."""
 
-import sys
-
-from satclust.cli import main
+from satclust.cli import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launch()

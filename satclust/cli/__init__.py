@@ -4,22 +4,33 @@
 loads neither NumPy nor the solver.
 """
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 import click
 
 from satclust.cli.commands import satclust
-from satclust.cli.console import Exit, print_json, warn
+from satclust.cli.console import Exit, in_flags, print_json, warn
 from satclust.errors import InputError, SolverError
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, by default the one in `sys.argv`, and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+def launch() -> NoReturn:
+    """Be the program: run the command in `sys.argv`, and exit."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an id may not exist in the console's encoding
+    # Importing Numba makes many objects, and none is garbage. Searching them again and again,
+    # and once more on exit, would be a large part of a short run.
+    gc.set_threshold(100_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
     try:
         return int(satclust.main(arguments, "satclust", standalone_mode=False))
     except click.ClickException as error:
@@ -28,9 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (click.Abort, KeyboardInterrupt):
         status, message = Exit.INTERRUPTED, warn("Interrupted.")
     except (InputError, OSError) as error:
-        status, message = Exit.BAD_INPUT, warn(str(error), "Error: ")
+        status, message = Exit.BAD_INPUT, warn(in_flags(str(error)), "Error: ")
     except SolverError as error:
         status, message = Exit.FAILED, warn(str(error), "Error: ")
     if "--json" in arguments:
-        print_json({"status": "error", "value": None, "bound": None, "error": message})
+        print_json({"status": "error", "error": message})
     return int(status)

@@ -11,7 +11,7 @@ from satclust.report.clusters import measure_clusters
 
 def run(options: Options) -> Exit:
     """Test labels against the definition of each constraint."""
-    job = Job.read(replace(options, label_column=options.label_column or "cluster"))
+    job = Job.read(replace(options, labels=options.labels or options.points))
     labels = job.labels()
     violations = job.model.violations(labels)
     hard, soft = ([each for each in violations if each.hard == kind] for kind in (True, False))

@@ -42,7 +42,7 @@ def satclust() -> None:
 @options.output
 @options.report
 def demo(**given: Any) -> Exit:
-    """Cluster the iris flowers under constraints, then explain a contradiction.
+    """Cluster the iris flowers, then explain a contradiction.
 
     \b
     Example:
@@ -64,7 +64,7 @@ def demo(**given: Any) -> Exit:
 @options.report
 @options.json
 def solve(backend: str, epsilon: float, **given: Any) -> Exit:
-    """Find clusters that obey the constraints, or say which ones conflict.
+    """Find clusters that obey the constraints, or the conflict.
 
     POINTS is a CSV file or a workbook with a row for each point. Constraints name points by
     --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia, as k-means
@@ -144,7 +144,9 @@ def cross_check(backends: tuple[str, ...], dimacs: Path | None, **given: Any) ->
 @click.option("-o", "--output", type=FILE, help="The file to write, in place of stdout.")
 @click.option("--map", "variables", type=FILE, help="A CSV file of what each literal means.")
 def export(variables: Path | None, **given: Any) -> Exit:
-    """Write the constraints as a DIMACS formula, or as WCNF if some are soft.
+    """Write the constraints as a DIMACS formula.
+
+    If some are soft, the format is WCNF.
 
     \b
     Example:
@@ -153,3 +155,91 @@ def export(variables: Path | None, **given: Any) -> Exit:
     from satclust.cli.formulas import export
 
     return export(Options(**given), variables)
+
+
+@satclust.group()
+def feedback() -> None:
+    """Refine a saved clustering, moving as few points as possible.
+
+    \b
+    Examples:
+      satclust feedback start iris.csv iris.state -k 3 --ignore class
+      satclust feedback add iris.state --cannot-link 50 52 -o labels.csv
+      satclust feedback undo iris.state
+    """
+
+
+# A saved state stands in for the file of points, and so is never replaced by an output.
+_state = click.argument("points", metavar="STATE", type=FILE)
+
+
+@feedback.command()
+@options.model
+@click.argument("state", type=FILE)
+@options.labels
+@options.objective
+@options.time_limit
+@options.search
+@options.output
+@options.json
+def start(state: Path, **given: Any) -> Exit:
+    """Save a clustering as the new file STATE.
+
+    It starts from --labels or --label-column, mended if they break a constraint, and otherwise
+    solves. The objective and the time limit hold for every later change.
+    """
+    from satclust.cli.feedback import start
+
+    return start(Options(**given), state)
+
+
+@feedback.command()
+@_state
+@options.changes
+@options.output
+@options.json
+@click.option(
+    "--strategy",
+    type=click.Choice(["fewest-moves", "greedy", "optimal"]),
+    default="fewest-moves",
+    help="Move the fewest points, accept only simple improvements, or find the best objective.",
+)
+def add(strategy: str, **given: Any) -> Exit:
+    """Add constraints, or refuse them all and say why."""
+    from satclust.cli.feedback import add
+
+    return add(Options(**given), strategy.replace("-", "_"))
+
+
+@feedback.command()
+@_state
+@options.changes
+@options.output
+@options.json
+def remove(**given: Any) -> Exit:
+    """Drop constraints, and improve the objective."""
+    from satclust.cli.feedback import remove
+
+    return remove(Options(**given))
+
+
+@feedback.command()
+@_state
+@options.output
+@options.json
+def undo(**given: Any) -> Exit:
+    """Take back the last change. Repeat it to go further."""
+    from satclust.cli.feedback import undo
+
+    return undo(Options(**given))
+
+
+@feedback.command()
+@_state
+@options.output
+@options.json
+def show(**given: Any) -> Exit:
+    """List the constraints and the clusters."""
+    from satclust.cli.feedback import display
+
+    return display(Options(**given))

@@ -3,6 +3,7 @@
 import enum
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -38,8 +39,9 @@ def warn(message: str, prefix: str = "") -> str:
 
 
 def print_json(facts: dict[str, Any]) -> None:
-    """Print one object. JSON has no infinity, so that becomes null."""
-    click.echo(json.dumps(_finite(facts), allow_nan=False))
+    """Print one object. It always has a value and a bound, and infinity is null."""
+    always = dict.fromkeys(["status", "value", "bound"])
+    click.echo(json.dumps(_finite(always | facts), allow_nan=False))
 
 
 def _finite(value: Any) -> Any:
@@ -48,6 +50,12 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def in_flags(message: str) -> str:
+    """A message of the library, with the number of clusters as the flag that sets it."""
+    ranged = re.sub(r"n_clusters=\((\d+), (\d+)\)", r"-k \1-\2", message)
+    return ranged.replace("n_clusters=", "-k ")
 
 
 def tabulate(rows: Sequence[Sequence[str]]) -> str:

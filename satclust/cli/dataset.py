@@ -11,6 +11,7 @@ import numpy as np
 
 from satclust.cli.console import warn
 from satclust.cli.options import Options
+from satclust.cli.progress import activity
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
@@ -94,7 +95,8 @@ def table_format(options: Options) -> Format:
 def read_dataset(options: Options, reserved: Mapping[str, str]) -> Dataset:
     """Read the points and print the notes on them. See `read_points` for `reserved`."""
     matrix = options.distances or options.metric == "precomputed"
-    dataset = _read_matrix(options) if matrix else _read_coordinates(options, reserved)
+    with activity(f"Reading {options.points}"):
+        dataset = _read_matrix(options) if matrix else _read_coordinates(options, reserved)
     for note in dataset.table.notes:
         warn(note, "Note: ")
     return dataset

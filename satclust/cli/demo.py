@@ -18,9 +18,9 @@ from satclust.cli.summary import cluster_table, repair_list
 from satclust.report.clusters import measure_clusters
 
 INTRODUCTION = "150 iris flowers, measured in centimetres. Make 3 clusters, as narrow as possible:"
-MUST = (("versicolor-3", "versicolor-11"), ("virginica-7", "virginica-14"))
-CANNOT = (("versicolor-34", "virginica-34"), ("versicolor-21", "virginica-39"))
-MISTAKE = sc.MustLink("versicolor-34", "virginica-20"), sc.MustLink("virginica-20", "virginica-34")
+MUST = (("versicolor-7", "versicolor-30"), ("virginica-9", "virginica-23"))
+CANNOT = (("versicolor-1", "virginica-14"), ("versicolor-19", "virginica-49"))
+MISTAKE = sc.MustLink("versicolor-1", "virginica-20"), sc.MustLink("virginica-20", "virginica-14")
 
 
 def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
@@ -29,7 +29,7 @@ def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
         options = Options(Path(folder, "iris.csv"), output=output, plot=plot, report=report)
         check_outputs(options)
         job = _read_job(options)
-    with activity("Solving. The first run ever also compiles, which takes a while"):
+    with activity("Solving. A first run also compiles, which takes a while"):
         result = job.model.solve(sc.MinimizeDiameter())
         mistaken = job.model.with_constraints(*MISTAKE)
         refusal, repairs = mistaken.solve(), mistaken.repairs()
@@ -37,7 +37,7 @@ def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
     paragraphs = [
         itemise(INTRODUCTION, [each.describe(job.model.data) for each in job.model.constraints]),
         result.headline,
-        cluster_table(measure_clusters(job.model, result)),
+        cluster_table(measure_clusters(job.model, result.labels)),
         itemise("Now add two more:", [each.describe(job.model.data) for each in MISTAKE]),
         str(refusal),
         repair_list(repairs),

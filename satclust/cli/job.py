@@ -67,10 +67,11 @@ class Job:
         return sc.MinimizeInertia() if squared else sc.MinimizeDiameter()
 
     def labels(self) -> np.ndarray:
-        """The labels in ``--labels``, or else in a column of the points' own file."""
+        """The labels in ``--labels``, which may be the points' own file."""
         options, n, ids = self.options, self.model.data.n, self.dataset.ids
         column = options.label_column or "cluster"
-        if options.labels in (None, options.points):
+        assert options.labels is not None
+        if options.labels == options.points:
             return read_labels(options.points, n, column=column, **table_format(options))
         return read_labels(options.labels, n, ids, column=column)
 
@@ -83,6 +84,6 @@ def _reserved(options: Options, spec: Spec) -> dict[str, str]:
         "--size-column": [options.size_column],
         "weights": spec.columns,
     }
-    if options.labels in (None, options.points):
-        uses["--label-column"] = [options.label_column]
+    if options.labels == options.points:
+        uses["--label-column"] = [options.label_column or "cluster"]
     return {column: flag for flag, columns in uses.items() for column in columns if column}

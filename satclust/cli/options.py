@@ -73,6 +73,11 @@ class Options:
     plot: Path | None = None
     json: bool = False
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that the command reads."""
+        return [path for path in (self.points, self.spec, self.labels, *self.constraints) if path]
+
 
 class Command(click.Command):
     """A command whose help lists each group of options under its heading."""
@@ -141,10 +146,10 @@ formats = group(
     option("--delimiter", metavar="MARK", help="One character, tab or space."),
     option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    option("--encoding", metavar="NAME", help="Of POINTS and --constraints, such as cp1250."),
 )
 link_formats = group(
     "File formats (worked out from the file if left out)",
+    option("--encoding", metavar="NAME", help="Of points and of links, such as cp1250."),
     option("--constraints-delimiter", metavar="MARK", help="--delimiter for --constraints."),
     option("--constraints-decimal", metavar="MARK", help="--decimal for --constraints."),
     option("--constraints-sheet", metavar="NAME", help="--sheet for --constraints."),
@@ -211,6 +216,11 @@ output = group(
 )
 report = group("Output", option("--report", type=FILE, help="One self-contained HTML page."))
 json = group("Output", option("--json", is_flag=True, help="Print one JSON object."))
+
+
+def changes(function: Any) -> Any:
+    """Add the options that state constraints on points that are already read."""
+    return constraints(link_formats(function))
 
 
 def model(function: Any) -> Any:

@@ -15,10 +15,10 @@ from satclust.files.output import check_output
 PICTURES = (".png", ".svg", ".pdf")
 
 
-def check_outputs(options: Options, *others: Path | None) -> None:
+def check_outputs(options: Options, *others: Path | None, protected: Iterable[Path] = ()) -> None:
     """Refuse outputs that would replace an input or each other, or that cannot be made."""
-    outputs = _given([options.output, options.report, options.plot, *others])
-    inputs = _given([options.points, options.spec, options.labels, *options.constraints])
+    outputs = [path for path in (options.output, options.report, options.plot, *others) if path]
+    inputs = [*options.inputs, *protected]
     for path in outputs:
         check_output(path, inputs)
         if str(path) == "-":
@@ -32,10 +32,6 @@ def check_outputs(options: Options, *others: Path | None) -> None:
         raise InputError(f"End the name of --plot in one of: {', '.join(PICTURES)}.")
     if (options.plot or options.report) and not find_spec("matplotlib"):
         raise InputError("Pictures need matplotlib: pip install 'satclust[plot]'")
-
-
-def _given(paths: Iterable[Path | None]) -> list[Path]:
-    return [path for path in paths if path]
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,5 +1,7 @@
 """Show a search's progress on a terminal, and remember its best labels for Ctrl-C."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +26,7 @@ def activity(text: str) -> Iterator[Callable[[str], object]]:
 
 
 def solve_interruptibly(
-    model: sc.Model, objective: sc.Objective, **settings: Any
+    model: sc.Model, objective: sc.Objective | None, **settings: Any
 ) -> tuple[sc.Result, bool]:
     """`Model.solve`, and whether Ctrl-C cut it short. If so, the result is the best until then."""
     latest = sc.Progress(0, None, None, None)
@@ -32,28 +34,28 @@ def solve_interruptibly(
     def record(progress: sc.Progress) -> None:
         nonlocal latest
         latest = progress
-        say(_line(progress, objective))
+        say(_line(progress, objective.quantity if objective else "value"))
 
     try:
-        with activity("Looking for valid labels") as say:
+        with activity("Looking for labels. A first run also compiles, which takes a while") as say:
             return model.solve(objective, progress=record, **settings), False
     except KeyboardInterrupt:
         return _result(model, objective, latest), True
 
 
-def _line(progress: sc.Progress, objective: sc.Objective) -> str:
+def _line(progress: sc.Progress, quantity: str) -> str:
     if progress.labels is None:
-        return "Looking for valid labels"
+        return "Looking for labels"
     figures = {
         "broken weight": progress.penalty or None,
-        objective.quantity: progress.value,
+        quantity: progress.value,
         "bound": progress.bound,
     }
     known = [f"{name} {figure:.7g}" for name, figure in figures.items() if figure is not None]
     return f"Best so far: {', '.join(known) or 'valid labels'}. Ctrl-C stops and keeps it."
 
 
-def _result(model: sc.Model, objective: sc.Objective, progress: sc.Progress) -> sc.Result:
+def _result(model: sc.Model, objective: sc.Objective | None, progress: sc.Progress) -> sc.Result:
     stats = sc.Stats("", progress.seconds, 0, 0, 0, timed_out=True)
     if progress.labels is None:
         return sc.Result(sc.Status.UNKNOWN, stats, objective=objective)

@@ -1,11 +1,11 @@
 """``satclust solve``."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import satclust as sc
-from satclust.cli.console import Exit, itemise, show
+from satclust.cli.console import Exit, in_flags, itemise, show
 from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture, write_text
@@ -18,18 +18,22 @@ REPAIR_SECONDS = 10
 EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}
 
 
-def run(options: Options, backend: str = "auto", epsilon: float = 0) -> Exit:
+def run(options: Options, backend: str, epsilon: float) -> Exit:
     """Read, solve, write and summarise."""
     check_outputs(options)
-    with activity(f"Reading {options.points}"):
-        job = Job.read(options)
+    job = Job.read(options)
     result, interrupted = solve_interruptibly(
         job.model, job.natural_objective(), backend=backend, epsilon=epsilon, **job.effort
     )
-    repairs = find_repairs(job, result)
+    return conclude(job, result, interrupted)
+
+
+def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:
+    """Write a result's files, and print its summary."""
+    options, repairs = job.options, _find_repairs(job, result)
     with activity("Writing the results"):
         written = write_files(job, result, repairs)
-        clusters = measure_clusters(job.model, result)
+        clusters = measure_clusters(job.model, result.labels, result.objective)
     paragraphs = [
         job.dataset.description,
         _verdict(result, interrupted),
@@ -48,12 +52,13 @@ def run(options: Options, backend: str = "auto", epsilon: float = 0) -> Exit:
     return Exit.INTERRUPTED if interrupted else EXITS.get(result.status, Exit.OK)
 
 
-def find_repairs(job: Job, result: sc.Result) -> list[sc.Repair]:
+def _find_repairs(job: Job, result: sc.Result) -> list[sc.Repair]:
     """The ways out of a conflict that turn up in a few seconds, unless Ctrl-C skips them."""
     if result.conflict:
         seconds = min(REPAIR_SECONDS, max(job.options.time_limit - result.stats.seconds, 0))
         with suppress(KeyboardInterrupt), activity("Impossible. Looking for repairs"):
-            return job.model.repairs(time_limit=seconds, random_state=job.options.seed)
+            repairs = job.model.repairs(time_limit=seconds, random_state=job.options.seed)
+            return [replace(each, description=in_flags(each.description)) for each in repairs]
     return []
 
 

@@ -19,9 +19,8 @@ def cluster_table(clusters: Sequence[Cluster]) -> str:
 
 
 def repair_list(repairs: Sequence[sc.Repair]) -> str:
-    """The repairs, with the number of clusters as the flag that sets it."""
-    sentences = [str(repair).replace("Use n_clusters=", "Use -k ") for repair in repairs]
-    return itemise("Any one of these changes makes it possible:", sentences)
+    """The ways out of a conflict."""
+    return itemise("Any one of these changes makes it possible:", repairs)
 
 
 def conflict_facts(conflict: sc.Conflict | None) -> dict[str, Any] | None:

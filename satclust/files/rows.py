@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -87,8 +88,6 @@ def _not_text(path: Path) -> InputError:
 
 
 def _delimiter(lines: list[str]) -> str:
-    from clevercsv import Detector
-
     # Padding, comments and the far end of a wide matrix only mislead or slow the detector.
     rows = (line[:SAMPLE_LINE_LENGTH] for line in lines if not line.startswith("#"))
     sample = "\n".join(" ".join(filter(None, row.strip("\r\n").split(" "))) for row in rows)
@@ -97,6 +96,12 @@ def _delimiter(lines: list[str]) -> str:
     # A space in a heading does not make two columns of one.
     spaced = [" " in row for row in sample.split("\n") if row]
     marks = DELIMITERS if 2 * sum(spaced) > len(spaced) else DELIMITERS[:-1]
+    # The detector is slow to import, and has nothing to weigh if headings show the only mark.
+    present, first = [mark for mark in marks if mark in sample], sample.strip().partition("\n")[0]
+    if len(present) == 1 and re.search(rf"[^\W\d][{present[0]}][^\W\d]", first):
+        return present[0]
+    from clevercsv import Detector
+
     dialect = Detector().detect(sample.strip("\n"), delimiters=marks, method="consistency")
     return (dialect and dialect.delimiter) or ","
 

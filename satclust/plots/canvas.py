@@ -78,15 +78,16 @@ def draw_clusters(
 
 
 def draw_lines(ax: Axes, xy: np.ndarray, pairs: np.ndarray, label: str, **style: Any) -> None:
-    """Join pairs of rows of `xy`. The more lines, the fainter each."""
+    """Join pairs of rows of `xy`. Many lines are drawn faintly."""
     if not len(pairs):
         return
     shown = pairs[evenly(len(pairs), MOST_LINES)]
     label += f" ({len(shown):,} of {len(pairs):,})" * (len(shown) < len(pairs))
     segments = np.concatenate([xy[shown], np.full((len(shown), 1, 2), np.nan)], axis=1)
-    faint = {"linewidth": 1.3, "alpha": 1} if len(shown) <= 50 else {"linewidth": 0.5, "alpha": 0.3}
-    depth = {"zorder": 2 if len(shown) <= 50 else 0.5}  # a thicket goes behind the points
-    ax.plot(*segments.reshape(-1, 2).T, label=label, **faint | depth | style)
+    # A thicket of lines goes behind the points.
+    width, alpha, depth = (1.3, 1, 2) if len(shown) <= 20 else (0.6, 0.35, 0.5)
+    style = {"linewidth": width, "alpha": alpha, "zorder": depth} | style
+    ax.plot(*segments.reshape(-1, 2).T, label=label, **style)
 
 
 def draw_names(ax: Axes, xy: np.ndarray, names: Sequence[Hashable]) -> None:
@@ -95,12 +96,13 @@ def draw_names(ax: Axes, xy: np.ndarray, names: Sequence[Hashable]) -> None:
         return
     box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.7}
     for (x, y), name, (right, above) in zip(xy, names, xy >= xy.mean(axis=0), strict=True):
+        text, side = literal(name), "left" if right else "right"
         ax.annotate(
-            literal(name),
+            text,
             (x, y),
             (4 if right else -4, 5 if above else -5),
             textcoords="offset points",
-            horizontalalignment="left" if right else "right",
+            horizontalalignment=side if len(text) <= 14 else "center",
             verticalalignment="bottom" if above else "top",
             fontsize=8,
             bbox=box,
@@ -113,5 +115,7 @@ def finish(ax: Axes, title: str) -> Axes:
     ax.set_title(title, loc="left", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
+        legend = ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
+        for handle in legend.findobj(lambda artist: hasattr(artist, "set_sizes")):
+            handle.set(sizes=[36])  # however small the points are
     return ax

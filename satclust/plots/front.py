@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from satclust.errors import InputError
 from satclust.plots import canvas
 from satclust.result import ParetoFront
@@ -17,7 +19,7 @@ def pareto_front(front: ParetoFront, *, ax: Axes | None = None) -> Axes:
     if not front:
         raise InputError("this front is empty, so there is nothing to draw")
     ax = canvas.axes(ax)
-    diameters, separations = [each.diameter for each in front], [each.separation for each in front]
+    diameters, separations = np.array([(each.diameter, each.separation) for each in front]).T
     ax.step(diameters, separations, where="post", marker="o", color=canvas.COLOURS[0])
     ax.set_xlabel("diameter (smaller is better)")
     ax.set_ylabel("separation (larger is better)")

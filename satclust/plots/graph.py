@@ -43,7 +43,7 @@ def constraint_graph(model: Model, labels: Any = None, *, ax: Axes | None = None
     canvas.draw_lines(ax, xy, edges, "cannot-link", **canvas.APART, zorder=0.5)
     size = np.clip(4_000 / len(nodes), 20, 110)
     if labels is None:
-        ax.scatter(*xy.T, s=size, color=canvas.INK, linewidths=0)
+        ax.scatter(xy[:, 0], xy[:, 1], s=size, color=canvas.INK, linewidths=0)
     else:
         leaders = data.rows([points[0] for points in members])
         canvas.draw_clusters(ax, xy, data.labelling(labels)[leaders], s=size)

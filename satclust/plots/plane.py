@@ -34,7 +34,8 @@ def flatten(data: Data, dims: Dims = None) -> Plane:
         columns = (1, 0)  # north is up
     if len(columns) > 2:
         xy, shares = _principal(data.sketch if dims is None else data.coordinates[:, columns])
-        return Plane(xy, *(f"principal component {i + 1} ({shares[i]:.0%})" for i in (0, 1)))
+        first, second = (f"principal component {i + 1} ({shares[i]:.0%})" for i in (0, 1))
+        return Plane(xy, first, second)
     names = [literal(data.columns[at]) if data.columns else f"column {at}" for at in columns]
     xy = data.coordinates[:, columns]
     if len(columns) == 1:

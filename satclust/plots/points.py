@@ -39,12 +39,12 @@ def clusters(
     labels = model.data.labelling(result.labels if result else clustering)
     ax, xy = _scatter(model, labels, dims, ax)
     _draw_links(ax, xy, *link_rows(model))
-    measured = [each for each in measure_clusters(model, clustering) if each.diameter is not None]
-    widest = max(measured, key=lambda each: each.diameter or 0, default=None)
-    if widest and widest.diameter and widest.widest_pair:
+    measured = measure_clusters(model, labels, result.objective if result else None)
+    widest = max(measured, key=lambda each: each.diameter or 0)
+    if widest.diameter and widest.widest_pair and all(each.widest_pair for each in measured):
         ends = xy[model.data.rows(widest.widest_pair)]
-        style = {"marker": "o", "markersize": 9, "fillstyle": "none", "linestyle": ":"}
-        ax.plot(*ends.T, color=INK, label=f"diameter {widest.diameter:.4g}", **style)
+        label = f"diameter {widest.diameter:.6g}"
+        ax.plot(*ends.T, "o:", color=INK, markersize=9, fillstyle="none", label=label)
         canvas.draw_names(ax, ends, widest.widest_pair)
     return canvas.finish(ax, result.headline if result else f"{len(np.unique(labels)):,} clusters")
 
@@ -74,7 +74,9 @@ def conflict(
     ax, xy = _scatter(model, None, dims, ax)
     _draw_links(ax, xy, together, apart, ("must be together", "must be apart"))
     _highlight(ax, xy, np.union1d(together, apart), model, "in the conflict", color=INK, s=24)
-    return canvas.finish(ax, str(found).partition("\n")[0].rstrip(":"))
+    heading, *_ = str(found).splitlines()
+    named = ", ".join(canvas.literal(repr(each)) for each in found.constraints[:2])
+    return canvas.finish(ax, f"{heading}\n{named}{', ...' * (len(found.constraints) > 2)}")
 
 
 def moves(

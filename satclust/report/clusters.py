@@ -11,8 +11,7 @@ from satclust import clock
 from satclust.data import extent
 from satclust.data.space import Space
 from satclust.model import Model
-from satclust.objectives.base import DistanceObjective
-from satclust.result import Result
+from satclust.objectives.base import DistanceObjective, Objective
 
 MEASURING_SECONDS = 5  # without the triangle inequality, a diameter takes every pair
 
@@ -35,14 +34,15 @@ class Cluster:
         return str(self.cluster), f"{self.size:,}", diameter, pair
 
 
-def measure_clusters(model: Model, clustering: Any) -> list[Cluster]:
-    """Measure a `Result`, by the distances of its objective, or an array of labels."""
-    labels = clustering.labels if isinstance(clustering, Result) else clustering
+def measure_clusters(
+    model: Model, labels: Any, objective: Objective | None = None
+) -> list[Cluster]:
+    """Measure the clusters, if there are labels, by the distances that `objective` uses."""
     if labels is None:
         return []
     data, labels = model.data, model.data.labelling(labels)
     widest: dict[int, tuple[Any, ...]] = {}
-    if space := _space(model, clustering):
+    if space := _space(model, objective):
         with suppress(clock.OutOfTime), clock.limit(MEASURING_SECONDS):
             for distance, a, b in extent.wide_pairs(space, labels, -1):
                 widest[int(labels[a])] = distance, (data.name(a), data.name(b))
@@ -50,7 +50,7 @@ def measure_clusters(model: Model, clustering: Any) -> list[Cluster]:
     return [Cluster(label, size, *widest.get(label, ())) for label, size in sizes if size]
 
 
-def _space(model: Model, clustering: Any) -> Space | None:
-    if isinstance(clustering, Result) and isinstance(clustering.objective, DistanceObjective):
-        return clustering.objective.space(model.data)
+def _space(model: Model, objective: Objective | None) -> Space | None:
+    if isinstance(objective, DistanceObjective):
+        return objective.space(model.data)
     return model.data.space() if model.data.has_distances else None

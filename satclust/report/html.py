@@ -8,10 +8,9 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import satclust as sc
 from satclust.report.clusters import Cluster, measure_clusters
+from satclust.report.constraints import outcomes
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -45,9 +44,11 @@ def page(
         result=result,
         repairs=repairs,
         headings=Cluster.HEADINGS,
-        clusters=[cluster.cells() for cluster in measure_clusters(model, result)],
+        clusters=[
+            cluster.cells() for cluster in measure_clusters(model, result.labels, result.objective)
+        ],
         pictures=dict(_pictures(model, result)),
-        constraints=list(islice(_constraint_rows(model, result), MOST_ROWS + 1)),
+        constraints=list(islice(outcomes(model, result), MOST_ROWS + 1)),
     )
 
 
@@ -89,29 +90,3 @@ def _pictures(model: sc.Model, result: sc.Result) -> Iterator[tuple[str, str]]:
         yield "The conflict", encoded(sc.plots.conflict, result)
     if any(map(len, link_rows(model, soft=False))):
         yield "The constraint graph", encoded(sc.plots.constraint_graph, result.labels)
-
-
-def _constraint_rows(model: sc.Model, result: sc.Result) -> Iterator[tuple[str, str, str]]:
-    """What became of each constraint, its meaning and its code. Those in trouble come first."""
-    troubled = result.conflict.constraints if result.conflict else result.broken
-    for each in troubled:
-        yield (
-            "in conflict" if result.conflict else "given up",
-            each.describe(model.data),
-            repr(each),
-        )
-    listed, outcome = set(map(repr, troubled)), "" if result.labels is None else "holds"
-    for each in _one_by_one(model):
-        if repr(each) not in listed:
-            yield outcome, each.describe(model.data), repr(each)
-
-
-def _one_by_one(model: sc.Model) -> Iterator[sc.Constraint]:
-    """The constraints, with bundles of links taken apart."""
-    everyone = np.ones(model.data.n, bool)
-    for each in model.constraints:
-        if isinstance(each, sc.Soft) and each.constraint.separable:
-            parts = each.constraint.parts(model.data, everyone)
-            yield from (sc.Soft(part, each.weight) for part in parts)
-        else:
-            yield from each.parts(model.data, everyone) if each.separable else [each]
