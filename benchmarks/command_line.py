@@ -1,0 +1,77 @@
+"""The command line from start to exit: beside a k-means script, and on a million rows."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from sklearn.datasets import load_iris, make_blobs
+
+from benchmarks.common import table
+
+REPEATS = 5
+SOLVE = ["-m", "satclust", "solve"]
+IRIS = [*SOLVE, "iris.csv", "-k", "3", "--minimize", "diameter", "--ignore", "class"]
+MILLION = [*SOLVE, "million.csv", "-k", "5", "--minimize", "diameter", "-o", "labels.csv"]
+KMEANS = """
+import numpy as np
+from sklearn.cluster import KMeans
+KMeans(3).fit(np.loadtxt("iris.csv", delimiter=",", skiprows=1, usecols=range(4)))
+"""
+# A child's peak memory starts at its parent's, so a small process stands between them and us.
+METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def measure(arguments: list[str], folder: Path, **environment: str) -> tuple[float, float, str]:
+    """The seconds and the peak megabytes of a Python process, and what it printed."""
+    command = [sys.executable, "-c", METER, *arguments]
+    printed = subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+    seconds, kilobytes = map(float, printed.split()[-2:])
+    return seconds, kilobytes / 1024, printed
+
+
+def save(path: Path, values: np.ndarray, header: str) -> None:
+    np.savetxt(path, values, fmt="%.6g", delimiter=",", header=header, comments="")
+
+
+def run() -> str:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        save(folder / "iris.csv", np.column_stack(load_iris(return_X_y=True)), "a,b,c,d,class")
+        points = make_blobs(1_000_000, n_features=4, centers=5, random_state=0)[0]
+        save(folder / "million.csv", points, "a,b,c,d")
+        cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        first = measure(IRIS, folder, **cache)
+        commands = {
+            "`satclust solve` on iris": IRIS,
+            "scikit-learn's `KMeans` on iris": ["-c", KMEANS],
+            "`satclust --help`": ["-m", "satclust", "--help"],
+        }
+        turns = [
+            [measure(arguments, folder, **cache)[:2] for arguments in commands.values()]
+            for _ in range(REPEATS)
+        ]
+        rows = [
+            [label, *map(median, zip(*runs, strict=True))]
+            for label, runs in zip(commands, zip(*turns, strict=True), strict=True)
+        ]
+        rows.append(["`satclust solve` on iris, first run, which compiles", *first[:2]])
+        seconds, memory, printed = measure(MILLION, folder)
+        outcome = "proved optimal" if "Optimal" in printed else "not proved optimal"
+        rows.append([f"`satclust solve` on a million rows, {outcome}", seconds, memory])
+    return (
+        "## The command line\n\n"
+        "Each row is a new process, timed from start to exit. `satclust solve` minimises the "
+        f"diameter. The first three rows are medians of {REPEATS} runs, taken in turns; the first "
+        "run has an empty `NUMBA_CACHE_DIR`. The million rows are 5 Gaussian blobs in 4 columns, "
+        "read from CSV and written back with their labels.\n\n"
+        + table(["command", "seconds", "peak MB"], rows)
+    )

@@ -1,0 +1,22 @@
+"""Every command in the manual's pages runs, and prints what the page shows."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize("page", ["command-line.md", "pictures.md"])
+def test_console_examples(cli, page):
+    text = (DOCS / page).read_text("utf-8")
+    for name, content in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', text, re.DOTALL):
+        Path(name).write_text(content)
+    examples = re.findall(r"^\$ satclust (.*)\n((?:(?![$`]).*\n)*)", text, re.MULTILINE)
+    assert examples
+    for command, shown in examples:
+        run = cli(command)
+        assert run.status in (0, 3), run.err
+        pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n", shown or "...\n")))
+        assert re.fullmatch(pattern, run.out, re.DOTALL), run.out

@@ -1,0 +1,148 @@
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import satclust as sc
+from tests.cli.conftest import partition, read_csv
+
+
+@pytest.mark.parametrize(
+    ("flags", "objective", "value"),
+    [
+        ("-k 2 --minimize diameter", "diameter", 2),
+        ("-k 2 --minimize inertia", "inertia", 2.5),
+        ("-k 2 --minimize ratio", "ratio", 2 / 9),
+        ("-k 2 --minimize diameter-sum", "sum of diameters", 3),
+        ("-k 2 --minimize diameter-difference", "difference of diameters", 1),
+        ("-k 2-4 --maximize separation", "separation", 9),
+        ("--max-diameter 1 --minimize clusters", "clusters", 3),
+        ("-k 2", "inertia", 2.5),
+        ("-k 2 --metric cityblock", "diameter", 2),
+        ("-k 1-4 --max-diameter 2", "clusters", 2),
+        ("-k 2 --minimize diameter --standardize", "diameter", 2 / math.sqrt(28.1875)),
+    ],
+)
+def test_objectives_named_and_natural(cli, flags, objective, value):
+    run = cli(f"solve line.csv {flags} --json")
+    assert (run.status, run.err) == (0, "")
+    assert (run.json["objective"], run.json["value"]) == (objective, pytest.approx(value))
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--must-link 1 2", "012|3"),
+        ("--must-link 2 3 --index-base 1", "012|3"),
+        ("--cannot-link 0 1", "0|123"),
+        ("--in-cluster 2 0 --not-in-cluster 3 0", "012|3"),
+        ("--two-diameter 0 10", "012|3"),
+        ("--cannot-link 2 3 --min-size 2", "02|13"),
+        ("--cannot-link 2 3 --max-size 2", "02|13"),
+        ("--cannot-link 2 3 --min-separation 2", "012|3"),
+    ],
+)
+def test_constraint_flags(cli, flags, expected):
+    facts = cli(f"solve line.csv -k 2 --minimize diameter {flags} --json").json
+    assert partition(facts["labels"]) == expected
+
+
+def test_columns_that_constrain_are_not_coordinates_and_empty_cells_are_free(cli):
+    flags = "--together owner --size-column staff --max-size 6"
+    facts = cli(f"solve shops.csv --id shop {flags} --json").json
+    labels = facts["labels"]
+    assert (facts["columns"], facts["value"]) == (["x", "y"], 3)
+    assert partition(labels) == "015|23|4"
+
+
+def test_soft_links_are_given_up_by_weight(cli):
+    Path("links.csv").write_text("a;b;type;weight\n0;1;CL;\n0;2;ML;0,5\n1;2;ML;2\n")
+    facts = cli("solve line.csv -k 2 --constraints links.csv --json").json
+    assert (facts["penalty"], facts["broken"]) == (0.5, ["Soft(MustLink(0, 2), weight=0.5)"])
+
+
+def test_a_file_with_no_links_is_no_constraint(cli):
+    Path("links.csv").write_text("a,b,type\n")
+    assert cli("solve line.csv -k 2 --constraints links.csv --json").json["value"] == 2.5
+
+
+def test_the_output_keeps_the_cells_and_notes_reach_stderr(cli):
+    Path("p.csv").write_text("Survey\n\nname;x;y;class\n007;0,5;0;1\nNA;1,0;0;1\n=A1;9,0;0;2\n")
+    run = cli("solve p.csv --id name -k 2 -o out.csv")
+    _, *rows = read_csv("out.csv", ";")
+    assert [row[:2] for row in rows] == [["007", "0,5"], ["NA", "1,0"], ["'=A1", "9,0"]]
+    assert partition(row[-1] for row in rows) == "01|2"
+    assert "as a title" in run.err and "clustered on 'class'" in run.err
+    assert "3 columns: x, y, class." in run.out
+
+
+def test_a_matrix_of_distances_and_infinity_in_json(cli):
+    Path("d.csv").write_text(",a,b,c\na,0,1,inf\nb,1,0,5\nc,inf,5,0\n")
+    facts = cli("solve d.csv --distances -k 2 --cannot-link a b --json").json
+    assert (facts["value"], partition(facts["labels"])) == (5, "0|12")
+    facts = cli("solve d.csv --distances -k 1 --json").json
+    assert (facts["status"], facts["value"]) == ("optimal", None)
+
+
+def test_a_conflict_comes_with_repairs_in_the_users_own_numbers(cli):
+    links = "--cannot-link 1 2 --cannot-link 2 3 --cannot-link 1 3 --must-link 3 4"
+    run = cli(f"solve line.csv -k 2 {links} --index-base 1 -o out.csv --report out.html --json")
+    assert (run.status, run.json["status"], run.json["labels"]) == (3, "infeasible", None)
+    assert sorted(run.json["conflict"]["constraints"]) == [
+        f"CannotLink({pair})" for pair in ("1, 2", "1, 3", "2, 3")
+    ]
+    assert {"kind": "n_clusters", "description": "Use -k 3."} in run.json["repairs"]
+    assert "Use -k 3." in Path("out.html").read_text("utf-8")
+    assert not Path("out.csv").exists()
+
+
+def test_no_time_is_unknown(cli):
+    run = cli("solve line.csv -k 2 --time-limit 0 --json")
+    assert (run.status, run.json["status"]) == (4, "unknown")
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Press Ctrl-C as soon as a search has labels."""
+    solve = sc.Model.solve
+
+    def interrupted(self, objective, *, progress, **settings):
+        def report(state):
+            progress(state)
+            if state.value is not None:
+                raise KeyboardInterrupt
+
+        return solve(self, objective, progress=report, **settings)
+
+    monkeypatch.setattr(sc.Model, "solve", interrupted)
+
+
+def test_ctrl_c_writes_the_best_labels_so_far(cli, interrupt):
+    run = cli("solve line.csv -k 2 --cannot-link 0 1 --minimize diameter -o out.csv --json")
+    labels = [int(row[-1]) for row in read_csv("out.csv")[1:]]
+    assert (run.status, run.json["status"], run.json["interrupted"]) == (130, "feasible", True)
+    assert labels == run.json["labels"] and labels[0] != labels[1]
+
+
+def test_a_terminal_sees_progress(cli, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert "Best so far: diameter 2" in cli("solve line.csv -k 2 --minimize diameter").err
+
+
+def test_help_loads_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "satclust", "solve", "--help"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Examples:" in run.stdout and "numpy" not in run.stderr
+
+
+def test_a_plain_solve_loads_no_slow_library_and_survives_an_ascii_console(cli, monkeypatch):
+    Path("p.csv").write_text("name,x\n東京,0\nBodø,1\n", "utf-8")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    solve = "-X importtime -m satclust solve p.csv --id name -k 1 --minimize diameter"
+    run = subprocess.run([sys.executable, *solve.split()], capture_output=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.decode().splitlines()}
+    assert not imported & {"pandas", "sklearn", "matplotlib", "networkx", "clevercsv", "rich"}
+    assert "??, Bodø" in run.stdout.decode("cp1252")
