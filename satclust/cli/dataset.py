@@ -17,7 +17,7 @@ from satclust.errors import InputError
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.numbers import read_numbers
-from satclust.files.points import read_points
+from satclust.files.points import Points, read_points
 from satclust.files.table import Format, Table, listing
 
 _NO_COORDINATE = re.compile(r"(.*[\W_])?id|index|row|class|label|target|cluster(_previous.*)?")
@@ -125,22 +125,35 @@ def _read_coordinates(options: Options, reserved: Mapping[str, str]) -> Dataset:
         decimal=options.decimal,
         **table_format(options),
     )
-    table, values = read.table, read.values
-    for name in () if options.columns else read.columns:
-        if _NO_COORDINATE.fullmatch(name.casefold()):
-            table = table.with_note(f"clustered on {name!r}. If it is no coordinate, --ignore it.")
-    if options.standardize:
-        if options.metric.lower() == "haversine":
-            raise InputError("--metric haversine needs degrees. Leave out --standardize.")
-        spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
-        values = (values - values.mean(axis=0)) / spread
+    if options.standardize and options.metric.lower() == "haversine":
+        raise InputError("--metric haversine needs degrees. Leave out --standardize.")
+    table = read.table if options.columns else _with_doubts(read)
+    values = _standardized(read.values) if options.standardize else read.values
     data = Data(Frame(values, read.columns), options.metric, _names(read.ids, len(values), options))
     description = (
-        f"{data.n:,} points from {options.points}; {options.metric} distance on "
+        f"{data.n:,} point{'s' * (data.n > 1)} from {options.points}; {options.metric} distance on "
         f"{len(read.columns):,}{' standardized' * options.standardize} "
         f"column{'s' * (len(read.columns) > 1)}: {listing(read.columns, 60)}."
     )
     return Dataset(table, data, read.ids, description)
+
+
+def _with_doubts(read: Points) -> Table:
+    """Note the signs that the user did not mean every column as a coordinate."""
+    table, values = read.table, read.values
+    for name in read.columns:
+        if _NO_COORDINATE.fullmatch(name.casefold()):
+            table = table.with_note(f"clustered on {name!r}. If it is no coordinate, --ignore it.")
+    if np.array_equal(values, values.T) and not values.diagonal().any():
+        table = table.with_note("read the rows as points. If they are distances, pass --distances.")
+    return table
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    """Each column with mean 0 and variance 1, or all 0 if it is constant."""
+    ranges = np.ptp(values, axis=0)
+    unit = (values - values.mean(axis=0)) / np.where(ranges, ranges, np.inf)  # safe to square
+    return unit / np.where(ranges, unit.std(axis=0), 1)
 
 
 def _names(ids: list[str] | None, n: int, options: Options) -> Sequence[Hashable] | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import satclust as sc
+from satclust.cli.console import warn
 from satclust.cli.constraints import from_flags
 from satclust.cli.dataset import Dataset, read_dataset, table_format
 from satclust.cli.options import MAXIMIZE, MINIMIZE, Options
@@ -72,8 +73,15 @@ class Job:
         column = options.label_column or "cluster"
         assert options.labels is not None
         if options.labels == options.points:
-            return read_labels(options.points, n, column=column, **table_format(options))
-        return read_labels(options.labels, n, ids, column=column)
+            labels = read_labels(options.points, n, column=column, **table_format(options))
+        else:
+            labels = read_labels(options.labels, n, ids, column=column)
+        distinct, ranks = np.unique(labels, return_inverse=True)
+        nameless = all(constraint.symmetric for constraint in self.model.constraints)
+        if nameless and len(distinct) <= self.model.counts[1] <= distinct[-1]:  # as R counts them
+            warn(f"{options.labels}: renumbered the clusters from 0, in order.", "Note: ")
+            return ranks
+        return labels
 
 
 def _reserved(options: Options, spec: Spec) -> dict[str, str]:

@@ -172,7 +172,8 @@ def _coordinate_columns(
         if unnamed and any(table.header):
             raise InputError(
                 f"{table.path}, column {unnamed[0]} has no heading, so it may not be a coordinate. "
-                f"Give it one, or pass --id {unnamed[0]} or --ignore {unnamed[0]}."
+                f"Give it one, or pass --id {unnamed[0]} or --ignore {unnamed[0]}. "
+                "For a matrix of distances, pass --distances."
             )
     if not used:
         raise InputError(f"{table.path} has no column left to cluster. Name some with --columns.")

@@ -18,6 +18,12 @@ def test_check_matches_rows_by_id_and_fails_only_for_hard_constraints(cli):
     assert [each["points"] for each in run.json["violations"] if each["hard"]] == [["Dale", "Fir"]]
 
 
+def test_check_takes_clusters_counted_from_1(cli):
+    Path("labels.csv").write_text("1\n1\n2\n2\n")
+    run = cli("check line.csv --labels labels.csv -k 2")
+    assert run.status == 0 and "renumbered" in run.err
+
+
 def test_pareto_writes_the_pick(cli):
     Path("p.csv").write_text("x\n0\n3\n5\n7\n8\n")
     facts = cli("pareto p.csv -k 2 --pick 2 -o out.csv --plot front.svg --json").json

@@ -86,6 +86,16 @@ def test_a_matrix_of_distances_and_infinity_in_json(cli):
     assert (facts["status"], facts["value"]) == ("optimal", None)
 
 
+def test_distances_read_as_points_get_a_note(cli):
+    Path("d.csv").write_text("a,b,c\n0,1,4\n1,0,5\n4,5,0\n")
+    assert "pass --distances" in cli("solve d.csv -k 2").err
+
+
+def test_standardizing_takes_huge_and_constant_columns(cli):
+    Path("p.csv").write_text("x,y\n1e200,0.1\n-1e200,0.1\n")
+    assert cli("solve p.csv -k 1 --standardize --minimize diameter --json").json["value"] == 2
+
+
 def test_a_conflict_comes_with_repairs_in_the_users_own_numbers(cli):
     links = "--cannot-link 1 2 --cannot-link 2 3 --cannot-link 1 3 --must-link 3 4"
     run = cli(f"solve line.csv -k 2 {links} --index-base 1 -o out.csv --report out.html --json")
