@@ -46,3 +46,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(cell, line)) + " |" for line in lines)
+
+
+def read_graph(path: Path) -> tuple[int, np.ndarray]:
+    """The number of nodes and the edges, from 0 and without loops, of a DIMACS graph."""
+    lines = [line.split() for line in path.read_text().splitlines() if line.strip()]
+    edges = np.array([line[1:] for line in lines if line[0] == "e"], int) - 1
+    return next(int(line[2]) for line in lines if line[0] == "p"), edges[edges[:, 0] != edges[:, 1]]

@@ -1,6 +1,7 @@
 from . import plots as plots
 from . import report as report
 from . import testing as testing
+from .constraint_graph import ConstraintGraph as ConstraintGraph
 from .constraints.base import Constraint as Constraint
 from .constraints.base import Violation as Violation
 from .constraints.distances import MaxDiameter as MaxDiameter
@@ -19,7 +20,6 @@ from .errors import InputError as InputError
 from .errors import SolverError as SolverError
 from .errors import TooLargeError as TooLargeError
 from .incremental.goals import MaximizePurity as MaximizePurity
-from .incremental.graph import ConstraintGraph as ConstraintGraph
 from .incremental.live import IncrementalClustering as IncrementalClustering
 from .incremental.live import Update as Update
 from .learn.estimator import ConstrainedClustering as ConstrainedClustering

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from satclust.constraint_graph import ConstraintGraph
 from satclust.constraints.base import Constraint, Violation, check_protocol, require_amount
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims, is_whole
@@ -16,7 +17,6 @@ from satclust.engine.check import count_violations, violations
 from satclust.engine.export import ModelCNF
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError
-from satclust.incremental.graph import ConstraintGraph
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
@@ -112,9 +112,8 @@ class Model:
 
     def replace(self, **changes: Any) -> Model:
         """A new model of the same points, with other `n_clusters` or `constraints`."""
-        return Model(
-            self.data, **{"n_clusters": self.n_clusters, "constraints": self.constraints} | changes
-        )
+        own: dict[str, Any] = {"n_clusters": self.n_clusters, "constraints": self.constraints}
+        return Model(self.data, **own | changes)
 
     def violations(self, labels: Any) -> list[Violation]:
         """What `labels` breaks, from the definitions and with no solver.

@@ -16,13 +16,23 @@ Floats = NDArray[Any]
 Bools = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 _FAST = {"reassoc", "contract"}  # lets sums vectorise, and keeps infinities meaningful
 
 
 def kernel(function: F) -> F:
     """Compile a loop. One that can run long takes a `stop` flag and polls `stopped`."""
     return cast(F, numba.njit(fastmath=_FAST, **_OPTIONS)(function))
+
+
+def inner(function: F) -> F:
+    """Compile a loop that only other kernels call. It needs no Python wrapper, which saves time."""
+    return cast(F, numba.njit(fastmath=_FAST, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
@@ -43,7 +53,7 @@ def _read_flag(typing_context: Any, flag: Any) -> Any:
 stopped: Any = intrinsic(_read_flag)
 
 
-@kernel
+@inner
 def root(parent: Ints, v: int) -> int:
     """The root of v in a union-find forest, halving the path on the way."""
     while parent[v] != v:

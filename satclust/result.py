@@ -164,7 +164,7 @@ class Result:
         if self.conflict:
             lines = [f"{self.headline} {self.conflict}"]
         if sizes:
-            shown = ", ".join(sizes[:12]) + ", ..." * (len(sizes) > 12)
+            shown = ", ".join(sizes[:12]) + " and so on" * (len(sizes) > 12)
             lines.append(f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of size {shown}.")
         if self.broken:
             proved = self.penalty == self.penalty_bound

@@ -14,9 +14,8 @@ from satclust.engine.formula import plain_formula
 from satclust.errors import InputError
 from satclust.model import Model
 from satclust.native import Ints, ints
-from satclust.sat.backend import Backend
+from satclust.sat.backend import Answer, Backend
 from satclust.sat.cnf import CNF
-from satclust.sat.cnf import holds as literals_hold
 from satclust.sat.solvers import QUICK, Solvers
 
 MAX_LABELLINGS = 20_000
@@ -122,27 +121,22 @@ def check_backend(backend: Backend | str, *, formulas: int = 200, random_state: 
             session = solver.open(cnf)
             for clauses, assumptions in _rounds(rng, n, 4 if solver.wide_clauses else 2):
                 cnf.extend(clauses)
-                answer = session.solve(assumptions)
-                if answer.values is not None:
-                    right = (
-                        cnf.satisfied_by(answer.values)
-                        and literals_hold(answer.values, ints(assumptions)).all()
-                    )
-                    fault = "" if right else "gave an assignment that breaks a clause of"
-                elif _satisfiable(cnf.assuming(assumptions)):
-                    fault = "found no assignment for the satisfiable"
-                else:
-                    right = set(answer.core) <= set(assumptions) and not _satisfiable(
-                        cnf.assuming(answer.core)
-                    )
-                    fault = "" if right else f"gave the wrong core {answer.core} for"
-                if fault:
-                    raise AssertionError(
-                        f"{solver.name} {fault} formula {cnf.assuming(assumptions).clauses}"
-                    )
+                if fault := _fault(cnf, assumptions, session.solve(assumptions)):
+                    formula = cnf.assuming(assumptions).clauses
+                    raise AssertionError(f"{solver.name} {fault} formula {formula}")
             session.close()
     finally:
         solver.close()
+
+
+def _fault(cnf: CNF, assumptions: list[int], answer: Answer) -> str:
+    if answer.values is not None:
+        right = cnf.assuming(assumptions).satisfied_by(answer.values)
+        return "" if right else "gave an assignment that breaks a clause of"
+    if _satisfiable(cnf.assuming(assumptions)):
+        return "found no assignment for the satisfiable"
+    right = set(answer.core) <= set(assumptions) and not _satisfiable(cnf.assuming(answer.core))
+    return "" if right else f"gave the wrong core {answer.core} for"
 
 
 def _rounds(

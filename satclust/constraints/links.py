@@ -28,7 +28,8 @@ class _Link(Constraint):
             raise InputError(f"{self!r} takes each point as an argument, as in {name}(*points)")
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self.points))})"
+        shown = [*map(repr, self.points[:20]), *["..."] * (len(self.points) > 20)]
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     def _key(self) -> tuple[Any, ...]:
         return type(self), len(self.points), frozenset(self.points)

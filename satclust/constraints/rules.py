@@ -120,8 +120,8 @@ class Rules:
     @cached_property
     def named(self) -> frozenset[int]:
         """The clusters that are singled out by number."""
-        limits = [rule.cluster for rule in (*self.widths, *self.loads) if rule.cluster is not None]
-        own = frozenset([*self.pins[:, 1].tolist(), *self.bans[:, 1].tolist(), *limits])
+        limits = {width.cluster for width in self.widths} | {load.cluster for load in self.loads}
+        own = frozenset([*self.pins[:, 1].tolist(), *self.bans[:, 1].tolist(), *limits - {None}])
         return own.union(*(wish.rules.named for wish in self.wishes))
 
     @cached_property

@@ -53,7 +53,7 @@ class NormSpace(Space):
         far = np.zeros((len(rows), len(rows)), np.bool_)
         x = frozen(self.x[rows])
         clock.spread(_mark_far, x, self.p, self._cutoff(cutoff), far, work=x.size * len(x))
-        return _marked(far, np.count_nonzero(far))
+        return _marked(far, int(np.count_nonzero(far)))
 
     def close_pairs(self, cutoff: float, most: int) -> Ints | None:
         found = kdtree.close_pairs(self.x, self.p, self._cutoff(cutoff), most)

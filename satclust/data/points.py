@@ -1,5 +1,6 @@
 """The points of a model: checked once, named by row or by id, measured by any metric."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 from satclust.data.metrics import Metric, make_space
 from satclust.data.space import Space
 from satclust.data.tables import CondensedSpace, SparseSpace, resized
-from satclust.errors import InputError
+from satclust.errors import InputError, TooLargeError
 from satclust.native import Floats, Ints, frozen, ints
 
 Dims = Hashable | Sequence[Hashable] | None
+MAX_DENSE = 50_000
 _LARGEST = 1e150  # squares of anything larger overflow
 
 
@@ -60,7 +62,7 @@ class Data:
             self.n = int(data)
         elif metric == "precomputed":
             sparse = hasattr(data, "tocsr")
-            table = SparseSpace(data) if sparse else CondensedSpace(_numbers(data))
+            table = SparseSpace(data) if sparse else CondensedSpace(_numbers(_moderate(data)))
             self.n, self._spaces[None, metric] = table.n, table
         else:
             columns = getattr(data, "columns", columns)
@@ -127,8 +129,8 @@ class Data:
         """The positions of one column or several, each given by name or position."""
         assert self.coordinates is not None
         width, names = self.coordinates.shape[1], self.columns or ()
-        found = []
-        for dim in dims if isinstance(dims, list | tuple) else [dims]:
+        found, given = [], list[Any](dims if isinstance(dims, list | tuple) else [dims])
+        for dim in given:
             if names.count(dim) > 1:
                 raise InputError(f"two columns are named {dim!r}; give a position instead")
             if dim in names:
@@ -212,6 +214,16 @@ class Data:
             row = wrong.argmax()
             raise InputError(f"the label in row {row} is {array[row]}, not a cluster number from 0")
         return ints(array)
+
+
+def _moderate(matrix: Any) -> Any:
+    shape = getattr(matrix, "shape", ())
+    if math.prod(shape) > MAX_DENSE**2 * len(shape) / 2 > 0:  # a condensed one holds half
+        raise TooLargeError(
+            f"a dense distance matrix is limited to {MAX_DENSE:,} points; "
+            "give coordinates or a sparse matrix"
+        )
+    return matrix
 
 
 def _numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:

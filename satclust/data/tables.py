@@ -58,7 +58,7 @@ class SparseSpace(Space):
         clash = repeat & ~np.isclose(values, np.roll(values, 1), TOLERANCE, noise)
         if clash.any():
             at = clash.argmax()
-            raise _asymmetry(*divmod(keys[at], self.n), values[at - 1], values[at])
+            raise _asymmetry(keys[at] // self.n, keys[at] % self.n, values[at - 1], values[at])
         self.keys = np.append(keys[~repeat], self.n**2)  # a sentinel that no search passes
         self.values = np.append(values[~repeat], np.inf)
 

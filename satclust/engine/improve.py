@@ -36,14 +36,12 @@ def improve(search: Search, extra: Rules, labels: Ints, tolerance: float) -> tup
     """
     k = max(int(labels.max()), *search.rules().named, *extra.named, 0) + 1
     problem = search.problem(extra, k)
-    colours, inertia = labels[problem.groups.first], np.inf
-    try:
-        if problem.groups.n * k <= _MAX_TABLE or not (problem.rules.widths or problem.rules.loads):
-            for colours, inertia in _Descent(problem, colours, search).rounds(tolerance):  # noqa: B007
-                pass
-    except clock.OutOfTime:
-        pass
-    return colours.take(problem.groups.of), inertia
+    last, rules = (labels[problem.groups.first], np.inf), problem.rules
+    if problem.groups.n * k <= _MAX_TABLE or not (rules.widths or rules.loads):
+        with clock.share(1):
+            for reached in _Descent(problem, last[0], search).rounds(tolerance):
+                last = reached
+    return last[0].take(problem.groups.of), last[1]
 
 
 def restart(search: Search, extra: Rules, count: int, tolerance: float) -> list[tuple[Ints, float]]:
@@ -60,7 +58,7 @@ def compact(search: Search, extra: Rules, labels: Ints) -> Ints:
     if not search.data.sketch.shape[1]:
         return labels
     runs = [improve(search, extra, labels, _COMPACT)]
-    count = np.count_nonzero(np.bincount(labels))
+    count = int(np.count_nonzero(np.bincount(labels)))
     if (
         len(labels) * count <= _SMALL_TABLE // 100
         and search.method.shortcuts

@@ -215,6 +215,14 @@ class Search:
                     raise
         raise AssertionError("the levels never end")
 
+    def refute(self, extra: Rules = NO_RULES) -> Refuted | None:
+        """The proof that no labels obey the model and `extra`, or None if some do."""
+        try:
+            self.find(extra)
+        except Refuted as refuted:
+            return refuted
+        return None
+
     def _find(
         self, extra: Rules, effort: Effort, on_bound: Callable[[float], object] | None
     ) -> Ints:

@@ -99,7 +99,8 @@ class WorkingSet:
         whole = False  # whether sizes and empty clusters have been left to SAT
         while True:
             patch, colours = self.relax(problem, guide, effort)
-            rows, kept = self.rows, ()
+            rows = self.rows
+            kept: Sequence[int] = ()
             if whole:
                 rows = ints(np.arange(len(groups.of))) if len(groups.of) <= PATCH_POINTS else rows
                 effort.afford(groups.n * problem.k * (50 if rules.loads else 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.graph.sparse import Graph
-from satclust.native import Bools, Floats, Ints, inlined, ints, kernel, stopped
+from satclust.native import Bools, Floats, Ints, inlined, inner, ints, kernel, stopped
 
 
 class Board(NamedTuple):
@@ -47,12 +47,12 @@ def rivals(board: Board, v: int, colour: int) -> Ints:
     return board.neighbours[board.start[row] : board.start[row + 1]]
 
 
-@kernel
+@inner
 def blockers(board: Board, colours: Ints) -> Ints:
     """For each node and colour, the number of reasons why it cannot take that colour now."""
     blocked = np.empty(board.allowed.shape, np.int32)
     for v in range(len(colours)):
-        for c in range(blocked.shape[1]):
+        for c in range(len(board.layer)):
             blocked[v, c] = not board.allowed[v, c]
     for v in range(len(colours)):
         if colours[v] >= 0:

@@ -9,7 +9,7 @@ import numpy as np
 from satclust import clock
 from satclust.graph.colouring import Board, blockers
 from satclust.graph.moves import Scales, excess, recolour, shift
-from satclust.native import Floats, Ints, inlined, kernel, stopped
+from satclust.native import Floats, Ints, inlined, inner, kernel, stopped
 
 
 def balance(board: Board, cost: Floats, colours: Ints, scales: Scales) -> None:
@@ -21,7 +21,7 @@ def balance(board: Board, cost: Floats, colours: Ints, scales: Scales) -> None:
             return
 
 
-@kernel
+@inner
 def _sift(heap: Ints, at: int, size: int, cost: Floats, a: int, b: int) -> None:
     """Restore a heap of nodes, keyed by what it costs to move them from a to b."""
     v = heap[at]
@@ -113,7 +113,7 @@ def _slope(scales: Scales, colour: int, direction: float) -> float:
     return slope if excess(scales, colour) > 0 else max(slope, 0.0)
 
 
-@kernel
+@inner
 def _best_route(step: Floats, scales: Scales, span: float, route: Ints) -> int:
     """Bellman-Ford: write a paying cycle or path, last colour first, and return its steps."""
     k = len(step)

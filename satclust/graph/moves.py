@@ -6,7 +6,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.graph.colouring import Board, blockers, rivals
-from satclust.native import Floats, Ints, inlined, kernel, stopped
+from satclust.native import Floats, Ints, inlined, inner, kernel, stopped
 
 
 class Scales(NamedTuple):
@@ -22,7 +22,7 @@ class Scales(NamedTuple):
         return cls(np.zeros((n, 0)), np.zeros((k, 0)), np.zeros((k, 0)), np.zeros((k, 0)))
 
 
-@kernel
+@inner
 def excess(scales: Scales, colour: int) -> float:
     """How far a colour's loads lie outside their limits."""
     total = 0.0
@@ -32,7 +32,7 @@ def excess(scales: Scales, colour: int) -> float:
     return total
 
 
-@kernel
+@inner
 def shift(scales: Scales, v: int, source: int, target: int) -> float:
     """Move v's weight between colours, and return the rise in excess."""
     before = excess(scales, source) + excess(scales, target)
@@ -42,7 +42,7 @@ def shift(scales: Scales, v: int, source: int, target: int) -> float:
     return excess(scales, source) + excess(scales, target) - before
 
 
-@kernel
+@inner
 def recolour(board: Board, blocked: Ints, colours: Ints, v: int, target: int) -> None:
     """Change v's colour and keep the table of blockers true."""
     for u in rivals(board, v, colours[v]):
@@ -99,7 +99,7 @@ def _gather(board: Board, colours: Ints, a: int, b: int, chain: Ints, seen: Ints
     return size
 
 
-@kernel
+@inner
 def _swap_chains(
     board: Board, blocked: Ints, cost: Floats, colours: Ints, scales: Scales, stop: Ints
 ) -> bool:

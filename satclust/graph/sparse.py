@@ -175,7 +175,7 @@ def breadth_first(start: Ints, neighbours: Ints, roots: Ints) -> tuple[Ints, Int
 def connect(graph: Graph, terminals: Ints) -> list[tuple[int, int]]:
     """Short paths that join the terminals within each component, as edges in walking order."""
     parent = breadth_first(*graph, ints(terminals))[0]
-    seen, edges = set(), []
+    seen, edges = set[int](), list[tuple[int, int]]()
     for node in terminals.tolist():
         path = [node]
         while path[-1] not in seen and parent[path[-1]] >= 0:

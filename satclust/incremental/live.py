@@ -197,7 +197,7 @@ class IncrementalClustering:
         return update
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write everything, the undo history too, atomically. See docs/feedback.md for the format."""
+        """Write everything, the undo history too, atomically. The format is in docs/feedback.md."""
         state, history = self._now
         settings = {"time_limit": self.time_limit, "random_state": self.random_state}
         storage.save(

@@ -143,7 +143,8 @@ class Repair:
         while True:
             problem = search.problem(NO_RULES if not search.has_soft else Rules(budget=np.inf), k)
             nodes = ints(np.union1d(problem.groups.of[rows], np.flatnonzero(problem.held)))
-            valid, failures, known = [], 0, search.rules(k, soft=True)
+            valid: list[tuple[tuple[float, float], int, Ints]] = []
+            failures, known = 0, search.rules(k, soft=True)
             for labels, kept in islice(self._cheapest(problem, nodes, base), MAX_TIES):
                 if not search.refine(k, labels, kept) and is_valid(search, labels, self.budget):
                     valid.append((key(labels), len(valid), labels))

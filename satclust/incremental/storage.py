@@ -161,7 +161,7 @@ def load(path: str | PathLike[str]) -> Saved:
 
 def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
     n = manifest["states"][-1][0]
-    source = arrays["data"] if "data" in arrays else n
+    source = arrays.get("data", n)
     if "pairs" in arrays:
         from scipy.sparse import coo_array
 

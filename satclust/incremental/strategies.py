@@ -13,7 +13,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.base import Constraint
 from satclust.constraints.encoder import compile_rules
-from satclust.engine.check import count_violations, is_valid, require_valid, violations
+from satclust.engine.check import is_valid, require_valid
 from satclust.engine.effort import Effort
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import Method, Search
@@ -62,16 +62,15 @@ class Strategies:
 
     @contextmanager
     def _search(self, model: Model, share: float = 1) -> Iterator[Search]:
-        with model.search(AnyClustering(), Method(), None, self.random_state) as search:
-            with clock.limit(self._left() * share), suppress(clock.OutOfTime):
-                yield search
+        search = model.search(AnyClustering(), Method(), None, self.random_state)
+        with search, clock.limit(self._left() * share), suppress(clock.OutOfTime):
+            yield search
 
     def adopt(self, model: Model, home: Ints) -> Outcome:
         """Start from any labels."""
         model.search(self.objective, Method(), self.time_limit, self.random_state)  # checks them
-        if home.min() >= 0 and not any(count_violations(home, *model.counts)):
-            if not any(found.hard for found in violations(model.data, model.constraints, home)):
-                return Outcome(State.of(model, self.objective, home), "no move", proved=True)
+        if home.min() >= 0 and not any(found.hard for found in model.violations(home)):
+            return Outcome(State.of(model, self.objective, home), "no move", proved=True)
         return self.repair(model, home, math.inf)
 
     def fewest_moves(self, state: State, new: Sequence[Constraint], share: float = 1) -> Outcome:

@@ -41,8 +41,8 @@ class Closeness(Measure):
 
     def between(self, low: float, high: float) -> float:
         lengths = self.space.tree.lengths
-        first = np.searchsorted(lengths, just_above(-high))
-        last = np.searchsorted(lengths, -low, side="right") - 1
+        first = int(np.searchsorted(lengths, just_above(-high)))
+        last = int(np.searchsorted(lengths, -low, side="right")) - 1
         if self.geometric:
             middle = math.sqrt(-high) * math.sqrt(-low) if high and low > -math.inf else 0
             return -float(lengths[min(max(np.searchsorted(lengths, middle), first), last)])

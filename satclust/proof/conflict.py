@@ -44,7 +44,7 @@ def find_conflict(search: Search, refuted: Refuted) -> Conflict:
             untested = parts_within(untested, search.data, refuted.support())
             batch = 1
             while untested:
-                smaller = _refute(search, needed + untested[batch:])
+                smaller = search.restated(needed + untested[batch:]).refute()
                 if smaller:
                     untested = parts_within(untested[batch:], search.data, smaller.support())
                     refuted, batch = smaller, 2 * batch
@@ -57,18 +57,10 @@ def find_conflict(search: Search, refuted: Refuted) -> Conflict:
                         part for part, same in zip(untested, alike, strict=True) if not same
                     ]
             minimal = True
-            refuted = _refute(search, needed) or refuted
+            refuted = search.restated(needed).refute() or refuted
     except (clock.OutOfTime, TooLargeError):
         pass
     return explain(search, needed + untested, minimal, refuted if minimal else None)
-
-
-def _refute(search: Search, constraints: list[Constraint]) -> Refuted | None:
-    try:
-        search.restated(constraints).find()
-    except Refuted as refuted:
-        return refuted
-    return None
 
 
 def _interchangeable(search: Search, parts: list[Constraint], at: int) -> list[bool]:

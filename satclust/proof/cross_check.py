@@ -89,7 +89,7 @@ class _Recorder(Backend):
         self.inner = Solvers(backend).ladder(narrow=True)[0]
         self.wide_clauses = self.inner.wide_clauses
         self.refuted: list[CNF] = []
-        self.last: CNF | None = None
+        self.last = CNF()
 
     @property
     def name(self) -> str:
@@ -154,7 +154,7 @@ def cross_check(
                         log.refuted,
                     )
                 )
-        path = _reproduce([cnf for _, log in found for cnf in log if cnf is not None], dimacs)
+        path = _reproduce([cnf for _, log in found for cnf in log], dimacs)
     return CrossCheck(tuple(entry for entry, _ in runs), tuple(text for text, _ in found), path)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 
@@ -101,7 +102,7 @@ class _Argument:
         return [line for line in lines if line]
 
     def _chain(self, path: Sequence[int]) -> str:
-        steps = [self._step(a, b) for a, b in zip(path[:_SHOWN], path[1:], strict=False)]
+        steps = [self._step(a, b) for a, b in pairwise(path[: _SHOWN + 1])]
         first, last = (repr(self.data.name(row)) for row in (path[0], path[-1]))
         if len(path) == 2:
             return steps[0] and f"{first} and {last} are only{steps[0]}, so they must be together."

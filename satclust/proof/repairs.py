@@ -81,9 +81,7 @@ class _Repairer:
 
     def feasible(self, model: Model) -> bool:
         with model.search(AnyClustering(), Method(), None, self.random_state) as search:
-            with suppress(Refuted):
-                return search.find() is not None
-            return False
+            return search.refute() is None
 
     def searches(self, conflict: Conflict) -> Iterator[Callable[[], Repair | None]]:
         yield partial(self.drop, conflict)
@@ -91,8 +89,8 @@ class _Repairer:
         for constraint in conflict.constraints:  # a limit outside the conflict cannot resolve it
             if type(constraint).with_limit is not Constraint.with_limit:
                 rules = compile_rules([constraint], self.model.data, self.model.counts[1])
-                for rule in (*rules.widths, *rules.gaps):
-                    yield partial(self.loosen, constraint, rule)
+                yield from (partial(self.loosen, constraint, width) for width in rules.widths)
+                yield from (partial(self.loosen, constraint, gap) for gap in rules.gaps)
 
     def drop(self, conflict: Conflict) -> Repair | None:
         dropped, minimal = None, True
@@ -137,13 +135,12 @@ class _Repairer:
             others = [new if each == constraint else each for each in model.constraints]
             return model.replace(constraints=others), new
 
-        best, goal = Best(), AnyClustering()
-        free = changed(self.hard, loosest)[0]
-        with free.search(goal, Method(), None, self.random_state) as search, suppress(Refuted):
-            with clock.share(0.9):
-                labels = search.find()
-                best.offer(labels, measure.value(labels))
-                measure.minimise(search, best, NO_RULES)
+        best, free = Best(), changed(self.hard, loosest)[0]
+        search = free.search(AnyClustering(), Method(), None, self.random_state)
+        with search, suppress(Refuted), clock.share(0.9):
+            labels = search.find()
+            best.offer(labels, measure.value(labels))
+            measure.minimise(search, best, NO_RULES)
         if best.labels is None:
             return None
         repaired, new = changed(self.model, abs(best.value))

@@ -17,7 +17,6 @@ from satclust.constraints.rules import Gap, Rules
 from satclust.data import extent
 from satclust.data.space import TOLERANCE, just_below, narrowed, widened
 from satclust.engine.formula import Formula, Scope
-from satclust.engine.refutation import Refuted
 from satclust.engine.search import NO_RULES, Method, Search
 from satclust.errors import InputError, TooLargeError
 from satclust.graph.sparse import components
@@ -148,7 +147,7 @@ class _Verifier:
             return fault
         if len(rows) and self._impossible_on(search, NO_RULES, ints(list(dict.fromkeys(rows)))):
             return ""
-        return "" if _refuted(search, NO_RULES) else "its constraints can all hold"
+        return "" if search.refute() else "its constraints can all hold"
 
     def optimum(self) -> str:
         result, data, search = self.result, self.model.data, self.search
@@ -156,7 +155,7 @@ class _Verifier:
         if objective is None or certificate is None or result.value is None:
             return "there is no certificate"
         base = Rules(budget=result.penalty) if search.has_soft else NO_RULES
-        if result.penalty and not _refuted(search, Rules(budget=just_below(result.penalty))):
+        if result.penalty and not search.refute(Rules(budget=just_below(result.penalty))):
             return "other labels break less weight"
         better = objective.beating(
             data, result.value if objective.sign < 0 else narrowed(result.value)
@@ -174,7 +173,7 @@ class _Verifier:
         if settled or better.most < search.least:
             return ""
         if certificate.points is None:
-            return "" if _refuted(search, base + better) else "there are better labels"
+            return "" if search.refute(base + better) else "there are better labels"
         rows = data.rows(certificate.points)
         if fault := self._foreign(certificate.constraints, rows):
             return fault
@@ -225,14 +224,6 @@ class _Verifier:
             )
             k -= next(needs, k + 1)
         return k < 1 or not _colourable(search, rules, largest, k)
-
-
-def _refuted(search: Search, extra: Rules) -> bool:
-    try:
-        search.find(extra)
-    except Refuted:
-        return True
-    return False
 
 
 def _colourable(search: Search, rules: Rules, rows: Ints, k: int) -> bool:

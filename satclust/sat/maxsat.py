@@ -6,6 +6,7 @@ is killed. This one yields a bound after every core and a model after every stra
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from satclust.native import Bools, Ints, ints
 from satclust.sat.backend import Session
@@ -77,4 +78,4 @@ class MaxSAT:
             terms = [ints([-literal]) for literal in core]
             within = (-totalizer(self.session.cnf, terms, len(core))).tolist()
             self.weights[within[1]] += cost
-            self._next.update(zip(within[1:], within[2:], strict=False))
+            self._next.update(pairwise(within[1:]))

@@ -59,7 +59,7 @@ def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a solver prints stays out of the replies
     driver = Driver()
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while True:  # until it is killed, or its input ends
         method, args = pickle.load(sys.stdin.buffer)
         pickle.dump(getattr(driver, method)(*args), replies)
         replies.flush()

@@ -86,7 +86,7 @@ class ConstraintGraph:
 
     def entailed_links(self) -> Iterator[MustLink | CannotLink]:
         """Every link that `entailed` finds, the given ones included."""
-        for group in np.flatnonzero(self._groups.sizes > 1):
+        for group in np.flatnonzero(self._groups.sizes > 1).tolist():
             yield from (MustLink(a, b) for a, b in combinations(self._points(group), 2))
         for ends in self._graph.edges().tolist():
             yield from (CannotLink(a, b) for a, b in product(*map(self._points, ends)))
