@@ -1,6 +1,8 @@
 """Data sets, timing and tables for the benchmarks."""
 
+import multiprocessing
 import os
+import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,6 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+
+import satclust as sc
 
 T = TypeVar("T")
 
@@ -53,3 +57,40 @@ def read_graph(path: Path) -> tuple[int, np.ndarray]:
     lines = [line.split() for line in path.read_text().splitlines() if line.strip()]
     edges = np.array([line[1:] for line in lines if line[0] == "e"], int) - 1
     return next(int(line[2]) for line in lines if line[0] == "p"), edges[edges[:, 0] != edges[:, 1]]
+
+
+def median_time(function: Callable[[], T], runs: int = 3) -> tuple[T, float]:
+    """A call's result and its median seconds, after one call that warms the caches."""
+    return function(), statistics.median(timed(function)[1] for _ in range(runs))
+
+
+def links_among(classes: np.ndarray, pairs: np.ndarray) -> sc.Links:
+    """Must-links for the pairs of one class, and cannot-links for the others."""
+    same = classes[pairs[:, 0]] == classes[pairs[:, 1]]
+    return sc.Links(pairs[same], pairs[~same])
+
+
+def in_own_process(function: Callable[..., T], *args: Any, cap: float | None = None) -> T | None:
+    """Call a module's function in a fresh interpreter. None if it takes over `cap` seconds."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(repr, [function])  # imports its module, outside the cap
+        try:
+            return pool.apply_async(function, args).get(cap)
+        except multiprocessing.TimeoutError:
+            return None
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held, mapped files included (Linux)."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def warm_up() -> None:
+    """Load or compile the inner loops, so that no timing includes that."""
+    x, classes = load("digits")
+    links = sc.Soft(links_among(classes, np.arange(60).reshape(-1, 2)))
+    for objective in sc.MinimizeDiameter(), sc.MaximizeSeparation(), sc.MinimizeInertia(1):
+        sc.Model(x[:300], 2).solve(objective)
+        sc.Model(x[:60], 4, [links, sc.ClusterSize(14)]).solve(objective, time_limit=1)
+    sc.Model(x[:100], None, [sc.MaxDiameter(40)]).solve(sc.MinimizeClusters())

@@ -118,7 +118,7 @@ def check() -> None:
         raise OutOfTime
 
 
-def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object]) -> list[T]:
+def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object] | None) -> list[T]:
     """Run each job in a thread. At the deadline or Ctrl-C, `cancel` must make them return."""
     check()
     results: list[Any] = [None] * len(jobs)
@@ -140,13 +140,19 @@ def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object]) -> list[
             while not event.wait(0.02):
                 check()
     except BaseException:
-        cancel()
-        for event in done:
-            event.wait(0.5)
+        if cancel:
+            cancel()
+            for event in done:
+                event.wait(0.2)
         raise
     if errors:
         raise errors[0]
     return results
+
+
+def aside(function: Callable[..., T], *args: Any, work: float) -> T:
+    """Call array code that cannot be stopped. If need be, it is left to finish on its own."""
+    return function(*args) if work < BRIEF / 5 else wait([partial(function, *args)], None)[0]
 
 
 def run(kernel: Callable[..., T], *args: Any, work: float) -> T:

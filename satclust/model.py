@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from satclust.constraint_graph import ConstraintGraph
-from satclust.constraints.base import Constraint, Violation, check_protocol, require_amount
+from satclust.constraints.base import Constraint, Violation, flatten, require_amount
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims, is_whole
 from satclust.engine.check import count_violations, violations
@@ -26,7 +26,7 @@ from satclust.result import ParetoFront, Progress, Result
 from satclust.sat.backend import Backend
 from satclust.solving import Run
 
-Count = int | tuple[int, int] | None
+Count = int | tuple[int, int | None] | None
 
 
 class Model:
@@ -86,9 +86,8 @@ class Model:
         return f"<Model: {self.data.n:,} points, n_clusters={self.n_clusters}, {constraints}>"
 
     def _checked(self, constraints: Iterable[Constraint]) -> tuple[Constraint, ...]:
-        listed = tuple(constraints) if isinstance(constraints, Iterable) else (constraints,)
+        listed = flatten(constraints if isinstance(constraints, Iterable) else [constraints])
         for constraint in listed:
-            check_protocol(constraint)
             try:
                 constraint.check(self.data, self.counts[1])
             except InputError as error:
@@ -155,6 +154,8 @@ class Model:
             Called with a `Progress` whenever the labels or the bound improve.
         """
         require_amount("epsilon", epsilon)
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function, such as print, not {progress!r}")
         goal = AnyClustering() if objective is None else objective
         with self.search(goal, Method(backend), time_limit, random_state, n_jobs) as search:
             return Run(search, goal, time_limit, progress).solve(epsilon)
@@ -243,6 +244,11 @@ def _counts(n_clusters: Any, n: int) -> tuple[int, int]:
     if n_clusters is None:
         return 1, n
     ends = n_clusters if isinstance(n_clusters, tuple | list) else (n_clusters, n_clusters)
+    ends = (
+        [ends[0], max(n, ends[0])]
+        if len(ends) == 2 and is_whole(ends[0]) and ends[1] is None
+        else ends
+    )
     if len(ends) != 2 or not all(map(is_whole, ends)) or not 1 <= ends[0] <= ends[1]:
         raise InputError(
             f"n_clusters must be a whole number from 1, a range (least, most) or None, "

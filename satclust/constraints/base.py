@@ -111,6 +111,14 @@ def check_protocol(constraint: Any) -> None:
         raise InputError(f"{kind.__name__} must define encode(enc) or refine(enc, labels)")
 
 
+def flatten(given: Iterable[Any]) -> tuple[Constraint, ...]:
+    """Constraints, and lists of them, as one checked tuple."""
+    flat = tuple(each for item in given for each in (item if isinstance(item, list) else [item]))
+    for constraint in flat:
+        check_protocol(constraint)
+    return flat
+
+
 def holds(constraint: Constraint, data: Data, labels: Ints) -> bool:
     """Whether the constraint has no violation. This stops at the first."""
     return all(False for _ in constraint.violations(data, labels))

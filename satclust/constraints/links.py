@@ -181,7 +181,7 @@ def _pair_array(name: str, given: Any) -> np.ndarray:
         if all(is_whole(point) and abs(point) < 2**63 for point in array.flat):
             array = array.astype(np.int64)
     if array.size and (array.ndim != 2 or array.shape[1] != 2):
-        raise InputError(f"{name} must hold pairs of points, not an array of shape {array.shape}")
+        raise InputError(f"Links takes {name}= as pairs of points, not shape {array.shape}")
     array = array.reshape(-1, 2)
     array.flags.writeable = False
     return array

@@ -138,7 +138,12 @@ class Rules:
     @property
     def pairwise(self) -> bool:
         """Whether only pairs are joined or split, so that dividing a cluster does no harm."""
-        return not (self.named or self.loads or self.opaque or self.has_soft)
+        return self.divisible and not self.loads
+
+    @property
+    def divisible(self) -> bool:
+        """Whether the rules are pairwise but for common sizes, so each cluster stands alone."""
+        return not (self.named or self.opaque or self.has_soft)
 
     def mentioned(self) -> Ints:
         """The rows that the rules name one by one, with repeats."""

@@ -88,7 +88,9 @@ def _checked(weights: Sequence[float]) -> tuple[float, ...]:
     try:
         array = np.asarray(weights, float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"the weights of ClusterSize must be numbers: {error}") from None
+        raise InputError(
+            f"the weights of ClusterSize must be a number for each point: {error}"
+        ) from None
     if array.ndim != 1:
         raise InputError(f"ClusterSize takes one weight per point, not shape {array.shape}")
     for row in np.flatnonzero(~(array >= 0) | np.isinf(array))[:1]:

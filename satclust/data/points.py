@@ -57,12 +57,16 @@ class Data:
         self.metric = metric
         self.coordinates: Floats | None = None
         self.columns: tuple[Hashable, ...] | None = None
+        if isinstance(ids, str) and ids in getattr(data, "columns", ()):
+            raise InputError(
+                f"ids takes the ids themselves: pass frame[{ids!r}], and drop that column from the data"
+            )
         self._spaces: dict[Any, Space] = {}
         if is_whole(data):
             self.n = int(data)
         elif metric == "precomputed":
             sparse = hasattr(data, "tocsr")
-            table = SparseSpace(data) if sparse else CondensedSpace(_numbers(_moderate(data)))
+            table = SparseSpace(data) if sparse else CondensedSpace(_numbers(_checked_table(data)))
             self.n, self._spaces[None, metric] = table.n, table
         else:
             columns = getattr(data, "columns", columns)
@@ -90,7 +94,9 @@ class Data:
             raise InputError(f"unknown id {point!r}; ids look like {self.name(0)!r}")
         position: Any = point
         if not is_whole(position):
-            raise InputError(f"unknown point {point!r}; without ids, a point is a row position")
+            raise InputError(
+                f"unknown point {point!r}; a point is a row position, unless you pass ids="
+            )
         if not 0 <= position < self.n:
             raise InputError(f"unknown point {point}; row positions run from 0 to {self.n - 1}")
         return int(position)
@@ -216,8 +222,10 @@ class Data:
         return ints(array)
 
 
-def _moderate(matrix: Any) -> Any:
-    shape = getattr(matrix, "shape", ())
+def _checked_table(matrix: Any) -> Any:
+    shape, names = getattr(matrix, "shape", ()), list(getattr(matrix, "columns", ()))
+    if names and names != list(matrix.index) and set(names) == set(matrix.index):
+        raise InputError("the distance matrix has its rows and its columns in different orders")
     if math.prod(shape) > MAX_DENSE**2 * len(shape) / 2 > 0:  # a condensed one holds half
         raise TooLargeError(
             f"a dense distance matrix is limited to {MAX_DENSE:,} points; "

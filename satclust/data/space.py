@@ -3,19 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from satclust import clock
 from satclust.native import Floats, Ints, frozen, ints, pairs
 
+Limit = TypeVar("Limit", float, Floats)
+
 TOLERANCE = 1e-9
 _BLOCK = 500_000  # distances computed between two looks at the clock
 _LANDMARKS = 32
 
 
-def widened(limit: float) -> float:
+def widened(limit: Limit) -> Limit:
     """The greatest value that counts as at most `limit`."""
     return limit * (1 + TOLERANCE)
 

@@ -25,6 +25,7 @@ from satclust.sat.backend import GaveUp
 
 _SMALL_TABLE = 300_000  # groups times clusters, up to which every group is kept on the board
 _MAX_TABLE = 50_000_000
+_MAX_FLOW = 200  # a step of flow costs the square of the clusters
 _COMPACT = 1e-3  # the relative gain at which compaction stops
 
 
@@ -55,15 +56,11 @@ def compact(search: Search, extra: Rules, labels: Ints) -> Ints:
 
     Most points do not affect a diameter, so without this they could be anywhere.
     """
-    if not search.data.sketch.shape[1]:
+    count = int(np.count_nonzero(np.bincount(labels)))
+    if not search.data.sketch.shape[1] or (count > _MAX_FLOW and search.rules().loads):
         return labels
     runs = [improve(search, extra, labels, _COMPACT)]
-    count = int(np.count_nonzero(np.bincount(labels)))
-    if (
-        len(labels) * count <= _SMALL_TABLE // 100
-        and search.method.shortcuts
-        and not search.method.plain
-    ):
+    if len(labels) * count <= _SMALL_TABLE // 100 and search.method.shortcuts:
         runs += restart(search, extra + Rules(least=count, most=count), 2, _COMPACT)
     best = min(runs, key=lambda run: run[1])[0]
     return labels if np.array_equal(best, labels) else best

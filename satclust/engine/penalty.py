@@ -35,7 +35,7 @@ def least_penalty(search: Search, best: Best, enough: float = 0.0) -> None:
     for level in rising_levels():
         if best.closed():
             return
-        if search.method.shortcuts and not search.method.plain:
+        if search.method.shortcuts:
             _anneal_links(search, best, Effort(level))
             _add_wishes(search, best, Effort(level))
         try:

@@ -111,13 +111,17 @@ class Problem:
     def most(self) -> int:
         return min(self.rules.most, self.k)
 
-    def allowed(self, groups: Ints) -> Bools:
-        """The colours that `InCluster` and its like leave to each of some groups."""
-        if len(groups) * self.k > MAX_CELLS:
+    def require_table(self, rows: int) -> None:
+        """Refuse a table of that many groups by all the colours, if it would be too large."""
+        if rows * self.k > MAX_CELLS:
             raise TooLargeError(
-                f"{len(groups):,} constrained points times {self.k:,} clusters "
+                f"{rows:,} constrained points times {self.k:,} clusters "
                 f"is past the limit of {MAX_CELLS:,}"
             )
+
+    def allowed(self, groups: Ints) -> Bools:
+        """The colours that `InCluster` and its like leave to each of some groups."""
+        self.require_table(len(groups))
         allowed = np.ones((len(groups), self.k), np.bool_)
         if len(self._restricted):
             at = locate(self._restricted, groups)

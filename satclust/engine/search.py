@@ -19,6 +19,7 @@ from satclust.engine.formula import Found, plain_formula
 from satclust.engine.guide import Guide, fit_centres, seed_centres
 from satclust.engine.problem import Problem
 from satclust.engine.refutation import Refuted
+from satclust.engine.tiling import tile
 from satclust.engine.working_set import WorkingSet
 from satclust.errors import SolverError, TooLargeError
 from satclust.native import Floats, Ints, ints
@@ -26,6 +27,7 @@ from satclust.sat.backend import Backend, GaveUp
 from satclust.sat.solvers import Solvers
 
 NO_RULES = Rules()
+_MANY = 64  # clusters beyond which sizes are first tried by tiling
 _FEW = 16  # clusters that are worth encoding all at once
 
 
@@ -38,7 +40,7 @@ class Method:
     shortcuts
         False to have the backend decide every working set, with no heuristic before it.
     plain
-        True to have it decide the papers' clause-per-pair encoding of the whole model.
+        True, with no shortcuts, to have it decide the clause-per-pair encoding of the whole model.
     """
 
     backend: str | Backend = "auto"
@@ -186,7 +188,7 @@ class Search:
             self.colours_needed(extra),
         )
         k = max(self._first_count or _FEW // 2, rules.least, max(rules.named, default=0) + 1)
-        direct = rules.pairwise and self.method.shortcuts and not self.method.plain
+        direct = rules.pairwise and self.method.shortcuts
         while k < needed and (self._first_count or (needed > _FEW and not direct)):
             yield k
             k *= 2
@@ -211,7 +213,7 @@ class Search:
             except GaveUp:
                 pass
             except TooLargeError:
-                if level > 50:  # the heuristics have had their chance
+                if level > 5:  # the heuristics have had their chance
                     raise
         raise AssertionError("the levels never end")
 
@@ -227,6 +229,17 @@ class Search:
         self, extra: Rules, effort: Effort, on_bound: Callable[[float], object] | None
     ) -> Ints:
         *smaller, needed = self._colour_counts(extra)
+        rules = self.rules(soft=extra.budget is not None) + extra
+        if (
+            needed > _MANY
+            and rules.loads
+            and rules.divisible
+            and self.method.shortcuts
+            and not self._first_count
+        ):
+            labels = tile(self.problem(extra, needed))
+            if labels is not None:
+                return labels
         for k in smaller:
             try:
                 return self._find_lazily(extra, k, effort, None)

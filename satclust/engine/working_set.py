@@ -95,6 +95,7 @@ class WorkingSet:
         for width in rules.widths:
             if width.space not in self._seeded:
                 self.seed(width.space, min(problem.most, 100) + 1)
+        problem.require_table(groups.n if rules.loads else len(problem.linked))
         guide = make_guide(problem)
         whole = False  # whether sizes and empty clusters have been left to SAT
         while True:

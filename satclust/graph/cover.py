@@ -10,7 +10,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.graph.sparse import Graph
-from satclust.native import Ints, inlined, ints, kernel, stopped
+from satclust.native import Floats, Ints, inlined, ints, kernel, stopped
 
 
 def dominated(graph: Graph) -> Ints:
@@ -47,11 +47,18 @@ def _dominated(start: Ints, neighbours: Ints, stop: Ints) -> Ints:
     return found[:count]
 
 
-def complete_linkage(n: int, edges: Ints) -> Ints:
-    """Merge two clusters when the last edge between them arrives; `edges` is shortest first."""
-    keys = edges.min(axis=1).astype(np.int64) * n + edges.max(axis=1)
-    rank = np.argsort(keys)
-    return clock.run(_complete_linkage, n, edges, keys[rank], rank, work=1_000 * len(edges))
+def complete_linkage(n: int, edges: Ints, lengths: Floats) -> Ints:
+    """Take the edges shortest first, and merge two clusters at the last edge between them."""
+
+    def index() -> tuple[Ints, Ints, Ints]:
+        ordered = edges[np.argsort(lengths)]
+        a, b = ordered.T
+        keys = np.minimum(a, b).astype(np.int64) * n + np.maximum(a, b)
+        rank = np.argsort(keys)
+        return ordered, keys[rank], rank
+
+    arrays = clock.aside(index, work=20 * len(edges))
+    return clock.run(_complete_linkage, n, *arrays, work=1_000 * len(edges))
 
 
 @kernel
@@ -128,19 +135,27 @@ def _dsatur_cover(start: Ints, neighbours: Ints, order: Ints, stop: Ints) -> Int
     return cluster
 
 
-def reshuffle(graph: Graph, cluster: Ints, rng: np.random.Generator) -> Ints:
-    """One round of iterated greedy (Culberson, 1992), which never adds a cluster."""
-    order = ints(np.argsort(rng.permutation(cluster.max() + 1)[cluster] + rng.random(graph.n)))
-    return clock.run(_in_order, *graph, order, work=4 * len(graph.neighbours))
+def first_fit(graph: Graph, order: Ints, weights: Floats, caps: Floats) -> Ints:
+    """Put each node in turn in the first cluster that it fits, by edges and by weights."""
+    return clock.run(_in_order, *graph, ints(order), weights, caps, work=4 * len(graph.neighbours))
 
 
 @kernel
-def _in_order(start: Ints, neighbours: Ints, order: Ints, stop: Ints) -> Ints:
-    n, count = len(order), 0
+def _in_order(
+    start: Ints, neighbours: Ints, order: Ints, weights: Floats, caps: Floats, stop: Ints
+) -> Ints:
+    n, count, load = len(order), 0, np.zeros(weights.shape)
     cluster, size, tally = np.full(n, -1, np.int32), np.zeros(n, np.int32), np.zeros(n, np.int32)
     for v in order:
-        c = _first_fit(neighbours[start[v] : start[v + 1]], cluster, size, tally, count)
+        around = neighbours[start[v] : start[v + 1]]
+        for kind in range(len(caps)):
+            for u in around:  # a tally that starts this low never reaches the cluster's size
+                if cluster[u] >= 0 and load[cluster[u], kind] + weights[v, kind] > caps[kind]:
+                    tally[cluster[u]] = -1
+        c = _first_fit(around, cluster, size, tally, count)
         cluster[v], size[c], count = c, size[c] + 1, max(count, c + 1)
+        for kind in range(len(caps)):
+            load[c, kind] += weights[v, kind]
     return cluster
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, check_protocol, holds, listing
+from satclust.constraints.base import Constraint, flatten, holds, listing
 from satclust.errors import InputError
 from satclust.incremental import storage
 from satclust.incremental.goals import MinimizeFunction
@@ -132,7 +132,7 @@ class IncrementalClustering:
         return f"<IncrementalClustering of {self.model!r}, {len(self._now[1]):,} changes>"
 
     def add(
-        self, *constraints: Constraint | Iterable[Constraint], strategy: str = "fewest_moves"
+        self, *constraints: Constraint | list[Constraint], strategy: str = "fewest_moves"
     ) -> Update:
         """Add constraints: all of them, or none if they are refused.
 
@@ -148,12 +148,12 @@ class IncrementalClustering:
                 f"strategy must be 'fewest_moves', 'greedy' or 'optimal', not {strategy!r}"
             )
         state = self._now[0]
-        new = [each for each in _flatten(constraints) if not self._repeats(each)]
+        new = [each for each in flatten(constraints) if not self._repeats(each)]
         return self._commit(getattr(self._strategies(), strategy)(state, new))
 
-    def remove(self, *constraints: Constraint | Iterable[Constraint]) -> Update:
+    def remove(self, *constraints: Constraint | list[Constraint]) -> Update:
         """Drop constraints, and improve the objective as far as the freedom allows."""
-        model, dropped = self.model, _flatten(constraints)
+        model, dropped = self.model, flatten(constraints)
         for constraint in dropped:
             if all(each.without(model.data, [constraint]) is each for each in model.constraints):
                 raise InputError(f"{constraint!r} is not in the model, so it cannot be removed")
@@ -249,13 +249,6 @@ class IncrementalClustering:
 def _differing(old: Ints, new: Ints) -> Ints:
     count = min(len(old), len(new))
     return np.flatnonzero(old[:count] != new[:count])
-
-
-def _flatten(given: Sequence[Any]) -> list[Constraint]:
-    flat = [each for item in given for each in (item if isinstance(item, list | tuple) else [item])]
-    for constraint in flat:
-        check_protocol(constraint)
-    return flat
 
 
 def _objective(model: Model, objective: Any) -> Objective:

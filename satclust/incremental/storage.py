@@ -92,6 +92,8 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
     manifest = {"format": FORMAT, "version": VERSION}
     manifest |= {key: _encode(value, arrays) for key, value in content.items()}
     arrays |= _geometry(data) | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)}
+    if not Path(path).absolute().parent.is_dir():
+        raise FileNotFoundError(f"cannot save to {path}: its folder does not exist")
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 

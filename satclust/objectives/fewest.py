@@ -1,7 +1,6 @@
 """The fewest clusters, and the default when there is no objective."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from satclust import clock
@@ -9,6 +8,7 @@ from satclust.constraints.rules import Rules
 from satclust.data.points import Data
 from satclust.engine.best import Best
 from satclust.engine.effort import rising_levels
+from satclust.engine.loads import Loads
 from satclust.engine.search import Search
 from satclust.native import Ints
 from satclust.objectives.base import Objective
@@ -30,7 +30,7 @@ class MinimizeClusters(Objective):
         return Count().value(labels)
 
     def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
-        _fewest(search, best, base, epsilon, rising_levels())
+        _fewest(search, best, base, epsilon, proofs=True)
 
     def beating(self, data: Data, value: float) -> Rules:
         return Count().at_most(value - 1)
@@ -51,23 +51,23 @@ class AnyClustering(Objective):
             assert best.labels is not None
             few = Best(best.labels, Count().value(best.labels))
             with clock.share(0.9):
-                _fewest(search, few, base, 0, [1.0])
+                _fewest(search, few, base, 0, proofs=False)
             assert few.labels is not None
             best.replace(few.labels, math.inf)
 
 
-def _fewest(
-    search: Search, best: Best, base: Rules, epsilon: float, levels: Iterable[float]
-) -> None:
+def _fewest(search: Search, best: Best, base: Rules, epsilon: float, proofs: bool) -> None:
     best.prove(search.least)
-    rules = search.rules(soft=base.budget is not None)
-    direct = search.method.plain or not search.method.shortcuts
-    turns = iter(levels)
-    if rules.pairwise and not direct and not best.closed():
+    rules, turns = (
+        search.rules(soft=base.budget is not None),
+        rising_levels() if proofs else iter([1.0]),
+    )
+    if rules.divisible and search.method.shortcuts and not best.closed():
         problem = search.problem(base, search.most)
-        if (mates := possible_mates(problem)) is not None:
-            parts = Parts(search, problem, mates)
-            parts.report(best)
+        best.prove(int(Loads(problem).counts[0]))
+        if not best.closed() and (mates := possible_mates(problem)) is not None:
+            parts = Parts(search, problem, mates, best)
+            parts.report()
             for level in turns if parts.suits() else ():
                 for step in (parts.shake, parts.search_exactly):
                     if best.closed(epsilon):
@@ -75,11 +75,15 @@ def _fewest(
                     clock.check()
                     with clock.share(0.9):
                         step(level)
-                    parts.report(best)
+                    parts.report()
+            if not best.closed(epsilon):
+                parts.shake(1)
+                parts.report()
     with search.fork() as finder:
         for turn, level in enumerate(turns):
+            if not turn and not best.closed(epsilon):
+                Count().gallop(search, best, base)
             if best.closed(epsilon):
                 return
-            if not turn:
-                Count().gallop(search, best, base)
-            narrow(search, finder, Count(), best, base, level, epsilon)
+            if proofs or best.value < 50:  # with many colours, a test is too dear for a brief look
+                narrow(search, finder, Count(), best, base, level, epsilon)

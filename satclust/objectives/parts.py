@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock, parallel
+from satclust.constraints.base import Constraint
 from satclust.constraints.links import Links
+from satclust.constraints.sizes import ClusterSize
 from satclust.data import extent
 from satclust.data.points import Data
 from satclust.data.space import widened
 from satclust.engine.best import Best
+from satclust.engine.check import is_valid
 from satclust.engine.problem import Problem, bucket
 from satclust.engine.search import NO_RULES, Method, Search
 from satclust.graph import cover
@@ -23,31 +26,31 @@ from satclust.native import Ints, ints, pairs
 from satclust.objectives.count import Count
 from satclust.objectives.threshold import narrow
 
-MAX_PAIRS = 4_000_000  # beyond this the clusters are few and large, and the working set is better
+MAX_PAIRS = 40_000_000
 _MAX_EXACT = 2_500  # nodes of a part that gets a dense graph and an exact search
 
 
 def possible_mates(problem: Problem) -> Ints | None:
-    """The pairs of groups that may share a cluster, nearest first; None if there are too many."""
+    """The pairs of groups that may share a cluster; None if there are too many to be worth it."""
+    widths, n = problem.rules.widths, problem.data.n
+    # Where most pairs are close the clusters are few, and the working set does better.
+    most = min(MAX_PAIRS, max(2_000_000, n * n // 40))
+    found = (width.space.close_pairs(widened(width.limit), most) for width in widths)
+    close = next((each for each in found if each is not None), None)
+    return None if close is None else clock.aside(_between_groups, problem, close, work=len(close))
+
+
+def _between_groups(problem: Problem, close: Ints) -> Ints:
     groups, widths = problem.groups, problem.rules.widths
-    for width in widths:
-        close = width.space.close_pairs(widened(width.limit), MAX_PAIRS)
-        if close is not None:
-            break
-    else:
-        return None
-    for space, limit, _ in widths:
+    for space, limit, _ in widths if len(widths) > 1 else ():
         close = close[space.between(close[:, 0], close[:, 1]) <= widened(limit)]
-    clock.check()
-    if groups.n < len(groups.of) or len(problem.graph.neighbours):
-        number = np.array([groups.n, 1])
-        keys, counts = np.unique(np.sort(groups.of[close], axis=1) @ number, return_counts=True)
-        a, b = np.divmod(keys, groups.n)
-        whole = (a != b) & (counts == groups.sizes[a].astype(np.int64) * groups.sizes[b])
-        whole &= ~np.isin(keys, problem.graph.edges() @ number)
-        close = groups.first[np.column_stack([a, b])[whole]]
-    clock.check()
-    return pairs(groups.of[close[np.argsort(width.space.between(close[:, 0], close[:, 1]))]])
+    if groups.n == len(groups.of) and not len(problem.graph.neighbours):
+        return close
+    number = np.array([groups.n, 1])
+    keys, counts = np.unique(np.sort(groups.of[close], axis=1) @ number, return_counts=True)
+    a, b = np.divmod(keys, groups.n)
+    whole = (a != b) & (counts == groups.sizes[a].astype(np.int64) * groups.sizes[b])
+    return pairs(np.column_stack([a, b])[whole & ~np.isin(keys, problem.graph.edges() @ number)])
 
 
 class _Outcome(NamedTuple):
@@ -57,23 +60,51 @@ class _Outcome(NamedTuple):
 
 
 class Parts:
-    """The best cover and bound of every part, on the nodes that the reductions leave."""
+    """The best cover and bound of every part, on the nodes that the reductions leave.
 
-    def __init__(self, search: Search, problem: Problem, mates: Ints) -> None:
-        self.search, self.groups = search, problem.groups
-        everyone = Graph.from_edges(self.groups.n, mates)
-        self.guests = cover.dominated(everyone)
+    Upper limits on size are honoured. Lower limits are not, so covers may then be of no use.
+    """
+
+    def __init__(self, search: Search, problem: Problem, mates: Ints, best: Best) -> None:
+        self.search, self.problem, self.groups, self.best = search, problem, problem.groups, best
+        everyone = clock.aside(Graph.from_edges, self.groups.n, mates, work=len(mates))
+        capped = [load for load in problem.rules.loads if load.high < np.inf]
+        self.caps = np.array([load.high for load in capped])
+        self.weights = np.zeros((everyone.n, len(capped)))
+        for kind, load in enumerate(capped):
+            self.weights[:, kind] = self.groups.total(load.weights)
+        sweep = np.argsort(self.groups.means[:, :1].sum(axis=1), kind="stable")
+        self._offer(first := cover.first_fit(everyone, sweep, self.weights, widened(self.caps)))
+
+        self.guests = pairs() if capped else cover.dominated(everyone)
         self.nodes = ints(np.setdiff1d(np.arange(everyone.n), self.guests[:, 0]))
-        self.graph = everyone.subgraph(self.nodes)
-        self.part = components(self.graph.n, self.graph.edges())
+        self.graph = clock.aside(everyone.subgraph, self.nodes, work=len(mates))
+        self.part = clock.aside(
+            lambda: components(self.graph.n, self.graph.edges()), work=len(mates)
+        )
         self.members = Graph(*bucket(self.part, int(self.part.max()) + 1))
-        self.cluster = np.arange(self.graph.n, dtype=np.int32)
-        self.bounds = np.zeros(self.members.n, np.int64)
+        self.cluster = first[self.nodes]
         self.forcing = np.zeros(self.graph.n, np.bool_)  # the nodes behind the bounds
-        # The usual tools' answers are the starting point, so the result is never worse.
-        self._adopt(cover.dsatur_cover(everyone)[self.nodes])
-        with clock.share(0.5):
-            self._adopt(cover.complete_linkage(everyone.n, mates)[self.nodes])
+        self.bounds = np.zeros(self.members.n, np.int64)
+        for weights, cap in zip(self.weights.T, widened(self.caps), strict=True):
+            needs = np.ceil(np.bincount(self.part, weights) / (cap or 1))
+            self.bounds = np.maximum(self.bounds, needs.astype(np.int64))
+        self._adopt(self.cluster)
+        # The usual tools' answers are starting points, so the result is never worse than theirs.
+        for peer in partial(cover.dsatur_cover, everyone), partial(self._linkage, mates):
+            with clock.share(0.6):
+                self._adopt(self._reshuffled(self.graph, self.nodes, peer()[self.nodes]))
+
+    def _linkage(self, mates: Ints) -> Ints:
+        ends = self.groups.first[mates]
+        lengths = self.problem.rules.widths[0].space.between(ends[:, 0], ends[:, 1])
+        return cover.complete_linkage(self.groups.n, mates, lengths)
+
+    def _reshuffled(self, graph: Graph, groups: Ints, cluster: Ints) -> Ints:
+        """A round of iterated greedy (Culberson, 1992): refit, old cluster by old cluster."""
+        rng = self.search.rng
+        order = np.argsort(rng.permutation(cluster.max() + 1)[cluster] + rng.random(graph.n))
+        return cover.first_fit(graph, order, self.weights[groups], widened(self.caps))
 
     def _counts(self, cluster: Ints) -> Ints:
         return np.bincount(self.part[np.unique(cluster, return_index=True)[1]])
@@ -81,55 +112,44 @@ class Parts:
     def _adopt(self, cluster: Ints) -> None:
         """Take another cover in the parts where it is no worse."""
         better = (self._counts(cluster) <= self._counts(self.cluster))[self.part]
-        merged = np.where(better, cluster.astype(np.int64) + self.graph.n, self.cluster)
+        merged = np.where(better, cluster.astype(np.int64) + self.groups.n, self.cluster)
         self.cluster = ints(np.unique(merged, return_inverse=True)[1])
 
     def _open(self) -> Ints:
         return np.flatnonzero(self._counts(self.cluster) > self.bounds)
 
     def suits(self) -> bool:
-        """False if one part is a few very large clusters, which the working set serves better."""
-        sizes = self.members.degrees
-        return bool(sizes.max() < 500 or self.cluster.max() > 60)
+        """False where the general search does better: a few large clusters, or least sizes."""
+        if any(load.low for load in self.problem.rules.loads):
+            return False
+        return bool(self.members.degrees.max() < 500 or self.cluster.max() > 40)
 
     def shake(self, level: float) -> None:
         """Local search from both sides, on all the open parts at once."""
         rng, nodes = self.search.rng, self.members.around(self._open())[1]
-        graph = self.graph.subgraph(nodes)
+        graph = clock.aside(self.graph.subgraph, nodes, work=len(self.graph.neighbours))
         size = len(graph.neighbours) + 20 * graph.n
         steps = int(level * min(20 * size, 5e6))
         apart = nodes[cover.independent_set(graph, steps, int(rng.integers(2**31)))]
         bounds = np.bincount(self.part[apart], minlength=len(self.bounds))
-        self.forcing[(bounds > self.bounds)[self.part]] = False
-        self.forcing[apart[(bounds > self.bounds)[self.part[apart]]]] = True
+        raised = (bounds > self.bounds)[self.part]
+        self.forcing[raised] = False
+        self.forcing[apart[raised[apart]]] = True
         self.bounds = np.maximum(self.bounds, bounds)
-        local = self.cluster[nodes]
-        for _ in range(
-            int(level * min(5 + graph.n // 10, 2e7 // max(size, 1))) if len(nodes) else 0
-        ):
-            local = cover.reshuffle(graph, local, rng)
-        cluster = self.cluster.copy()
+        local, cluster = self.cluster[nodes], self.cluster.copy()
+        with clock.share(0.9):
+            for _ in range(int(level * min(graph.n // 5, 5e7 / max(size, 1)))):
+                local = self._reshuffled(graph, self.nodes[nodes], local)
         cluster[nodes] = local + self.graph.n
         self._adopt(cluster)
 
     def search_exactly(self, level: float) -> None:
-        """One round of the engine on each open part of moderate size."""
-        open_ = [part for part in self._open() if self.members.degrees[part] <= _MAX_EXACT]
-        open_.sort(key=lambda part: self.members.degrees[part])
+        """One round of the engine on each open part that is small enough for this level."""
+        sizes = self.members.degrees
+        open_ = [part for part in self._open() if sizes[part] <= min(_MAX_EXACT, 200 * level)]
+        open_.sort(key=lambda part: sizes[part])
         nodes = [self.members.around(ints([part]))[1] for part in open_]
-        seeds = self.search.rng.integers(2**31, size=len(open_)).tolist()
-        jobs = [
-            partial(
-                _narrow_part,
-                self.graph.subgraph(own),
-                self.cluster[own],
-                self.bounds[part],
-                self.search.method,
-                level,
-                seed,
-            )
-            for part, own, seed in zip(open_, nodes, seeds, strict=True)
-        ]
+        jobs = [self._job(part, own, level) for part, own in zip(open_, nodes, strict=True)]
         outcomes, cluster = parallel.run_all(jobs, self.search.n_jobs), self.cluster.copy()
         for part, own, outcome in zip(open_, nodes, outcomes, strict=True):
             if outcome:
@@ -139,30 +159,49 @@ class Parts:
                     self.forcing[own if outcome.witness is None else own[outcome.witness]] = True
         self._adopt(cluster)
 
-    def report(self, best: Best) -> None:
-        """Offer the labels, if they have clusters enough, and the bound."""
+    def _job(self, part: int, own: Ints, level: float) -> "partial[_Outcome]":
+        clock.check()
+        weights = self.weights[self.nodes[own]].T
+        sizes: list[Constraint] = [
+            ClusterSize(at_most=cap, weights=w) for cap, w in zip(self.caps, weights, strict=True)
+        ]
+        labels = ints(np.unique(self.cluster[own], return_inverse=True)[1])
+        best = Best(labels, Count().value(labels), int(self.bounds[part]))
+        seed = int(self.search.rng.integers(2**31))
+        return partial(
+            _narrow_part, self.graph.subgraph(own), sizes, best, self.search.method, level, seed
+        )
+
+    def report(self) -> None:
+        """Pass on the labels and the bound."""
         forcing = self.nodes[self.forcing]
-        best.prove(int(self.bounds.sum()), lambda: self.groups.rows(forcing))
+        witness = None if len(self.caps) else partial(self.groups.rows, forcing)
+        self.best.prove(int(self.bounds.sum()), witness)
         colours = np.zeros(self.groups.n, np.int32)
         colours[self.nodes] = self.cluster
         for guest, host in self.guests[::-1].tolist():
             colours[guest] = colours[host]
-        spare = self.search.least - int(self.cluster.max()) - 1
-        if spare > 0:
+        self._offer(colours)
+
+    def _offer(self, colours: Ints) -> None:
+        colours, least = colours.copy(), self.search.least
+        if (spare := least - int(colours.max()) - 1) > 0:
             followers = np.concatenate([rows[1:] for rows in extent.clusters(colours)])
-            colours[followers[:spare]] = self.search.least - spare + np.arange(spare)
-        best.offer(colours[self.groups.of], int(colours.max()) + 1)
+            colours[followers[:spare]] = least - spare + np.arange(spare)
+        labels, count = colours[self.groups.of], int(colours.max()) + 1
+        if count < self.best.value and (
+            not self.problem.rules.loads or is_valid(self.search, labels, np.inf)
+        ):
+            self.best.offer(labels, count)
 
 
 def _narrow_part(
-    mates: Graph, cluster: Ints, bound: int, method: Method, level: float, seed: int
+    mates: Graph, sizes: list[Constraint], best: Best, method: Method, level: float, seed: int
 ) -> _Outcome:
     apart = ~np.eye(mates.n, dtype=np.bool_)
     apart[mates.around(np.arange(mates.n))] = False
-    labels = ints(np.unique(cluster, return_inverse=True)[1])
-    best = Best(labels, Count().value(labels), int(bound))
-    links = Links(cannot=np.argwhere(np.triu(apart)))
-    with Search(Data(mates.n), [links], (1, mates.n), method, seed) as search, clock.share(1):
+    constraints = [Links(cannot=np.argwhere(np.triu(apart))), *sizes]
+    with Search(Data(mates.n), constraints, (1, mates.n), method, seed) as search, clock.share(1):
         narrow(search, search, Count(), best, NO_RULES, level)
     assert best.labels is not None
     labels = ints(np.unique(best.labels, return_inverse=True)[1])

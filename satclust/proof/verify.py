@@ -73,6 +73,8 @@ def verify(model: Model, result: Result, *, time_limit: float | None = 60) -> Ve
     A certificate or a conflict is put in the plain clause-per-pair encoding, with no working set,
     merging or heuristic. The bound of a `FEASIBLE` result is checked only against its value.
     """
+    if not isinstance(result, Result):
+        raise InputError("verify takes a Result; to check bare labels use model.violations")
     if result.status is Status.UNKNOWN:
         return Verification((Check("result", "unchecked", "it claims nothing"),))
     referee = next(name for name in _REFEREES if name != result.stats.backend)
