@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -96,6 +96,11 @@ def limit(seconds: float | None) -> Any:
     return under(Deadline(at, _current.get()))
 
 
+def suspended() -> Any:
+    """A context with no deadline at all, for the little that must be finished."""
+    return under(Deadline(math.inf))
+
+
 @contextmanager
 def share(fraction: float) -> Iterator[None]:
     """Give a block a part of the time left, and carry on after it if that runs out."""
@@ -151,8 +156,14 @@ def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object] | None) -
 
 
 def aside(function: Callable[..., T], *args: Any, work: float) -> T:
-    """Call array code that cannot be stopped. If need be, it is left to finish on its own."""
-    return function(*args) if work < BRIEF / 5 else wait([partial(function, *args)], None)[0]
+    """Call array code that cannot be stopped. If need be, it is left to finish unheard."""
+    if work < BRIEF / 5:
+        return function(*args)
+    with limit(None) as deadline:
+        try:
+            return wait([partial(copy_context().run, function, *args)], None)[0]
+        finally:
+            deadline.at = -math.inf  # so that it stops at its next look at the clock
 
 
 def run(kernel: Callable[..., T], *args: Any, work: float) -> T:

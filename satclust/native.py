@@ -22,6 +22,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+_INNER: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 _FAST = {"reassoc", "contract"}  # lets sums vectorise, and keeps infinities meaningful
 
 
@@ -32,7 +33,7 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a loop that only other kernels call. It needs no Python wrapper, which saves time."""
-    return cast(F, numba.njit(fastmath=_FAST, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(fastmath=_FAST, **_INNER)(function))
 
 
 def inlined(function: F) -> F:

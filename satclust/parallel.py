@@ -1,5 +1,6 @@
 """Independent work through joblib, so that `n_jobs` reaches threads, processes or Dask."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int) -> list[T | None]:
             # The hot loops release the GIL, and threads need no copy of the data.
             return Parallel(n_jobs, prefer="threads")(delayed(_run)(job, deadline) for job in jobs)
         finally:
-            deadline.at = -1.0  # after Ctrl-C, stops the threads that are still at work
+            deadline.at = -math.inf  # after Ctrl-C, stops the threads that are still at work
 
 
 def _run(job: Callable[[], T], deadline: clock.Deadline) -> T | None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,32 @@ class Status(enum.Enum):
     FEASIBLE = "feasible"  #: valid labels; `bound` is what is proved about the optimum, if anything
     INFEASIBLE = "infeasible"  #: proved impossible; `conflict` says why
     UNKNOWN = "unknown"  #: time ran out with neither labels nor a proof
+
+
+class LazyList(Sequence[Any]):
+    """A list that is made on first use. A million objects cannot be made within a deadline."""
+
+    def __init__(self, make: Callable[[], list[Any]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _items(self) -> list[Any]:
+        return self._make()
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._items[index]
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._items == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._items,)
 
 
 @dataclass(frozen=True)
@@ -130,7 +157,7 @@ class Result:
     value: float | None = None
     bound: float | None = None
     conflict: Conflict | None = None
-    broken: list[Constraint] = field(default_factory=list)
+    broken: Sequence[Constraint] = field(default_factory=list)
     penalty: float | None = None
     penalty_bound: float | None = None
     certificate: Certificate | None = None
@@ -157,7 +184,8 @@ class Result:
             return f"Optimal: {value}, and nothing better exists."
         if self.bound is None:
             return f"Valid: {value}, not proved best."
-        return f"Valid: {value}; the best possible is no better than {self.bound:.7g}."
+        side = "least" if self.objective.sign > 0 else "most"
+        return f"Valid: {value}; the optimum is at {side} {self.bound:.7g}."
 
     def __str__(self) -> str:
         lines, sizes = [self.headline], [f"{size:,}" for size in self.sizes.values()]

@@ -4,24 +4,37 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from satclust import clock
+from satclust.constraints.base import Constraint
 from satclust.constraints.rules import Rules
+from satclust.data.points import Data
 from satclust.engine.best import Best
-from satclust.engine.check import final_check, violations
+from satclust.engine.check import final_check, total_cost, violations
 from satclust.engine.improve import compact
 from satclust.engine.penalty import least_penalty, penalty
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import NO_RULES, Search
+from satclust.errors import SolverError
 from satclust.native import Ints
 from satclust.objectives.base import DistanceObjective, Objective
 from satclust.objectives.diameter import Diameter
 from satclust.objectives.separation import Closeness
 from satclust.objectives.tradeoff import Staircase
 from satclust.proof.conflict import find_conflict, parts_within
-from satclust.result import Certificate, Conflict, ParetoFront, Progress, Result, Stats, Status
+from satclust.result import (
+    Certificate,
+    Conflict,
+    LazyList,
+    ParetoFront,
+    Progress,
+    Result,
+    Stats,
+    Status,
+)
 
 GRACE = 0.5  # seconds past the limit, in which the best labels are made compact and described
 
@@ -39,7 +52,9 @@ class Run:
         self.search, self.objective, self.progress = search, objective, progress
         self.started = clock.stopwatch.now()
         self.ends = self.started + (math.inf if time_limit is None else time_limit)
-        self.best = Best(check=lambda labels: final_check(search, labels), changed=self._report)
+        self.best = Best(
+            check=partial(final_check, search, objective.symmetric), changed=self._report
+        )
         self.soft = replace(self.best)  # the same for the penalty
         self.conflict: Conflict | None = None
         self.timed_out = False
@@ -65,8 +80,8 @@ class Run:
             return Result(status, self._stats(), conflict=self.conflict, objective=self._named())
         optimal = self._bounded and self.objective.exact and best.closed()
         result = self._describe(best.labels, optimal)
+        result = self._with_penalty(result)
         with self._stage(grace=GRACE):
-            result = self._with_penalty(result)
             if optimal:
                 result = replace(result, certificate=self._certificate())
             rules = self.objective.holding(
@@ -101,14 +116,17 @@ class Run:
     def _begin(self, start: Ints | None) -> bool:
         """Find valid labels that break the least soft weight, or else a conflict."""
         search, best, soft = self.search, self.best, self.soft
+        refuted = None
         with self._stage():
             try:
                 labels = search.find() if start is None else start
-            except Refuted as refuted:
-                with self._stage(grace=GRACE / 2):
-                    self.conflict = find_conflict(search, refuted)
-                return False
-            soft.offer(labels, penalty(search, labels))
+                soft.offer(labels, penalty(search, labels))
+            except Refuted as proof:
+                refuted = proof
+        if refuted:
+            with self._stage(grace=GRACE):
+                self.conflict = find_conflict(search, refuted)
+                self.timed_out = not self.conflict.minimal
         if soft.labels is None:
             return False
         soft.prove(0.0)
@@ -152,6 +170,8 @@ class Run:
 
     def _describe(self, labels: Ints, optimal: bool) -> Result:
         value, bound = self._value_and_bound()
+        if bound is not None and self.best.contradicts_bound():
+            raise SolverError("the backend refuted a threshold that valid labels then met")
         soft = self.soft
         return Result(
             Status.OPTIMAL if optimal else Status.FEASIBLE,
@@ -169,13 +189,13 @@ class Run:
         """Fill in what is broken, from the definitions."""
         if not self.soft.value:
             return result
-        assert result.labels is not None
-        with clock.under(clock.Deadline(math.inf)):  # labels are never returned without this
-            found = violations(self.search.data, self.search.constraints, result.labels)
-            broken = [(each.constraint, each.weight) for each in found if each.constraint]
-        total = math.fsum(weight for _, weight in broken)
+        data, labels = self.search.data, self.search.data.labelling(result.labels)
+        soft = [each for each in self.search.constraints if not each.hard]
+        with clock.suspended():  # labels are never returned without this
+            total = total_cost(data, soft, labels)
         bound = total if self.soft.closed() else min(total, self.soft.bound)
-        return replace(result, broken=[c for c, _ in broken], penalty=total, penalty_bound=bound)
+        broken = LazyList(partial(_given_up, data, soft, labels))
+        return replace(result, broken=broken, penalty=total, penalty_bound=bound)
 
     def _certificate(self) -> Certificate:
         data, witness = self.search.data, self.best.witness
@@ -205,6 +225,11 @@ class Run:
                 (None, None) if labels is None else (_read_only(labels), self.soft.value)
             )
             self.progress(Progress(seconds, shown, *self._value_and_bound(), broken))
+
+
+def _given_up(data: Data, soft: list[Constraint], labels: Ints) -> list[Constraint | None]:
+    with clock.suspended():
+        return [found.constraint for found in violations(data, soft, labels)]
 
 
 def _read_only(labels: Ints) -> np.ndarray:

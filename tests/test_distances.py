@@ -82,3 +82,10 @@ def test_units_and_offsets_change_no_answer(factor, offset):
         moved = sc.Model(x * factor + offset, 3, [sc.MaxDiameter(30 * factor)]).solve(objective)
         assert moved.value == pytest.approx(plain.value * factor ** (1 if objective.exact else 2))
         assert np.array_equal(moved.labels, plain.labels)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_parallel_rows_are_at_distance_zero(metric):
+    x = [*np.outer([1, 3, 7, 0.1], [1, 2, 4]), [3, 2, 1]]
+    result = sc.Model(x, 2, [sc.MaxDiameter(0)], metric=metric).solve(sc.MinimizeDiameter())
+    assert (result.labels.tolist(), result.value) == ([0, 0, 0, 0, 1], 0)

@@ -1,6 +1,8 @@
 """Models too large to enumerate, where the shortcuts matter, against independent methods."""
 
 import math
+from dataclasses import dataclass
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -125,3 +127,95 @@ def test_noisy_soft_links_cost_no_more_than_the_truth():
     result = model.solve(sc.MinimizeInertia(), time_limit=5)
     assert result.penalty_bound <= result.penalty == len(result.broken)
     assert result.penalty <= len(model.violations(CLASSES))
+
+
+@dataclass(frozen=True)
+class Below(sc.Constraint):
+    """What this states depends on the number of clusters."""
+
+    row: int
+    cluster: int
+
+    def violations(self, data, labels):
+        return [sc.Violation(self, (self.row,))] * int(labels[self.row] >= self.cluster)
+
+    def encode(self, enc):
+        for cluster in range(self.cluster, enc.n_clusters):
+            enc.exclude(self.row, cluster)
+
+
+def test_a_constraint_is_restated_for_each_number_of_clusters():
+    labels = sc.Model(np.arange(40), 20, [Below(row, 2) for row in range(0, 40, 4)]).solve().labels
+    assert labels[::4].max() == 1
+    live = sc.IncrementalClustering(sc.Model([0, 1, 10, 11, 20, 21], 3), [0, 0, 1, 1, 2, 2])
+    assert live.add(Below(5, 2)).moved == [5]
+
+
+def test_any_number_of_clusters_with_nothing_in_the_working_set():
+    model = sc.Model([0, 1, 10, 15, 30], None, [sc.MustLink(0, 1), sc.MustLink(2, 3)])
+    assert model.solve(sc.MinimizeDiameter()).value == 5
+    assert [(r.diameter, r.separation) for r in model.pareto_front()] == [(5, 9), (15, 15)]
+
+
+def test_any_number_of_clusters_does_not_mean_a_colour_per_point():
+    model = sc.Model(np.arange(20_000), None)
+    assert (
+        model.with_constraints(sc.InCluster(0, 0), sc.NotInCluster(0, 0)).solve().conflict.minimal
+    )
+    result = model.with_constraints(sc.Soft(sc.MustLink(0, 1)), sc.Soft(sc.CannotLink(0, 1))).solve(
+        time_limit=5
+    )
+    assert result.penalty == result.penalty_bound == 1
+
+
+SITES = np.random.default_rng(0).random((3_000, 2))
+CHAIN = sc.Links(cannot=list(pairwise(range(3_000))))
+
+
+@pytest.mark.parametrize(
+    ("model", "fewest"),
+    [
+        (sc.Model(SITES, None, [sc.ClusterSize(5, 10)]), 300),
+        (sc.Model(3_000, None, [sc.ClusterSize(4, 6), CHAIN]), 500),
+        (sc.Model(SITES, None, [sc.ClusterSize(3, 30), sc.MaxDiameter(0.5)]), 100),
+        (
+            sc.Model(
+                np.arange(3_000) // 5 * 9, None, [sc.ClusterSize(at_most=3), sc.MaxDiameter(1)]
+            ),
+            1_200,
+        ),
+        (sc.Model(np.arange(3_000) // 5 * 9, None, [Implies(0, 1, 5, 6), sc.MaxDiameter(1)]), 600),
+    ],
+)
+def test_very_many_clusters(model, fewest):
+    result = model.solve(sc.MinimizeClusters())
+    assert (result.status, result.value) == (sc.Status.OPTIMAL, fewest)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_capacities_in_parts_agree_with_the_plain_encoding(seed):
+    rng = np.random.default_rng(seed)
+    limits = [sc.MaxDiameter(0.5), sc.ClusterSize(at_most=10, weights=rng.integers(1, 6, 14))]
+    model = sc.Model(rng.random((14, 2)), None, limits)
+    assert sc.verify(model, model.solve(sc.MinimizeClusters())).ok
+
+
+def test_a_point_with_too_few_neighbours_for_the_least_size_is_named():
+    model = sc.Model([*SITES, (9, 9)], None, [sc.MaxDiameter(0.1), sc.ClusterSize(2)])
+    assert "within 0.1 of 3000 has size 1" in str(model.solve().conflict)
+
+
+def test_raw_clauses_move_only_what_they_must():
+    x, rng = make_blobs(2_000, centers=8, random_state=0)[0], np.random.default_rng(0)
+    free = sc.Model(x, 8)
+    rules = [Implies(*rng.integers(2_000, size=4).tolist()) for _ in range(100)]
+    assert (
+        adjusted_rand_score(free.solve().labels, free.with_constraints(rules).solve().labels) > 0.9
+    )
+
+
+@pytest.mark.parametrize("seed", [13, 16])
+def test_threads_do_not_share_a_working_set(seed):
+    model = sc.Model(np.random.default_rng(seed).normal(size=(120, 2)), None, [sc.MaxDiameter(1.8)])
+    alone, together = (model.solve(sc.MinimizeClusters(), n_jobs=n).labels for n in (1, 2))
+    assert np.array_equal(alone, together)

@@ -323,3 +323,32 @@ def test_the_inductive_order_agrees_with_networkx(n, density, seed):
     assert graph.inductiveness == max(later) == max(nx.core_number(reference).values())
     assert graph.colouring().max() <= graph.inductiveness
     assert model.violations(graph.colouring()) == []
+
+
+def test_a_function_of_the_labels_sees_the_cluster_numbers_as_they_are():
+    wanted = np.array([1, 1, 0, 0, 0])
+    live = on_line(
+        5, [1, 1, 1, 0, 0], sc.MustLink(1, 2), objective=lambda got: (got != wanted).sum()
+    )
+    assert live.remove(sc.MustLink(1, 2)).after == 0
+
+
+def test_with_any_number_of_clusters_feedback_keeps_them_few():
+    model = sc.Model(np.arange(3_000) // 2 * 9, None, [sc.MaxDiameter(1)])
+    live = sc.IncrementalClustering(model, np.arange(3_000) // 2)
+    updates = [
+        live.add(sc.CannotLink(0, 1)),
+        live.remove(sc.CannotLink(0, 1)),
+        live.add_points([-50]),
+    ]
+    assert [(len(u.moved), u.after, u.proved) for u in updates] == [
+        (1, 1501, True),
+        (1, 1500, True),
+        (0, 1501, True),
+    ]
+
+
+def test_equal_sizes_need_a_swap():
+    live = on_line(np.arange(1_000), [0] * 500 + [1] * 500, sc.ClusterSize(500, 500))
+    update = live.add(sc.CannotLink(0, 499))
+    assert (update.moved, update.proved) == ([499, 500], True)

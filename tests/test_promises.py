@@ -19,6 +19,7 @@ from satclust import Model
 
 X = [[0, 0], [1, 0], [5, 5]]
 FRAME = pd.DataFrame(X, columns=["a", "b"])
+SHUFFLED = pd.Series([0, 1, 1], list("cab"))
 BAD = [
     (lambda: Model([[0, 1], [2, np.nan]], 2), "row 1, column 1 is NaN"),
     (lambda: Model(FRAME.assign(b=[0, np.inf, 1]), 2), "row 1, column 'b' is inf"),
@@ -61,6 +62,11 @@ BAD = [
     (lambda: Model(3, 2).solve(sc.MinimizeInertia()), "needs coordinates"),
     (lambda: Model(X, 2).solve("diameter"), "not an objective"),
     (lambda: Model(X, 2).solve(time_limit=-1), "time_limit"),
+    (lambda: Model(X, 2).solve(progress=True), "progress must be a function"),
+    (lambda: sc.verify(Model(X, 2), [0, 0, 1]), "takes a Result"),
+    (lambda: Model(X, 2, ids="abc").violations(SHUFFLED), "labels are indexed by id"),
+    (lambda: Model(X, 2, [sc.ClusterSize(1, weights=SHUFFLED)], ids="abc"), "weights are indexed"),
+    (lambda: Model(pd.DataFrame(1 - np.eye(2), [0, 1], [1, 0]), 2, metric="precomputed"), "orders"),
     (lambda: Model(X, 2).violations([0, 1]), "expected 3 labels"),
     (lambda: Model(np.arange(30_000), 2, [sc.MaxDiameter(1)]).to_cnf(), "20,000 points"),
 ]

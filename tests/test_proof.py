@@ -211,3 +211,48 @@ def test_labels_that_a_wrong_encoding_lets_through_are_never_returned():
 def test_a_lazy_constraint_has_no_formula():
     with pytest.raises(ValueError, match="no complete encoding"):
         sc.Model([0, 1, 2], 2, [NoLoners(1)]).to_cnf()
+
+
+def test_false_optima_of_every_kind_fail_verification():
+    model = sc.Model([0, 1, 10, 11, 20], None, [sc.CannotLink(0, 1, 2)])
+    one_too_many = {"labels": np.array([0, 1, 2, 3, 0]), "value": 4, "bound": 4}
+    assert not sc.verify(model, replace(model.solve(sc.MinimizeClusters()), **one_too_many)).ok
+    model = sc.Model([0, 1, 10, 11, 20], 2)
+    inertia, point = model.solve(sc.MinimizeInertia()), model.pareto_front()[0]
+    proved = {"status": sc.Status.OPTIMAL, "certificate": sc.Certificate()}
+    forgeries = [
+        replace(inertia, bound=inertia.value, **proved),
+        replace(inertia, penalty_bound=5),
+        replace(point, separation=1000),
+        replace(point, diameter=0),
+    ]
+    assert sc.verify(model, point).ok
+    assert not any(sc.verify(model, forgery).ok for forgery in forgeries)
+
+
+def test_a_near_tie_verifies():
+    model = sc.Model([0, 0.5, 1.5, 2.5000000015], 2)
+    assert sc.verify(model, model.solve(sc.MaximizeSeparation())).ok
+
+
+def test_a_short_time_limit_still_gives_a_minimal_conflict():
+    links = [sc.MustLink(0, 1), sc.CannotLink(0, 1), sc.MustLink(2, 3), sc.Soft(sc.MustLink(3, 4))]
+    assert sc.Model(5, 2, links).solve(time_limit=0.2).conflict.constraints == links[:2]
+
+
+def test_a_group_that_is_too_large_is_cited_with_just_enough_links():
+    links = sc.Links(must=[(a, b) for a in range(12) for b in range(a)], cannot=[(20, 21)])
+    conflict = sc.Model(30, 3, [links, sc.ClusterSize(at_most=10)]).solve().conflict
+    assert (conflict.minimal, len(conflict.constraints)) == (True, 11)
+
+
+def test_a_repair_that_is_cut_short_is_still_feasible():
+    ends = np.random.default_rng(0).integers(300, size=(3_000, 2))
+    model = sc.Model(300, 3, [sc.Links(ends[:1_000], ends[1_000:])])
+    for repair in model.repairs(time_limit=1):
+        assert repair.model.solve().status is sc.Status.FEASIBLE
+
+
+def test_copies_of_a_constraint_are_dropped_as_one():
+    links = [sc.MustLink(0, 1), sc.CannotLink(0, 1)] * 3 + [sc.MustLink(2, 3), sc.CannotLink(2, 3)]
+    assert len(sc.Model(4, 2, links).repairs()[0].dropped) == 2

@@ -61,6 +61,9 @@ class Constraint:
     #: True for a bundle of links that are softened, and blamed, one by one. See `parts`.
     separable = False
 
+    #: False if it may be broken at a cost.
+    hard = True
+
     def violations(self, data: Data, labels: Ints) -> Iterable[Violation]:
         """Yield what `labels`, an array by row, breaks. This is the definition: use no SAT."""
         raise NotImplementedError
@@ -70,6 +73,18 @@ class Constraint:
 
     def refine(self, enc: Encoder, labels: Ints) -> None:
         """State a part of the constraint that `labels`, which violates it, does not satisfy."""
+
+    def count(self, data: Data, labels: Ints) -> int:
+        """How many times `labels` breaks it, for `Soft`: once at most, unless it is separable."""
+        return int(not holds(self, data, labels))
+
+    def cost(self, data: Data, labels: Ints) -> float:
+        """The weight of the violations: infinite if any is hard."""
+        total = 0.0
+        for found in violations_of(self, data, labels):
+            if (total := total + found.weight) == math.inf:
+                break
+        return total
 
     def check(self, data: Data, n_clusters: int) -> None:
         """Raise `InputError` if the constraint makes no sense with at most `n_clusters`."""
@@ -83,8 +98,10 @@ class Constraint:
         return None if self in parts else self
 
     def describe(self, data: Data) -> str:
-        """The constraint as a clause of a sentence."""
-        return f"{self!r} must hold"
+        """The constraint in words; by default, the first line of its class's docstring."""
+        summary = (type(self).__doc__ or "").strip().split("\n")[0].rstrip(".")
+        made_by_dataclass = summary.startswith(f"{type(self).__name__}(")
+        return "it must hold" if made_by_dataclass or not summary else summary
 
     def with_limit(self, limit: float, cluster: int | None) -> Constraint | None:
         """A copy with another distance limit for `cluster`, for repairs to suggest."""
@@ -113,15 +130,29 @@ def check_protocol(constraint: Any) -> None:
 
 def flatten(given: Iterable[Any]) -> tuple[Constraint, ...]:
     """Constraints, and lists of them, as one checked tuple."""
-    flat = tuple(each for item in given for each in (item if isinstance(item, list) else [item]))
+    flat = tuple(each for item in given for each in (item if _several(item) else [item]))
     for constraint in flat:
         check_protocol(constraint)
     return flat
 
 
+def _several(item: Any) -> bool:
+    return isinstance(item, list | tuple) and all(isinstance(each, Constraint) for each in item)
+
+
+def violations_of(constraint: Constraint, data: Data, labels: Ints) -> Iterator[Violation]:
+    """A constraint's violations, with a clear error if it gives something else."""
+    given = constraint.violations(data, labels)
+    for found in given if isinstance(given, Iterable) else [given]:
+        if not isinstance(found, Violation):
+            name = type(constraint).__name__
+            raise InputError(f"{name}.violations must yield Violation objects, not {found!r}")
+        yield found
+
+
 def holds(constraint: Constraint, data: Data, labels: Ints) -> bool:
     """Whether the constraint has no violation. This stops at the first."""
-    return all(False for _ in constraint.violations(data, labels))
+    return all(False for _ in violations_of(constraint, data, labels))
 
 
 def as_written(value: Any, positional: int) -> str:

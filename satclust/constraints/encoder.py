@@ -26,23 +26,28 @@ class Encoder:
     ----------
     data
         The model's points.
-    n_clusters
-        Labels run from 0 to `n_clusters - 1`. Some of these clusters may end up empty.
     """
 
     def __init__(self, data: Data, n_clusters: int) -> None:
-        self.data, self.n_clusters = data, n_clusters
+        self.data, self._k = data, n_clusters
+        self._reads = 0  # of n_clusters
         self._n_variables = data.n * n_clusters
         self._clauses: list[list[int]] = []
         self._same: dict[tuple[int, int], int] = {}
         self._items: dict[str, list[Any]] = defaultdict(list)  # by field of Rules
         self._blocks: dict[str, list[Any]] = defaultdict(list)
 
+    @property
+    def n_clusters(self) -> int:
+        """Labels run from 0 to `n_clusters - 1`. Some of these clusters may end up empty."""
+        self._reads += 1
+        return self._k
+
     def member(self, row: int, cluster: int) -> int:
         """The literal "this row is in this cluster". Negate a literal with a minus sign."""
         require_cluster(cluster)
-        if cluster < self.n_clusters:
-            return 1 + self._row(row) * self.n_clusters + int(cluster)
+        if cluster < self._k:
+            return 1 + self._row(row) * self._k + int(cluster)
         never = self.new_variable()
         self.add_clause([-never])
         return never
@@ -52,7 +57,7 @@ class Encoder:
         key = (min(a, b), max(a, b))
         if key not in self._same:
             same = self._same[key] = self.new_variable()
-            for cluster in range(self.n_clusters):
+            for cluster in range(self._k):
                 first, second = self.member(a, cluster), self.member(b, cluster)
                 self._clauses += [[-first, -second, same], [-same, -first, second]]
         return self._same[key]
@@ -65,6 +70,8 @@ class Encoder:
     def add_clause(self, literals: Iterable[int]) -> None:
         """At least one of the literals is true."""
         clock.check()
+        if not isinstance(literals, Iterable):
+            raise InputError(f"add_clause takes a list of literals, not {literals!r}")
         clause = list(literals)
         for literal in clause:
             if not is_whole(literal) or not 0 < abs(literal) <= self._n_variables:
@@ -104,14 +111,14 @@ class Encoder:
 
     def require(self, constraint: Constraint) -> None:
         """Another constraint holds."""
-        before = len(self._clauses)
+        before = len(self._clauses) + self._reads
         constraint.encode(self)
-        if constraint.lazy or len(self._clauses) > before:
+        if constraint.lazy or len(self._clauses) + self._reads > before:
             self._items["opaque"].append(constraint)
 
     def prefer(self, constraint: Constraint, weight: float) -> None:
         """Another constraint holds, or `weight` is paid."""
-        rules = compile_rules([constraint], self.data, self.n_clusters)
+        rules = compile_rules([constraint], self.data, self._k)
         if rules.has_soft:
             raise InputError(f"{constraint!r} is soft already")
         links = np.concatenate([rules.must, rules.cannot])
@@ -144,7 +151,7 @@ class Encoder:
         for name, blocks in self._blocks.items():
             found[name] = np.concatenate([found[name], *blocks] if name in found else blocks)
         if self._clauses:
-            found["scripts"] = (Script(self._clauses, self.data.n, self.n_clusters),)
+            found["scripts"] = (Script(self._clauses, self.data.n, self._k),)
         return Rules(**found)
 
 

@@ -76,7 +76,9 @@ class CannotLink(_Link):
     def check(self, data: Data, n_clusters: int) -> None:
         super().check(data, n_clusters)
         if len(self.points) > _MOST_APART:
-            raise TooLargeError(f"a CannotLink takes at most {_MOST_APART:,} points")
+            raise TooLargeError(
+                f"a CannotLink takes at most {_MOST_APART:,} points; solve the data in blocks"
+            )
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         holder: dict[int, int] = {}
@@ -142,11 +144,18 @@ class Links(Constraint):
     def check(self, data: Data, n_clusters: int) -> None:
         self._kinds(data)
 
-    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+    def _broken(self, data: Data, labels: Ints) -> Iterator[tuple[type[_Link], np.ndarray]]:
         for kind, names, rows in self._kinds(data):
             ends = labels.take(rows)
-            for at in np.flatnonzero((ends[:, 0] == ends[:, 1]) == (kind is CannotLink)):
-                yield from kind(*names[at]).violations(data, labels)
+            yield kind, names[np.flatnonzero((ends[:, 0] == ends[:, 1]) == (kind is CannotLink))]
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        for kind, broken in self._broken(data, labels):
+            for pair in broken:
+                yield from kind(*pair).violations(data, labels)
+
+    def count(self, data: Data, labels: Ints) -> int:
+        return sum(len(broken) for _, broken in self._broken(data, labels))
 
     def encode(self, enc: Encoder) -> None:
         (*_, must), (*_, cannot) = self._kinds(enc.data)

@@ -78,7 +78,7 @@ class Rules:
     gaps: tuple[Gap, ...] = ()
     loads: tuple[Load, ...] = ()
     scripts: tuple[Script, ...] = ()
-    opaque: tuple[Constraint, ...] = ()  # those behind the scripts, and the lazy ones
+    opaque: tuple[Constraint, ...] = ()  # those with scripts, lazy ones, and any that read k
     wishes: tuple[Wish, ...] = ()
     soft_pairs: Ints = field(default_factory=pairs)
     soft_costs: Floats = field(default_factory=lambda: np.zeros(0))  # negative for a must-link
@@ -120,8 +120,14 @@ class Rules:
     @cached_property
     def named(self) -> frozenset[int]:
         """The clusters that are singled out by number."""
-        limits = {width.cluster for width in self.widths} | {load.cluster for load in self.loads}
-        own = frozenset([*self.pins[:, 1].tolist(), *self.bans[:, 1].tolist(), *limits - {None}])
+        limits = [width.cluster for width in self.widths] + [load.cluster for load in self.loads]
+        own = frozenset(
+            [
+                *self.pins[:, 1].tolist(),
+                *self.bans[:, 1].tolist(),
+            ]
+        )
+        own |= {cluster for cluster in limits if cluster is not None}
         return own.union(*(wish.rules.named for wish in self.wishes))
 
     @cached_property
@@ -144,6 +150,11 @@ class Rules:
     def divisible(self) -> bool:
         """Whether the rules are pairwise but for common sizes, so each cluster stands alone."""
         return not (self.named or self.opaque or self.has_soft)
+
+    @property
+    def local(self) -> bool:
+        """Whether these rules leave the points that they do not mention entirely free."""
+        return not (self.widths or self.gaps or self.loads or self.opaque)
 
     def mentioned(self) -> Ints:
         """The rows that the rules name one by one, with repeats."""

@@ -1,6 +1,6 @@
 """Limits on how much a cluster holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
@@ -40,6 +40,8 @@ class ClusterSize(Constraint):
             object.__setattr__(self, name, plain(getattr(self, name)))
             if getattr(self, name) is not None:
                 require_amount(f"{name} of ClusterSize", getattr(self, name))
+        index = getattr(self.weights, "index", None)  # of a pandas Series
+        object.__setattr__(self, "_index", index if isinstance(index, Iterable) else None)
         if self.weights is not None:
             object.__setattr__(self, "weights", _checked(self.weights))
         object.__setattr__(self, "symmetric", self.cluster is None)
@@ -52,6 +54,7 @@ class ClusterSize(Constraint):
         return weights, self.at_least or 0, np.inf if self.at_most is None else self.at_most
 
     def check(self, data: Data, n_clusters: int) -> None:
+        data.require_aligned(vars(self)["_index"], "weights")
         if self.weights is not None and len(self.weights) != data.n:
             raise InputError(f"there are {len(self.weights)} weights for {data.n} points")
         if self.cluster is not None:

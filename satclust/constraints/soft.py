@@ -22,6 +22,7 @@ class Soft(Constraint):
 
     constraint: Constraint
     weight: float = 1
+    hard = False
 
     def __post_init__(self) -> None:
         check_protocol(self.constraint)
@@ -51,6 +52,9 @@ class Soft(Constraint):
         for found in islice(self.constraint.violations(data, labels), None if separable else 1):
             broken = Soft(found.constraint, self.weight) if separable and found.constraint else self
             yield replace(found, constraint=broken, weight=self.weight)
+
+    def cost(self, data: Data, labels: Ints) -> float:
+        return self.weight * self.constraint.count(data, labels)
 
     def encode(self, enc: Encoder) -> None:
         enc.prefer(self.constraint, self.weight)

@@ -16,6 +16,7 @@ from satclust.native import Floats, Ints
 Metric = str | Callable[[Floats, Floats], float]
 
 EARTH_RADIUS_KM = 6371.0088  # the mean radius
+_PARALLEL = 1e-13  # a chord this short between two directions is rounding
 _REMEMBERED = 2_000  # points up to which a callable's answers are kept
 _ALIASES = {
     alias: name
@@ -96,11 +97,11 @@ def _chord(arc: float) -> float:
 
 
 def _half_square(chord: Any) -> Any:
-    return chord * chord / 2
+    return np.where(chord > _PARALLEL, chord * chord / 2, 0.0)
 
 
 def _root_of_double(distance: float) -> float:
-    return np.sqrt(2 * distance)
+    return np.maximum(np.sqrt(2 * distance), _PARALLEL) if distance >= 0 else -1.0
 
 
 _FITTED = {"seuclidean": _standardise, "mahalanobis": _whiten}

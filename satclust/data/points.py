@@ -59,7 +59,7 @@ class Data:
         self.columns: tuple[Hashable, ...] | None = None
         if isinstance(ids, str) and ids in getattr(data, "columns", ()):
             raise InputError(
-                f"ids takes the ids themselves: pass frame[{ids!r}], and drop that column from the data"
+                f"ids takes the values: pass frame[{ids!r}], and drop that column from the data"
             )
         self._spaces: dict[Any, Space] = {}
         if is_whole(data):
@@ -95,7 +95,7 @@ class Data:
         position: Any = point
         if not is_whole(position):
             raise InputError(
-                f"unknown point {point!r}; a point is a row position, unless you pass ids="
+                f"unknown point {point!r}; a point is a row position, unless the model has ids"
             )
         if not 0 <= position < self.n:
             raise InputError(f"unknown point {point}; row positions run from 0 to {self.n - 1}")
@@ -208,8 +208,18 @@ class Data:
             raise InputError(f"new points need {width} columns, not shape {x.shape}")
         return _coordinates(x, self.columns)
 
+    def require_aligned(self, index: Any, what: str) -> None:
+        """Refuse the index of a pandas Series that holds our points' names in another order."""
+        if isinstance(index, Iterable) and self.ids is not None:
+            given = tuple(index)
+            if given != self.ids and set(given) == set(self.ids):
+                raise InputError(
+                    f"the {what} are indexed by id, but not in the model's order; use .loc[ids]"
+                )
+
     def labelling(self, labels: Any) -> Ints:
         """Check that `labels` holds one cluster number for each point."""
+        self.require_aligned(getattr(labels, "index", None), "labels")
         array = np.asarray(labels)
         if array.shape != (self.n,):
             raise InputError(f"expected {self.n} labels, one per point, not shape {array.shape}")

@@ -43,6 +43,11 @@ class Best:
             if self.changed:
                 self.changed()
 
+    def contradicts_bound(self) -> bool:
+        """Whether the labels beat what was proved, which only a faulty solver can bring about."""
+        close = math.isclose(self.value, self.bound, rel_tol=10 * TOLERANCE)
+        return self.value < self.bound and not close
+
     def closed(self, epsilon: float = 0) -> bool:
         """Whether the value is within a factor of `1 + epsilon` of the bound."""
         factor = (1 + epsilon) * (1 + (0 if epsilon else 2 * TOLERANCE))

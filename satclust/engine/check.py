@@ -7,25 +7,37 @@ from itertools import chain
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint, Violation, holds
+from satclust.constraints.base import Constraint, Violation, holds, violations_of
 from satclust.data.points import Data
 from satclust.data.space import widened
 from satclust.engine.search import Search
-from satclust.errors import InputError, SolverError
+from satclust.errors import SolverError
 from satclust.native import Ints, ints
 
 
 def violations(data: Data, constraints: Iterable[Constraint], labels: Ints) -> Iterator[Violation]:
     """What `labels` breaks among the constraints, hard and soft."""
-    labels = labels.view()
-    labels.flags.writeable = False
+    labels = _guarded(labels)
     for constraint in constraints:
         clock.check()
-        for found in constraint.violations(data, labels):
-            if not isinstance(found, Violation):
-                name = type(constraint).__name__
-                raise InputError(f"{name}.violations must yield Violation objects, not {found!r}")
-            yield found
+        yield from violations_of(constraint, data, labels)
+
+
+def total_cost(data: Data, constraints: Iterable[Constraint], labels: Ints) -> float:
+    """The soft weight that `labels` breaks; infinite if it breaks a hard constraint."""
+    labels, costs = _guarded(labels), []
+    for constraint in constraints:
+        clock.check()
+        costs.append(constraint.cost(data, labels))
+        if costs[-1] == math.inf:
+            break
+    return math.fsum(costs)
+
+
+def _guarded(labels: Ints) -> Ints:
+    view = labels.view()
+    view.flags.writeable = False
+    return view
 
 
 def count_violations(labels: Ints, least: int, most: int) -> Iterator[Violation]:
@@ -40,32 +52,29 @@ def count_violations(labels: Ints, least: int, most: int) -> Iterator[Violation]
         yield Violation(None, (int(labels.argmax()),), message)
 
 
-def _hard_violation(search: Search, labels: Ints) -> Violation | None:
-    found = violations(search.data, search.constraints, labels)
-    every = chain(count_violations(labels, search.least, search.most), found)
-    return next((each for each in every if each.hard), None)
-
-
 def is_valid(search: Search, labels: Ints, budget: float) -> bool:
     """Whether labels obey every hard constraint and break at most `budget` of soft weight."""
-    if _hard_violation(search, labels):
+    if any(count_violations(labels, search.least, search.most)):
         return False
-    found = violations(search.data, search.constraints, labels) if search.has_soft else ()
-    return math.fsum(each.weight for each in found) <= widened(budget)
+    cost = total_cost(search.data, search.constraints, labels)
+    return cost < math.inf and cost <= widened(budget)
 
 
 def require_valid(search: Search, labels: Ints) -> None:
     """Raise `SolverError` if labels that are meant to be valid break a hard constraint."""
-    if wrong := _hard_violation(search, labels):
+    if not is_valid(search, labels, math.inf):
+        found = violations(search.data, search.constraints, labels)
+        every = chain(count_violations(labels, search.least, search.most), found)
         raise SolverError(
-            f"the solver's labels break {wrong}. If that constraint is your own, its clauses "
-            "allow too much: test it with satclust.testing.check_constraint"
+            f"the solver's labels break {next(each for each in every if each.hard)}. If that "
+            "constraint is your own, its clauses allow too much: test it with "
+            "satclust.testing.check_constraint"
         )
 
 
-def final_check(search: Search, labels: Ints) -> Ints:
-    """The labels, checked, with their clusters numbered tidily."""
-    labels = _renumbered(search, labels)
+def final_check(search: Search, renumber: bool, labels: Ints) -> Ints:
+    """The labels, checked, and if `renumber` with their clusters numbered tidily."""
+    labels = _renumbered(search, labels) if renumber else labels
     require_valid(search, labels)
     return labels
 
@@ -73,7 +82,7 @@ def final_check(search: Search, labels: Ints) -> Ints:
 def _renumbered(search: Search, labels: Ints) -> Ints:
     """Number clusters from 0 by first appearance, unless some constraint would notice."""
     rules = search.rules(soft=True)
-    if search.names_clusters:
+    if search.named:
         return labels
     first = np.full(int(labels.max()) + 1, len(labels), np.int32)
     np.minimum.at(first, labels, np.arange(len(labels), dtype=np.int32))

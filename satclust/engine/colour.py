@@ -1,10 +1,15 @@
 """Colour a patch or prove that it cannot be done, by the cheapest means that settles it."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from satclust.engine.effort import Effort
-from satclust.engine.formula import Formula
+from satclust.engine.formula import Formula, Found, patch_formula
 from satclust.engine.patch import Patch
+from satclust.engine.problem import Problem
+from satclust.engine.refutation import Refuted
 from satclust.graph.cliques import large_clique
 from satclust.graph.colouring import colour_in_order, dsatur, evict_and_place
 from satclust.graph.sparse import inductive_order, odd_cycle
@@ -18,6 +23,13 @@ class Uncolourable(Exception):
 
     def __init__(self, groups: Ints) -> None:
         self.groups = groups
+
+
+class Hint(NamedTuple):
+    """A colouring to start from, and the cost of each node's colours."""
+
+    colours: Ints
+    cost: Floats
 
 
 class Painter:
@@ -56,6 +68,33 @@ class Painter:
             colours[core] = self._by_search(patch.part(core), greedy[core], warm[core], effort)
         colour_in_order(patch.board, cost, colours, order[level < 0][::-1])
         return colours
+
+    def satisfy(
+        self,
+        problem: Problem,
+        patch: Patch,
+        rows: Ints,
+        hint: Hint,
+        effort: Effort,
+        on_bound: Callable[[float], object] | None,
+    ) -> Found:
+        """Recolour a patch under the rules that only a SAT solver understands."""
+        rules, (n, k), colours = problem.rules, patch.allowed.shape, hint.colours
+        effort.afford((len(patch.graph.neighbours) / 2 + len(rules.soft_pairs)) * k)
+        formula = patch_formula(problem, patch, rows)
+        names = np.arange(k, dtype=np.int32)  # the hint's name for each of the formula's colours
+        if rules.symmetric and k > 2:
+            clique = large_clique(patch.graph, k, effort.steps)
+            # Limits beyond the clique speed up proofs, but can stand in the way of a cheap change.
+            order = clique if rules.scripts else np.append(clique, np.setdiff1d(range(n), clique))
+            formula.break_symmetry(order := ints(order), len(clique))
+            names = ints(list(dict.fromkeys([*colours[order].tolist(), *range(k)])))
+        cost = hint.cost[:, names] if rules.scripts or rules.wishes else None
+        start = np.argsort(names)[colours]
+        found = formula.solve(self.solvers, start, effort.conflicts, rules.budget, on_bound, cost)
+        if found is None:
+            raise Refuted(rows)
+        return Found(names[found.colours], found.kept)
 
     def _by_search(self, patch: Patch, greedy: Ints, warm: Ints, effort: Effort) -> Ints:
         k, board = patch.allowed.shape[1], patch.board

@@ -1,6 +1,7 @@
 """From rules to clauses, for the whole model or for some of its points."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from satclust.data.space import narrowed, widened
 from satclust.engine.patch import Patch
 from satclust.engine.problem import Problem, locate
 from satclust.errors import TooLargeError
-from satclust.native import Bools, Ints, ints, pairs
+from satclust.native import Bools, Floats, Ints, ints, pairs
+from satclust.sat.backend import GaveUp
 from satclust.sat.cnf import CNF, holds
 from satclust.sat.counting import at_most
 from satclust.sat.maxsat import MaxSAT
+from satclust.sat.nearest import nearest_model
 from satclust.sat.solvers import Solvers
 
 MAX_PLAIN_POINTS = 20_000
@@ -217,8 +220,12 @@ class Formula:
         conflicts: int | None = None,
         budget: float | None = None,
         on_bound: Callable[[float], object] | None = None,
+        cost: Floats | None = None,
     ) -> Found | None:
-        """A colouring that breaks the least soft weight; None if none is within `budget`."""
+        """A colouring that breaks the least soft weight; None if none is within `budget`.
+
+        It starts from the colours `hint`. With a `cost` table it also strays from them cheaply.
+        """
         phases = None if hint is None else self.phases(hint)
         with solvers.open(self.cnf, self.narrow and not self.cnf.soft) as session:
             search, values = MaxSAT(session), None
@@ -227,6 +234,13 @@ class Formula:
                     on_bound(search.bound)
                 if budget is not None and search.bound > widened(budget):
                     return None
+            if values is not None and hint is not None and cost is not None:
+                with suppress(GaveUp):
+                    ranked = np.argsort(np.where(hint[:, None] == range(self.k), -np.inf, cost))
+                    table = (np.take_along_axis(x, ranked, axis=1) for x in (self.member, cost))
+                    values = nearest_model(
+                        session, list(search.weights), *table, conflicts=conflicts
+                    )
         return None if values is None else self.read(values)
 
 

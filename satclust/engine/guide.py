@@ -10,6 +10,7 @@ from satclust import clock
 from satclust.engine.problem import Groups
 from satclust.native import Floats, Ints, frozen, inlined, ints, kernel, stopped
 
+_PLUS_PLUS = 128  # the most centres that k-means++ seeds; it costs their square
 _SAMPLE = 4_000  # points, at least, on which centres are seeded
 
 
@@ -56,11 +57,34 @@ def fit_centres(groups: Groups, colours: Ints, k: int) -> tuple[Floats, float]:
 def seed_centres(x: Floats, k: int, pins: Ints, rng: np.random.Generator, tries: int) -> Floats:
     """k-means on a sample, best of a few tries. A colour with pinned rows starts among them."""
     sample, weights = _summarise(x, max(_SAMPLE, 20 * k), rng)
+    if k > _PLUS_PLUS:
+        colours = halve(sample, weights * rng.uniform(0.5, 1.5, len(sample)), min(k, len(sample)))
+        return centroids(sample, weights, colours, sample[np.zeros(k, int)])[0]
     known = {c: x[pins[pins[:, 1] == c, 0]].mean(axis=0) for c in np.unique(pins[:, 1]) if c < k}
     runs = [
-        _lloyd(sample, weights, _plus_plus(sample, weights, k, known, rng)) for _ in range(tries)
+        _lloyd(sample, weights, _plus_plus(sample, weights, k, known, rng))
+        for _ in range(tries if k <= 32 else 1)
     ]
     return min(runs, key=lambda run: run[1])[0]
+
+
+def halve(x: Floats, weights: Floats, count: int) -> Ints:
+    """Compact colours of nearly equal weight, by cutting across the widest column repeatedly."""
+    colours = np.zeros(len(x), np.int32)
+    pending = [(np.arange(len(x)), 0, count)]
+    while pending:
+        clock.check()
+        rows, first, count = pending.pop()
+        if count in (1, len(rows)):
+            colours[rows] = first + np.arange(len(rows)) * (count > 1)
+            continue
+        if x.shape[1]:
+            rows = rows[np.argsort(x[rows, x[rows].var(axis=0).argmax()], kind="stable")]
+        half, reached = count // 2, np.cumsum(weights[rows])
+        cut = int(np.abs(reached - reached[-1] * half / count).argmin()) + 1
+        cut = min(max(cut, half), len(rows) - (count - half))
+        pending += [(rows[:cut], first, half), (rows[cut:], first + half, count - half)]
+    return colours
 
 
 def _summarise(x: Floats, size: int, rng: np.random.Generator) -> tuple[Floats, Ints]:

@@ -1,5 +1,6 @@
 """Cluster sizes and the number of clusters: refuted by arithmetic, met by flow or annealing."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from satclust.engine.refutation import Refuted
 from satclust.graph.annealing import anneal
 from satclust.graph.flow import balance
 from satclust.graph.moves import Scales
-from satclust.native import Bools, Floats, Ints, pairs
+from satclust.native import Bools, Floats, Ints, ints, pairs
 
 
 class _Kind(NamedTuple):
@@ -71,8 +72,11 @@ class Loads:
         if (self.needed & ~usable).any() or not usable.any():
             raise Refuted(reason="No cluster can have a size in that range.")
         if kind.weights.max() > kind.high[usable].max():
-            heaviest = kind.weights.max()
-            raise Refuted(reason=f"Yet one group that cannot be divided has size {heaviest:.10g}.")
+            groups, heaviest = self.problem.groups, kind.weights.argmax()
+            name = repr(self.problem.data.name(groups.first[heaviest]))
+            who = f"{name} alone" if groups.sizes[heaviest] == 1 else f"the group joined to {name}"
+            reason = f"Yet {who} has size {kind.weights[heaviest]:.10g}."
+            raise Refuted(reason=reason, suspects=groups.rows(ints([heaviest])))
         free = usable & ~self.needed
         lows = np.cumsum([0, *kind.low[self.needed], *np.sort(kind.low[free])])
         highs = np.cumsum([0, *kind.high[self.needed], *np.sort(kind.high[free])[::-1]])
@@ -87,6 +91,22 @@ class Loads:
             else:
                 limit = "no number of such clusters adds up to that"
             raise Refuted(reason=f"The total size is {total:.10g}, but {limit}.")
+
+    def refute_loners(self) -> None:
+        """Raise `Refuted` if too little lies near some point to make up the least size."""
+        data, rules = self.problem.data, self.problem.rules
+        for load, width in product(rules.loads, rules.widths):
+            common = load.low and load.cluster is None and width.cluster is None
+            close = width.space.close_pairs(widened(width.limit), 2_000_000) if common else None
+            if close is None:
+                continue
+            near = load.weights + np.bincount(
+                close.ravel(), load.weights[close[:, ::-1]].ravel(), data.n
+            )
+            if near.min() < narrowed(load.low):
+                where = f"{width.limit:.10g} of {data.name(int(near.argmin()))!r}"
+                reason = f"Yet all that lies within {where} has size {near.min():.10g}."
+                raise Refuted(np.arange(data.n, dtype=np.int32), reason=reason, suspects=ints([]))
 
     def to_fill(self, colours: Ints, fixed: Bools) -> Bools:
         """The colours to use: as near in number as can be to those that are in use now."""
@@ -124,6 +144,9 @@ class Loads:
         problem = self.problem
         if not self.kinds and np.count_nonzero(np.bincount(colours)) in self.counts:
             return True
+        if problem.rules.pairwise:
+            split_until(colours, problem.least, np.argsort(-guide.nearest[1], kind="stable"))
+            return True
         filled, free = self.to_fill(colours, problem.held), np.flatnonzero(~problem.held)
         excess = self.excess(colours, filled)
         while excess and len(free):
@@ -144,6 +167,15 @@ class Loads:
             if len(local) == len(free) or excess >= before:
                 break
         return not excess
+
+
+def split_until(colours: Ints, least: int, order: Ints) -> None:
+    """Give groups, in `order`, clusters of their own until `least` colours are in use."""
+    sizes = np.bincount(colours, minlength=least)
+    empty = np.flatnonzero(sizes == 0)[: max(least - np.count_nonzero(sizes), 0)]
+    spare = np.ones(len(order), np.bool_)
+    spare[len(order) - 1 - np.unique(colours[order[::-1]], return_index=True)[1]] = False
+    colours[order[spare][: len(empty)]] = empty
 
 
 def _many(count: int, noun: str) -> str:

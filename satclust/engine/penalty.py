@@ -36,7 +36,11 @@ def least_penalty(search: Search, best: Best, enough: float = 0.0) -> None:
         if best.closed():
             return
         if search.method.shortcuts:
-            _anneal_links(search, best, Effort(level))
+            for turn, length in enumerate(rising_levels(level / 10)):
+                before = best.value
+                _anneal_links(search, best, Effort(length), heat=(0.25, 0.6)[turn % 2])
+                if (turn > 2 and best.value > 0.98 * before) or best.closed():
+                    break
             _add_wishes(search, best, Effort(level))
         try:
             while not best.closed():
@@ -82,8 +86,8 @@ def _add_wishes(search: Search, best: Best, effort: Effort) -> None:
             _attempt(search, best, extra, Effort(effort.level, proofs=False))
 
 
-def _anneal_links(search: Search, best: Best, effort: Effort) -> None:
-    """Anneal the soft links, with a faint pull towards the centres to settle ties."""
+def _anneal_links(search: Search, best: Best, effort: Effort, heat: float) -> None:
+    """Anneal the soft links from a `heat` in units of their weight. Distances settle ties."""
     labels, soft = best.labels, search.rules(soft=True)
     assert labels is not None
     if not len(soft.soft_pairs) or best.closed():
@@ -109,10 +113,10 @@ def _anneal_links(search: Search, best: Best, effort: Effort) -> None:
     scales = loads.scales(colours, nodes, filled)
     if not loads.kinds:  # only the number of clusters matters, and that is checked below
         scales = scales.none(*cost.shape)
-    heat = (float(np.quantile(weights, 0.9)), float(weights.min()) / 200)
-    steps = int(effort.level * min(1_000 * cost.size, 5 * effort.steps))
+    range_ = (heat * float(np.quantile(weights, 0.9)), float(weights.min()) / 50)
+    steps = int(effort.level * min(200 * cost.size, 2e7)) + 1
     links = (ints(place[free]), soft.soft_costs[free])
-    anneal(patch.board, cost, local, scales, links, heat, steps, search.working.painter.seed())
+    anneal(patch.board, cost, local, scales, links, range_, steps, search.working.painter.seed())
     colours[nodes] = local
     clock.check()
     if loads.meet(search.guide(problem), colours, effort, search.rng):

@@ -140,6 +140,12 @@ class Problem:
         other.rules = rules
         return other
 
+    def with_colours(self, k: int) -> Problem:
+        """The same groups with `k` colours, for steps that read neither domains nor scripts."""
+        other = copy.copy(self)
+        other.k = k
+        return other
+
     def by_colour(self, rows: Ints, colours: Ints) -> list[Ints]:
         """Split rows by the colour of their group, leaving out those that have none."""
         start, order = bucket(colours.take(self.groups.of.take(rows)) + 1, self.k + 1)

@@ -31,12 +31,15 @@ class Refuted(Exception):
         Groups that cannot be coloured even on their own. None if the proof needs the whole model.
     reason
         A sentence, where arithmetic settled it.
+    suspects
+        The only rows whose links such arithmetic uses, if that is known.
     """
 
     rows: Ints = field(default_factory=lambda: ints([]))
     problem: Problem | None = None
     groups: Ints | None = None
     reason: str = ""
+    suspects: Ints | None = None
 
     def splits(self) -> list[Splits]:
         """One witness for each way in which two of the groups, or one and itself, must part."""
@@ -68,6 +71,10 @@ class Refuted(Exception):
             np.concatenate([*ends, named[np.isin(groups.of[named], self.groups)]])
         )
         return terminals, pairs(connect(Graph.from_edges(len(groups.of), groups.joins), terminals))
+
+    def involved(self) -> Ints | None:
+        """The rows whose constraints can be to blame; None for any."""
+        return self.support() if self.suspects is None else self.suspects
 
     def support(self) -> Ints | None:
         """Rows on which the rules already fail, in the order of their groups; None if unknown."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from satclust.data.points import Data
 from satclust.engine.colour import Painter
 from satclust.engine.effort import Effort, rising_levels
 from satclust.engine.formula import Found, plain_formula
+from satclust.engine.guesses import guess
 from satclust.engine.guide import Guide, fit_centres, seed_centres
 from satclust.engine.problem import Problem
 from satclust.engine.refutation import Refuted
-from satclust.engine.tiling import tile
 from satclust.engine.working_set import WorkingSet
 from satclust.errors import SolverError, TooLargeError
 from satclust.native import Floats, Ints, ints
@@ -27,7 +28,7 @@ from satclust.sat.backend import Backend, GaveUp
 from satclust.sat.solvers import Solvers
 
 NO_RULES = Rules()
-_MANY = 64  # clusters beyond which sizes are first tried by tiling
+_MANY = 64  # clusters beyond which guesses come first
 _FEW = 16  # clusters that are worth encoding all at once
 
 
@@ -104,9 +105,9 @@ class Search:
         return self._as_given(min(self.most, _FEW)).has_soft
 
     @property
-    def names_clusters(self) -> bool:
-        """Whether a constraint singles out a cluster by its number."""
-        return bool(self._as_given(min(self.most, _FEW)).named)
+    def named(self) -> frozenset[int]:
+        """The clusters that constraints single out by number."""
+        return self._as_given(min(self.most, _FEW)).named
 
     def keep(self, labels: Ints | None) -> None:
         """From now on, require the soft constraints that `labels` keeps. None undoes this."""
@@ -158,7 +159,8 @@ class Search:
         """The model's rules and `extra`, for `k` colours."""
         rules = self.rules(k, soft=extra.budget is not None) + extra
         known = self._problem
-        self._problem = known.restated(rules, k) if known else Problem(self.data, rules, k)
+        make = known.restated if known else partial(Problem, self.data)
+        self._problem = clock.aside(make, rules, k, work=len(rules.must) + len(rules.cannot))
         return self._problem
 
     def guide(self, problem: Problem) -> Guide:
@@ -179,7 +181,14 @@ class Search:
         rules = self.rules(soft=extra.budget is not None) + extra
         if not rules.anonymous:
             return self.most
-        return min(self.most, rules.most + max(rules.named, default=-1) + 1)
+        most = rules.most
+        if (
+            most > _FEW
+            and not rules.pairwise
+            and all(own.local for own in (rules, *(wish.rules for wish in rules.wishes)))
+        ):
+            most = min(most, max(rules.least, len(np.unique(rules.mentioned())) + 1))
+        return min(self.most, most + max(rules.named, default=-1) + 1)
 
     def _colour_counts(self, extra: Rules) -> Iterator[int]:
         """The numbers of colours to try. Only the last can refute."""
@@ -187,7 +196,7 @@ class Search:
             self.rules(soft=extra.budget is not None) + extra,
             self.colours_needed(extra),
         )
-        k = max(self._first_count or _FEW // 2, rules.least, max(rules.named, default=0) + 1)
+        k = max(self._first_count or _FEW // 2, rules.least, max(rules.named, default=0) + 2)
         direct = rules.pairwise and self.method.shortcuts
         while k < needed and (self._first_count or (needed > _FEW and not direct)):
             yield k
@@ -230,20 +239,17 @@ class Search:
     ) -> Ints:
         *smaller, needed = self._colour_counts(extra)
         rules = self.rules(soft=extra.budget is not None) + extra
-        if (
-            needed > _MANY
-            and rules.loads
-            and rules.divisible
-            and self.method.shortcuts
-            and not self._first_count
-        ):
-            labels = tile(self.problem(extra, needed))
+        if needed > _MANY and self.method.shortcuts and not self._first_count and rules.symmetric:
+            labels = guess(self.problem(extra, needed if rules.divisible else _FEW), needed)
             if labels is not None:
                 return labels
         for k in smaller:
             try:
                 return self._find_lazily(extra, k, effort, None)
-            except (Refuted, GaveUp):
+            except Refuted as refuted:
+                if rules.anonymous and refuted.groups is not None and len(refuted.groups) == 1:
+                    raise  # a group that fits no colour, not even a spare one, fits no others
+            except GaveUp:
                 pass
         return self._find_lazily(extra, needed, effort, on_bound)
 

@@ -9,17 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from satclust.data import extent
-from satclust.data.space import Space
-from satclust.engine.colour import Painter, Uncolourable
+from satclust.data.space import Space, widened
+from satclust.engine.colour import Hint, Painter, Uncolourable
 from satclust.engine.effort import Effort
 from satclust.engine.extend import Extension
-from satclust.engine.formula import Found, patch_formula
+from satclust.engine.formula import Found
 from satclust.engine.guide import Guide, nearest
 from satclust.engine.loads import Loads
 from satclust.engine.patch import PATCH_POINTS, Patch, relax
 from satclust.engine.problem import Problem, locate
 from satclust.engine.refutation import Refuted
-from satclust.graph.cliques import large_clique
 from satclust.graph.moves import Scales, descend
 from satclust.native import Bools, Ints, frozen, ints
 from satclust.sat.backend import GaveUp
@@ -43,7 +42,7 @@ class WorkingSet:
         self.rows = ints([])
         self.last = np.full(n, -1, np.int32)
         self._pool = ints([])
-        self._seeded: list[Space] = []
+        self._seeded: tuple[Space, ...] = ()
 
     def seed(self, space: Space, count: int) -> Ints:
         """Add, and return, points that lie far apart: each is the farthest from those before."""
@@ -54,7 +53,7 @@ class WorkingSet:
             distances = space.block(everyone, ints(chosen[-1:]))[:, 0]
             gap = np.minimum(gap, distances, out=gap) if turn else distances
             gap[chosen[-1]] = -1
-        self._seeded.append(space)
+        self._seeded += (space,)
         self.rows = ints(np.union1d(self.rows, chosen))
         return ints(chosen)
 
@@ -108,7 +107,8 @@ class WorkingSet:
                 patch = relax(problem, ints(np.arange(groups.n)), rows)
                 colours = self.last[groups.first]
             if whole or rules.scripts or rules.has_soft or len(set(colours)) > problem.most:
-                colours, kept = self._by_formula(problem, patch, rows, colours, effort, on_bound)
+                hint = Hint(colours, guide.cost(patch.nodes))
+                colours, kept = self.painter.satisfy(problem, patch, rows, hint, effort, on_bound)
             wanted = _keeping(problem, kept, whole)
             if wanted.rules.widths != rules.widths:
                 patch = relax(wanted, patch.nodes, rows)
@@ -124,32 +124,8 @@ class WorkingSet:
                 pass
             if not effort.proofs:
                 raise GaveUp
+            loads.refute_loners()
             whole, self.last = True, colours.take(groups.of)
-
-    def _by_formula(
-        self,
-        problem: Problem,
-        patch: Patch,
-        rows: Ints,
-        hint: Ints,
-        effort: Effort,
-        on_bound: Callable[[float], object] | None,
-    ) -> Found:
-        """Colour the patch under the rules that only a SAT solver understands."""
-        rules, (n, k) = problem.rules, patch.allowed.shape
-        effort.afford((len(patch.graph.neighbours) / 2 + len(rules.soft_pairs)) * k)
-        formula = patch_formula(problem, patch, rows)
-        names = np.arange(k, dtype=np.int32)  # the hint's name for each of the formula's colours
-        if rules.symmetric and k > 2:
-            clique = large_clique(patch.graph, k, effort.steps)
-            order = ints(np.append(clique, np.setdiff1d(range(n), clique)))
-            formula.break_symmetry(order, len(clique))
-            names = ints(list(dict.fromkeys([*hint[order].tolist(), *range(k)])))
-            hint = np.argsort(names)[hint]
-        found = formula.solve(self.painter.solvers, hint, effort.conflicts, rules.budget, on_bound)
-        if found is None:
-            raise Refuted(rows)
-        return Found(names[found.colours], found.kept)
 
     def _extend(
         self, problem: Problem, guide: Guide, patch: Patch, local: Ints
@@ -211,7 +187,8 @@ def _each_group_alone(problem: Problem) -> Found:
     """With a cluster for every group, only a group that is too wide in itself can fail."""
     of = problem.groups.of
     for space, limit, _ in problem.rules.widths:
-        for _, a, b in extent.wide_pairs(space, of, limit):
+        distance, a, b = extent.diameter(space, of)
+        if distance > widened(limit):
             raise Refuted(ints([a, b]), problem, of[[a]])
     return Found(of)
 

@@ -70,6 +70,7 @@ def _anneal(
     (n, k), blocked = field.shape, blockers(board, colours)
     for v in range(n):
         _pull(soft, field, v, colours[v], 1)
+    strain = 4 * hot  # the price of a unit of excess
     heat, cooling = hot, (cold / hot) ** (1 / steps)
     for step in range(steps):
         if stopped(stop):
@@ -82,13 +83,13 @@ def _anneal(
             continue
         allowance = -heat * np.log(1 - np.random.random())
         upset = shift(scales, v, a, b)
-        rise = field[v, b] - field[v, a] + 4 * hot * upset
+        rise = field[v, b] - field[v, a] + strain * upset
         if rise <= allowance:
             _move(board, blocked, colours, soft, field, v, b)
             continue
         if upset > 0 and colours[u] == b:
             _move(board, blocked, colours, soft, field, v, b)
-            rise += field[u, a] - field[u, b] + 4 * hot * shift(scales, u, b, a)
+            rise += field[u, a] - field[u, b] + strain * shift(scales, u, b, a)
             if rise <= allowance and not blocked[u, a]:
                 _move(board, blocked, colours, soft, field, u, a)
                 continue

@@ -25,8 +25,8 @@ def dominated(graph: Graph) -> Ints:
 def _dominated(start: Ints, neighbours: Ints, stop: Ints) -> Ints:
     n = len(start) - 1
     gone, mark = np.zeros(n, np.bool_), np.full(n, -1)
-    found, count, before = np.empty((n, 2), np.int32), 0, -1
-    while count > before:
+    found, count, before = np.empty((n, 2), np.int32), 0, -len(neighbours)
+    while count - before > len(neighbours) // 100_000:  # on a large graph, a pass must pay
         before = count
         for v in range(n):
             if gone[v] or stopped(stop):
@@ -162,7 +162,8 @@ def _in_order(
 def independent_set(graph: Graph, steps: int, seed: int) -> Ints:
     """Nodes of which no two may share a cluster: greedy, then a random walk of even swaps."""
     order = ints(np.argsort(graph.degrees, kind="stable"))
-    return np.flatnonzero(clock.run(_independent_set, *graph, order, steps, seed, work=9 * steps))
+    work = 9 * steps + len(graph.neighbours)
+    return np.flatnonzero(clock.run(_independent_set, *graph, order, steps, seed, work=work))
 
 
 @kernel

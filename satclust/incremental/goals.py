@@ -100,7 +100,7 @@ class MinimizeFunction(_BlackBox):
 
     function: Callable[[Ints], float]
 
-    quantity = "objective"
+    quantity, symmetric = "objective", False
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         value = float(self.function(labels.copy()))

@@ -20,7 +20,7 @@ from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
-from satclust.objectives.fewest import AnyClustering
+from satclust.objectives.fewest import AnyClustering, MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
 from satclust.result import Conflict, Result
 
@@ -78,7 +78,7 @@ class IncrementalClustering:
     objective
         Breaks ties between repairs, and is what "greedy", "optimal" and `remove` improve. Any
         objective, `MaximizePurity`, or a function of the labels to minimise. The default is
-        inertia given coordinates, and else the diameter given distances.
+        inertia given coordinates, else the diameter; with `n_clusters=None`, the fewest clusters.
     time_limit
         Seconds for each change, or None. At the limit, the best repair is kept, unproved.
 
@@ -253,6 +253,8 @@ def _differing(old: Ints, new: Ints) -> Ints:
 
 def _objective(model: Model, objective: Any) -> Objective:
     if objective is None:
+        if model.n_clusters is None:  # inertia would put every point in a cluster of its own
+            return MinimizeClusters()
         if model.data.coordinates is not None:
             return MinimizeInertia()
         return MinimizeDiameter() if model.data.has_distances else AnyClustering()
@@ -266,6 +268,7 @@ def _home(model: Model, labels: Any) -> Ints:
         if labels.labels is None:
             raise InputError(f"a result that is {labels.status.name} has no labels to start from")
         labels = labels.labels
+    model.data.require_aligned(getattr(labels, "index", None), "labels")
     array = np.asarray(labels)
     if array.dtype.kind in "USO":
         return model.data.labelling(np.unique(array.astype(str), return_inverse=True)[1])

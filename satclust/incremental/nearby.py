@@ -13,11 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
+from satclust.constraints.distances import MaxDiameter
+from satclust.constraints.encoder import compile_rules
 from satclust.constraints.rules import Rules
+from satclust.data.space import widened
 from satclust.incremental.state import Moves, State
-from satclust.native import Ints
+from satclust.native import Ints, ints
 
-_TRIES = 2_000
+_TRIES = 3_000
 _LARGEST = 300  # points that may move here; larger repairs go to SAT
 
 
@@ -53,6 +56,10 @@ class Neighbourhood:
         self.state, self.labels = state, state.labels
         self._groups: dict[int, tuple[int, ...]] = {}
         self.around = cache(lambda group: _needs(state.facts, list(group)))
+        limits = [each for each in state.others if type(each) is MaxDiameter and each.symmetric]
+        self.widths = compile_rules(limits, state.model.data, 1).widths if limits else ()
+        self._far = cache(self._find_far)
+        self._too_wide = cache(lambda group: set(np.unique(self.labels[self._far(group)]).tolist()))
 
     def group(self, row: int, most: float = _LARGEST) -> tuple[int, ...]:
         """A row with its must-link partners; the search stops once there are more than `most`."""
@@ -73,26 +80,43 @@ class Neighbourhood:
         return [c for c in (*sorted(known), next(c for c in count() if c not in known)) if c < most]
 
     def cheapest_moves(self, new: Rules) -> list[Moves]:
-        """All the smallest sets of moves that mend the `new` facts; none if the search is long."""
+        """The smallest sets of moves that mend the `new` facts; some or none if it takes long."""
         if len(new.must) + len(new.cannot) + len(new.pins) + len(new.bans) > _LARGEST:
             return []
         turn, found = count(), list[Moves]()
-        queue: list[tuple[int, int, Moves, frozenset[int], list[_Need]]]
-        queue = [(0, next(turn), {}, frozenset(), _needs(new))]
-        while queue and not (found and queue[0][0] > len(found[0])):
-            size, _, moves, settled, needs = heapq.heappop(queue)
-            if next(turn) > _TRIES or size > _LARGEST:
-                return []
+        queue: list[tuple[int, int, Moves, frozenset[int], list[_Need], tuple[int, ...]]]
+        queue = [(0, next(turn), {}, frozenset(), _needs(new), ())]
+        for _ in range(_TRIES):
+            if not queue or (found and queue[0][0] > len(found[0])):
+                return found
+            clock.check()
+            size, _, moves, settled, needs, group = heapq.heappop(queue)
+            if size > _LARGEST:
+                break
+            if group:
+                far = self._far(group)
+                far = far[self.labels[far] == moves[group[0]]][:_LARGEST].tolist()
+                needs = needs + self.around(group) + [_Need(r, group[0], None, False) for r in far]
             broken = next((need for need in needs if not self._met(need, moves)), None)
             if broken is None:
                 found.append(moves)
                 continue
+            left = set(self.labels[list(moves)].tolist())
             for group, cluster, fixed in self._options(broken, moves, settled, new):
                 more = moves | dict.fromkeys(group, cluster)
-                heapq.heappush(
-                    queue, (len(more), next(turn), more, fixed, needs + self.around(group))
-                )
+                floor = len(more) + (cluster in self._too_wide(group) and cluster not in left)
+                heapq.heappush(queue, (floor, next(turn), more, fixed, needs, group))
         return found
+
+    def _find_far(self, group: tuple[int, ...]) -> Ints:
+        """The rows that a diameter limit on all clusters keeps apart from a group."""
+        everyone, far = (
+            np.arange(len(self.labels) if self.widths else 0, dtype=np.int32),
+            [ints([])],
+        )
+        for space, limit, _ in self.widths:
+            far.append(everyone[space.beyond(everyone, ints(group), widened(limit)) >= 0])
+        return np.concatenate(far)
 
     def _met(self, need: _Need, moves: Moves) -> bool:
         other = need.cluster if need.b is None else moves.get(need.b, self.labels[need.b])

@@ -15,16 +15,19 @@ from satclust.engine.best import Best
 from satclust.engine.check import is_valid
 from satclust.engine.formula import Found, patch_formula
 from satclust.engine.guide import Guide, centroids, nearest, seed_centres
-from satclust.engine.patch import clashing, relax
+from satclust.engine.patch import PATCH_POINTS, clashing, lift, relax
 from satclust.engine.penalty import least_penalty, penalty
 from satclust.engine.problem import Groups, Problem
 from satclust.engine.search import NO_RULES, Search
 from satclust.errors import TooLargeError
+from satclust.graph.colouring import dsatur
 from satclust.native import Floats, Ints, frozen, ints, pairs
 from satclust.sat.counting import at_most
 from satclust.sat.maxsat import MaxSAT
 
 MAX_TIES = 300
+_SMALL = 40
+_COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT gets nowhere with sizes
 
 
 class Homing(Guide):
@@ -100,7 +103,7 @@ class Repair:
                 int(self.home.max()), *search.rules(soft=True).named, int(self.labels.max())
             )
             k = min(k, taken + 1 + moves + int((self.home < 0).sum()))
-        self.proved = moves == 0 or (search.data.n > 40 and moves == self._forced_by_sizes(k))
+        self.proved = moves == 0 or (search.data.n > _SMALL and moves == self._forced_by_sizes(k))
         if self.proved:
             return
         try:
@@ -110,7 +113,8 @@ class Repair:
 
     def _recolour(self) -> Ints:
         search = self.search
-        self.labels = labels = search.find()
+        labels = self._place_newcomers()
+        self.labels = labels = search.find() if labels is None else labels
         if penalty(search, labels) > widened(self.budget):
             best = Best(labels, penalty(search, labels))
             with clock.share(0.5):
@@ -118,6 +122,20 @@ class Repair:
             assert best.labels is not None
             labels, self.budget = best.labels, max(self.budget, best.value)
         return labels
+
+    def _place_newcomers(self) -> Ints | None:
+        """Labels in which only the points with no home are placed, if greedy placing finds any."""
+        search, homeless = self.search, self.home < 0
+        k = min(search.most, max(int(self.home.max()) + 1 + int(homeless.sum()), search.least))
+        if not homeless.any() or self.home.max() >= k or homeless.sum() > PATCH_POINTS:
+            return None
+        problem = search.problem(NO_RULES, k)
+        guide, nodes = search.guide(problem), ints(np.unique(problem.groups.of[homeless]))
+        colours, cost = guide.nearest[0].copy(), guide.cost(nodes)
+        cost[:, np.bincount(self.home[~homeless], minlength=k) == 0] += 1  # new clusters come last
+        colours[nodes] = dsatur(lift(problem, nodes, colours).board, cost)
+        labels = colours[problem.groups.of]
+        return labels if labels.min() >= 0 and is_valid(search, labels, self.budget) else None
 
     def _forced_by_sizes(self, k: int) -> float:
         """Moves that the size limits force, whatever else holds."""
@@ -143,24 +161,43 @@ class Repair:
         while True:
             problem = search.problem(NO_RULES if not search.has_soft else Rules(budget=np.inf), k)
             nodes = ints(np.union1d(problem.groups.of[rows], np.flatnonzero(problem.held)))
-            valid: list[tuple[tuple[float, float], int, Ints]] = []
-            failures, known = 0, search.rules(k, soft=True)
-            for labels, kept in islice(self._cheapest(problem, nodes, base), MAX_TIES):
-                if not search.refine(k, labels, kept) and is_valid(search, labels, self.budget):
-                    valid.append((key(labels), len(valid), labels))
-                    self.labels, self.method, self.proved = min(valid)[2], "SAT", True
-                    continue
-                rows, failures = np.union1d(rows, self._culprits(labels, k)), failures + 1
-                if failures > 3 and not valid:
-                    break
-            if valid:
+            if problem.rules.loads and len(nodes) == problem.groups.n > _COUNTABLE / k:
                 return
-            assert failures, "the neighbourhood is a relaxation, so it has a solution"
+            known, rows = search.rules(k, soft=True), self._try(problem, nodes, base, key, rows)
+            if self.proved:
+                return
             if (
                 search.rules(k, soft=True) is known
                 and np.isin(problem.groups.of[rows], nodes).all()
             ):
                 rows = np.arange(search.data.n)  # a size or a count is at fault: anyone may move
+
+    def _try(
+        self,
+        problem: Problem,
+        nodes: Ints,
+        base: Ints,
+        key: Callable[[Ints], tuple[float, float]],
+        rows: Ints,
+    ) -> Ints:
+        """Take the best valid one of the cheapest repairs. Returns `rows` and those at fault."""
+        search, k, failures, fewest = self.search, problem.k, 0, 0
+        valid: list[tuple[tuple[float, float], int, Ints]] = []
+        for labels, kept in islice(self._cheapest(problem, nodes, base), MAX_TIES):
+            fewest, known = count_moves(self.home, labels), len(rows)
+            if not search.refine(k, labels, kept) and is_valid(search, labels, self.budget):
+                valid.append((key(labels), len(valid), labels))
+                self.labels, self.method, self.proved = min(valid)[2], "SAT", True
+                continue
+            rows, failures = np.union1d(rows, self._culprits(labels, k)), failures + 1
+            if failures > 3 and not valid and (len(rows) > known or problem.rules.opaque):
+                return rows
+        assert self.labels is not None and (valid or failures), "a relaxation has a solution"
+        # Every repair of that size has failed, so one move more is the least. Small models go on,
+        # to compare the ties.
+        exhausted = failures < MAX_TIES and search.data.n > _SMALL
+        self.proved |= exhausted and count_moves(self.home, self.labels) == fewest + 1
+        return rows
 
     def _culprits(self, labels: Ints, k: int) -> Ints:
         """The rows of the links, memberships and diameters that `labels` breaks."""

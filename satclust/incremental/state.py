@@ -10,13 +10,16 @@ import numpy as np
 
 from satclust.constraints.base import Constraint
 from satclust.constraints.encoder import compile_rules
+from satclust.constraints.links import CannotLink, Links, MustLink
+from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.rules import Rules
-from satclust.engine.check import violations
+from satclust.engine.check import total_cost
 from satclust.incremental.scores import Score
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 
+_SIMPLE = (MustLink, CannotLink, Links, InCluster, NotInCluster)
 Moves = dict[int, int]  # row -> its new cluster
 
 
@@ -41,14 +44,14 @@ class State:
 
     @classmethod
     def of(cls, model: Model, objective: Objective, labels: Ints) -> State:
-        facts, others = _sort(model, model.constraints)
-        penalty = math.fsum(found.weight for found in violations(model.data, others, labels))
+        facts, others = sort_out(model, model.constraints)
+        penalty = total_cost(model.data, others, labels)
         return cls(model, labels, Score.of(model.data, objective, labels), facts, others, penalty)
 
     def constrained(self, constraints: Sequence[Constraint]) -> State:
         """These labels under more constraints, which they may break."""
         model = self.model.with_constraints(*constraints)
-        facts, others = _sort(model, constraints)
+        facts, others = sort_out(model, constraints)
         return replace(self, model=model, facts=self.facts + facts, others=self.others + others)
 
     def best_of(self, candidates: Iterable[Moves]) -> State | None:
@@ -69,7 +72,7 @@ class State:
 
     def _price(self, labels: Ints, score: Score) -> float:
         """The penalty, from the definitions: infinite if anything hard is broken."""
-        (least, most), facts, total = self.model.counts, self.facts, 0.0
+        (least, most), facts = self.model.counts, self.facts
         must, cannot = labels.take(facts.must), labels.take(facts.cannot)
         if (
             not least <= np.count_nonzero(score.sizes) <= most
@@ -79,20 +82,13 @@ class State:
             or (labels[facts.bans[:, 0]] == facts.bans[:, 1]).any()
         ):
             return math.inf
-        for found in violations(self.model.data, self.others, labels):
-            total += found.weight
-            if found.hard:
-                break
-        return total
+        return total_cost(self.model.data, self.others, labels)
 
 
-def _sort(model: Model, constraints: Sequence[Constraint]) -> tuple[Rules, tuple[Constraint, ...]]:
-    """The links and memberships that the constraints state, and those that state more."""
-
-    def stated(some: Sequence[Constraint]) -> tuple[Rules, bool]:
-        rules = compile_rules(some, model.data, min(model.counts[1], 2))
-        more = rules.widths or rules.gaps or rules.loads or rules.opaque or rules.has_soft
-        return Rules(rules.must, rules.cannot, rules.pins, rules.bans), bool(more)
-
-    facts, more = stated(constraints)
-    return facts, tuple(each for each in constraints if more and stated([each])[1])
+def sort_out(
+    model: Model, constraints: Sequence[Constraint]
+) -> tuple[Rules, tuple[Constraint, ...]]:
+    """The built-in links and memberships, whose arrays are their definition, and all the others."""
+    simple = [each for each in constraints if type(each) in _SIMPLE]
+    others = tuple(each for each in constraints if type(each) not in _SIMPLE)
+    return compile_rules(simple, model.data, model.counts[1]), others

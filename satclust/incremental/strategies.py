@@ -12,7 +12,6 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.base import Constraint
-from satclust.constraints.encoder import compile_rules
 from satclust.engine.check import is_valid, require_valid
 from satclust.engine.effort import Effort
 from satclust.engine.refutation import Refuted
@@ -21,7 +20,7 @@ from satclust.errors import InputError, TooLargeError
 from satclust.incremental.nearby import Neighbourhood
 from satclust.incremental.repair import Repair, count_moves, steer_home
 from satclust.incremental.scores import Score
-from satclust.incremental.state import State
+from satclust.incremental.state import State, sort_out
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
@@ -68,16 +67,16 @@ class Strategies:
 
     def adopt(self, model: Model, home: Ints) -> Outcome:
         """Start from any labels."""
-        model.search(self.objective, Method(), self.time_limit, self.random_state)  # checks them
-        if home.min() >= 0 and not any(found.hard for found in model.violations(home)):
+        search = model.search(self.objective, Method(), self.time_limit, self.random_state)
+        search.least = model.counts[0]  # the objective may want more clusters than the model
+        if home.min() >= 0 and is_valid(search, home, math.inf):
             return Outcome(State.of(model, self.objective, home), "no move", proved=True)
         return self.repair(model, home, math.inf)
 
     def fewest_moves(self, state: State, new: Sequence[Constraint], share: float = 1) -> Outcome:
         after = state.constrained(new)
         with clock.limit(self._left()), suppress(clock.OutOfTime):
-            facts = compile_rules(new, state.model.data, min(state.model.counts[1], 2))
-            candidates = Neighbourhood(state).cheapest_moves(facts)
+            candidates = Neighbourhood(state).cheapest_moves(sort_out(state.model, new)[0])
             if found := after.best_of(candidates):
                 return Outcome(found, "nearby search" if candidates[0] else "no move", proved=True)
         return self.repair(after.model, state.labels, state.penalty, share)
@@ -114,26 +113,28 @@ class Strategies:
         if not better and result.penalty >= state.penalty * (1 - 1e-9):
             return Outcome(state, "optimisation", proved)
         labels = ints(result.labels)
+        labels = (
+            self._matched(search, labels, home, result.penalty) if objective.symmetric else labels
+        )
         with self._search(model) as search:
-            labels = self._matched(search, labels, home, result.penalty)
             labels = self._homeward(search, labels, home, result.value)
         return Outcome(State.of(model, objective, labels), "optimisation", proved)
 
     def _matched(self, search: Search, labels: Ints, home: Ints, penalty: float) -> Ints:
         """Rename the clusters that no constraint names, so that most points keep their label."""
-        from scipy.optimize import linear_sum_assignment
+        from scipy.sparse import coo_array, csgraph, eye_array, hstack
 
-        named, size = search.rules(soft=True).named, int(max(labels.max(), home.max())) + 1
+        named, size = search.named, int(max(labels.max(), home.max())) + 1
         free = ints([cluster for cluster in range(size) if cluster not in named])
-        shared = np.zeros((size, size), np.int32)
-        np.add.at(shared, (labels, home), 1)
+        shared = coo_array((np.ones(len(home)), (labels, home)), shape=(size, size)).tocsr()
+        # Each cluster also gets a stand-in name of little worth, so that a full matching exists.
+        options = hstack([shared[free][:, free], eye_array(len(free)) / (size + 1)], format="csr")
+        chosen = csgraph.min_weight_full_bipartite_matching(options, maximize=True)[1]
+        unmatched = chosen >= len(free)
+        chosen[unmatched] = np.setdiff1d(np.arange(len(free)), chosen)
         renaming = np.arange(size, dtype=np.int32)
-        renaming[free] = free[linear_sum_assignment(shared[np.ix_(free, free)], maximize=True)[1]]
-        data, renamed = search.data, renaming[labels]
-        same = math.isclose(
-            self.objective.evaluate(data, renamed), self.objective.evaluate(data, labels)
-        )
-        return renamed if same and is_valid(search, renamed, penalty) else labels
+        renaming[free] = free[chosen]
+        return renaming[labels] if is_valid(search, renaming[labels], penalty) else labels
 
     def _homeward(self, search: Search, labels: Ints, home: Ints, value: float | None) -> Ints:
         """Equally good labels with fewer moves, if a short search finds some."""
@@ -151,9 +152,9 @@ class Strategies:
     def greedy(self, state: State, new: Sequence[Constraint]) -> Outcome:
         """The paper's Figure 8, with must-link partners moving together and refusals undone."""
         for constraint in new:
-            facts = compile_rules([constraint], state.model.data, 2)
+            facts = sort_out(state.model, [constraint])[0]
             links = np.concatenate([facts.must, facts.cannot])
-            if len(links) != 1 or not facts.pairwise or facts.widths or facts.gaps:
+            if len(links) != 1:
                 raise InputError(f"strategy='greedy' takes links of two points, not {constraint!r}")
             after, graph = state.constrained([constraint]), state.model.graph()
             found = after.best_of([{}])

@@ -22,6 +22,8 @@ class Objective:
     least: ClassVar[int] = 1
     #: Whether the search can prove its answer best.
     exact: ClassVar[bool] = True
+    #: Whether renaming the clusters never changes the value.
+    symmetric: ClassVar[bool] = True
 
     def check(self, data: Data, least: int, most: int) -> None:
         """Raise `InputError` if the objective makes no sense for such a model."""

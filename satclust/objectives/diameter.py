@@ -50,9 +50,8 @@ class Diameter(Measure):
     def climb(self, search: Search, best: Best, base: Rules) -> bool:
         """Bisect the working set's own distances."""
         batches = self.space.all_pairs(search.working.rows)
-        limits = np.unique(
-            np.concatenate([d[(d >= best.bound) & (d < best.value)] for _, d in batches])
-        )
+        limits = np.unique(np.concatenate([[], *(distances for _, distances in batches)]))
+        limits = limits[(limits >= best.bound) & (limits < best.value)]
         step = 0  # the bound is often right already, and seldom far off, so gallop up from it
         while len(limits):
             at = min(step, len(limits) // 2)
@@ -73,7 +72,7 @@ class Diameter(Measure):
         k = min(search.most, base.most)
         if (
             self.cluster is None
-            and k < min(self.space.n, 200)
+            and k < min(self.space.n, 2_500, 2e8 / self.space.n)
             and best.bound == 0
             and not search.method.plain
         ):

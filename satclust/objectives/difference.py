@@ -8,6 +8,7 @@ import heapq
 
 import numpy as np
 
+from satclust import clock
 from satclust.constraints.rules import Rules
 from satclust.data import extent
 from satclust.data.points import Data
@@ -51,7 +52,11 @@ class MinimizeDiameterDifference(TwoDiameters):
         larger = Diameter(self.space(data))
         least = Best(best.labels, larger.value(best.labels))
         larger.minimise(search, least, base)
-        ends, lengths = self._candidates(search)
+        rows = ints(np.sort(search.rng.permutation(data.n)[:MAX_POINTS]))
+        batches = list(self.space(data).all_pairs(rows))
+        ends, lengths, wides = clock.aside(
+            _candidates, rows, batches, least.value, work=len(rows) ** 2
+        )
 
         def attempt(side: int, wide: int, narrow: int | None) -> bool:
             """Have pair `wide` set the diameter of one side, and `narrow` that of the other."""
@@ -68,9 +73,7 @@ class MinimizeDiameterDifference(TwoDiameters):
 
         # Pairs of pairs, by rising difference. `fresh` holds each wide pair with its neighbour
         # in length, and the heap those that have moved on to shorter partners.
-        first = max(int(np.searchsorted(lengths, narrowed(narrowed(least.value)))), 1)
-        gaps = _gap(lengths[first:], lengths[first - 1 : -1])
-        fresh = ((float(gaps[at]), first + int(at)) for at in np.argsort(gaps, kind="stable"))
+        fresh = ((float(_gap(lengths[at], lengths[at - 1])), int(at)) for at in wides)
         sides = [0] if search.rules(soft=True).symmetric else [0, 1]
         heap: list[tuple[float, int, int, int]] = []
         upcoming = next(fresh, None)
@@ -99,11 +102,20 @@ class MinimizeDiameterDifference(TwoDiameters):
         if data.n <= MAX_POINTS:
             best.prove(best.value)
 
-    def _candidates(self, search: Search) -> tuple[Ints, Floats]:
-        """The pairs that could set a diameter, shortest first. The first stands for diameter 0."""
-        rows = ints(np.sort(search.rng.permutation(search.data.n)[:MAX_POINTS]))
-        ends, lengths = (
-            np.concatenate(x) for x in zip(*self.space(search.data).all_pairs(rows), strict=True)
-        )
-        order = np.argsort(lengths)[np.count_nonzero(lengths == 0) :]
-        return np.concatenate([pairs([0, 0]), rows[ends[order]]]), np.append(0.0, lengths[order])
+
+def _candidates(
+    rows: Ints, batches: list[tuple[Ints, Floats]], least: float
+) -> tuple[Ints, Floats, Ints]:
+    """The pairs that could set a diameter, shortest first; the first stands for diameter 0.
+
+    Also those long enough to be the wider of the two, the nearest to its predecessor first.
+    """
+    ends, lengths = (np.concatenate(each) for each in zip(*batches, strict=True))
+    order = np.argsort(lengths)[np.count_nonzero(lengths == 0) :]
+    ends, lengths = (
+        np.concatenate([pairs([0, 0]), rows[ends[order]]]),
+        np.append(0.0, lengths[order]),
+    )
+    first = max(int(np.searchsorted(lengths, narrowed(narrowed(least)))), 1)
+    gaps = _gap(lengths[first:], lengths[first - 1 : -1])
+    return ends, lengths, first + np.argsort(gaps, kind="stable")

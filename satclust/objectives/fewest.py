@@ -33,7 +33,7 @@ class MinimizeClusters(Objective):
         _fewest(search, best, base, epsilon, proofs=True)
 
     def beating(self, data: Data, value: float) -> Rules:
-        return Count().at_most(value - 1)
+        return Count().at_most(round(value) - 1)
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def _fewest(search: Search, best: Best, base: Rules, epsilon: float, proofs: boo
         search.rules(soft=base.budget is not None),
         rising_levels() if proofs else iter([1.0]),
     )
-    if rules.divisible and search.method.shortcuts and not best.closed():
-        problem = search.problem(base, search.most)
+    if rules.symmetric and not rules.has_soft and search.method.shortcuts and not best.closed():
+        problem = search.problem(base, 2 if rules.opaque else search.most).with_colours(search.most)
         best.prove(int(Loads(problem).counts[0]))
         if not best.closed() and (mates := possible_mates(problem)) is not None:
             parts = Parts(search, problem, mates, best)

@@ -13,11 +13,11 @@ from satclust import clock, parallel
 from satclust.constraints.base import Constraint
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
-from satclust.data import extent
 from satclust.data.points import Data
 from satclust.data.space import widened
 from satclust.engine.best import Best
-from satclust.engine.check import is_valid
+from satclust.engine.check import is_valid, violations
+from satclust.engine.loads import split_until
 from satclust.engine.problem import Problem, bucket
 from satclust.engine.search import NO_RULES, Method, Search
 from satclust.graph import cover
@@ -62,7 +62,8 @@ class _Outcome(NamedTuple):
 class Parts:
     """The best cover and bound of every part, on the nodes that the reductions leave.
 
-    Upper limits on size are honoured. Lower limits are not, so covers may then be of no use.
+    Upper limits on size are honoured. Least sizes and raw clauses are not: the bound still holds,
+    but a cover may then be of no use.
     """
 
     def __init__(self, search: Search, problem: Problem, mates: Ints, best: Best) -> None:
@@ -75,6 +76,9 @@ class Parts:
             self.weights[:, kind] = self.groups.total(load.weights)
         sweep = np.argsort(self.groups.means[:, :1].sum(axis=1), kind="stable")
         self._offer(first := cover.first_fit(everyone, sweep, self.weights, widened(self.caps)))
+
+        apart = cover.independent_set(everyone, 0, 0)
+        best.prove(len(apart), partial(self.groups.rows, apart))
 
         self.guests = pairs() if capped else cover.dominated(everyone)
         self.nodes = ints(np.setdiff1d(np.arange(everyone.n), self.guests[:, 0]))
@@ -119,8 +123,8 @@ class Parts:
         return np.flatnonzero(self._counts(self.cluster) > self.bounds)
 
     def suits(self) -> bool:
-        """False where the general search does better: a few large clusters, or least sizes."""
-        if any(load.low for load in self.problem.rules.loads):
+        """False where the general search does better: a few large clusters, or other rules."""
+        if self.problem.rules.opaque or any(load.low for load in self.problem.rules.loads):
             return False
         return bool(self.members.degrees.max() < 500 or self.cluster.max() > 40)
 
@@ -184,15 +188,18 @@ class Parts:
         self._offer(colours)
 
     def _offer(self, colours: Ints) -> None:
-        colours, least = colours.copy(), self.search.least
-        if (spare := least - int(colours.max()) - 1) > 0:
-            followers = np.concatenate([rows[1:] for rows in extent.clusters(colours)])
-            colours[followers[:spare]] = least - spare + np.arange(spare)
-        labels, count = colours[self.groups.of], int(colours.max()) + 1
-        if count < self.best.value and (
-            not self.problem.rules.loads or is_valid(self.search, labels, np.inf)
-        ):
-            self.best.offer(labels, count)
+        """Offer a cover. If other rules object, try it with the points at fault on their own."""
+        colours, search, of = colours.copy(), self.search, self.groups.of
+        if colours.max() + 1 >= self.best.value:
+            return
+        split_until(colours, search.least, np.arange(len(colours)))
+        for _ in range(3):
+            if self.problem.rules.pairwise or is_valid(search, colours[of], np.inf):
+                return self.best.offer(colours[of], int(colours.max()) + 1)
+            found = violations(search.data, search.constraints, colours[of])
+            blamed = np.unique(of[ints([row for each in found for row in each.rows])])
+            colours[blamed] = colours.max() + 1 + np.arange(len(blamed))
+            colours = ints(np.unique(colours, return_inverse=True)[1])
 
 
 def _narrow_part(

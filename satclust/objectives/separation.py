@@ -45,7 +45,7 @@ class Closeness(Measure):
         last = int(np.searchsorted(lengths, -low, side="right")) - 1
         if self.geometric:
             middle = math.sqrt(-high) * math.sqrt(-low) if high and low > -math.inf else 0
-            return -float(lengths[min(max(np.searchsorted(lengths, middle), first), last)])
+            return -float(lengths[min(max(int(np.searchsorted(lengths, middle)), first), last)])
         # The answer is usually among the longest edges, so halve the logarithm of their rank.
         ranks = len(lengths) - first, len(lengths) - last
         return -float(lengths[len(lengths) - max(math.isqrt(ranks[0] * ranks[1]), ranks[1])])

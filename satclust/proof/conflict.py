@@ -38,15 +38,15 @@ def find_conflict(search: Search, refuted: Refuted) -> Conflict:
     Each refutation names the points that it used, which usually drops nearly everything at once.
     """
     needed: list[Constraint] = []
-    untested, minimal = list(search.constraints), False
+    untested, minimal = [each for each in search.constraints if each.hard], False
     try:
-        with clock.limit(clock.left() - 0.2):
-            untested = parts_within(untested, search.data, refuted.support())
+        with clock.limit(max(clock.left() - 0.2, clock.left() / 2)):
+            untested = parts_within(untested, search.data, refuted.involved())
             batch = 1
             while untested:
                 smaller = search.restated(needed + untested[batch:]).refute()
                 if smaller:
-                    untested = parts_within(untested[batch:], search.data, smaller.support())
+                    untested = parts_within(untested[batch:], search.data, smaller.involved())
                     refuted, batch = smaller, 2 * batch
                 elif batch > 1:
                     batch = max(1, min(batch, len(untested)) // 2)

@@ -59,7 +59,7 @@ def find_repairs(model: Model, time_limit: float | None, random_state: Any) -> l
     found: list[Repair] = []
     model.search(AnyClustering(), Method(), time_limit, random_state)
     with clock.limit(time_limit), suppress(clock.OutOfTime):
-        hard = [each for each in model.constraints if not isinstance(each, Soft)]
+        hard = [each for each in model.constraints if each.hard]
         repairer = _Repairer(model, model.replace(constraints=hard), random_state)
         conflict = repairer.solve(repairer.hard, share=0.5).conflict
         searches = list(repairer.searches(conflict)) if conflict else []
@@ -100,7 +100,10 @@ class _Repairer:
                     dropped = [part]
                     break
         if dropped is None:
-            result = self.solve(self.hard.replace(constraints=map(Soft, self.hard.constraints)))
+            distinct = self.hard.constraints  # dropping a constraint drops its copies too
+            with suppress(TypeError):  # a user's constraint need not be hashable
+                distinct = tuple(dict.fromkeys(distinct))
+            result = self.solve(self.hard.replace(constraints=map(Soft, distinct)))
             if result.labels is None:
                 return None
             dropped = [each.constraint for each in result.broken if isinstance(each, Soft)]

@@ -21,7 +21,9 @@ from satclust.engine.search import NO_RULES, Method, Search
 from satclust.errors import InputError, TooLargeError
 from satclust.graph.sparse import components
 from satclust.native import Ints, ints, pairs
+from satclust.objectives.diameter import Diameter, MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
+from satclust.objectives.separation import Closeness
 from satclust.proof.conflict import parts_within
 from satclust.result import Result, Status
 from satclust.solving import Run
@@ -71,7 +73,8 @@ def verify(model: Model, result: Result, *, time_limit: float | None = 60) -> Ve
     """Check labels, value and penalty from their definitions, and proofs on another solver.
 
     A certificate or a conflict is put in the plain clause-per-pair encoding, with no working set,
-    merging or heuristic. The bound of a `FEASIBLE` result is checked only against its value.
+    merging or heuristic. The bound of a `FEASIBLE` result is checked only against its value,
+    and a conflict for being infeasible, not for being minimal.
     """
     if not isinstance(result, Result):
         raise InputError("verify takes a Result; to check bare labels use model.violations")
@@ -121,8 +124,12 @@ class _Verifier:
         for violation in (each for each in found if each.hard):
             return str(violation)
         penalty = math.fsum(each.weight for each in found)
-        if not _same(penalty, result.penalty) or [v.constraint for v in found] != result.broken:
+        if not _same(penalty, result.penalty) or [v.constraint for v in found] != list(
+            result.broken
+        ):
             return f"they break {len(found)} soft constraints of weight {penalty:.10g}"
+        if not (result.penalty_bound or 0) <= widened(penalty):
+            return f"their penalty is below the bound {result.penalty_bound}"
         return ""
 
     def value(self) -> str:
@@ -132,6 +139,10 @@ class _Verifier:
         value = result.objective.evaluate(data, data.labelling(result.labels))
         if not _same(value, result.value):
             return f"it is {value:.10g}, not {result.value}"
+        if isinstance(result.objective, MinimizeDiameter) and result.separation is not None:
+            gap = extent.separation(result.objective.space(data), data.labelling(result.labels))
+            if not (_same(value, result.diameter) and _same(gap, result.separation)):
+                return f"the diameter is {value:.10g} and the separation {gap:.10g}"
         beyond = result.bound is not None and result.objective.sign * (result.bound - value) > 0
         if not _same(value, result.bound) and (beyond or result.status is Status.OPTIMAL):
             return f"the bound {result.bound} does not fit it"
@@ -154,21 +165,26 @@ class _Verifier:
     def optimum(self) -> str:
         result, data, search = self.result, self.model.data, self.search
         objective, certificate = result.objective, result.certificate
-        if objective is None or certificate is None or result.value is None:
+        if not (objective and objective.exact) or certificate is None or result.value is None:
             return "there is no certificate"
         base = Rules(budget=result.penalty) if search.has_soft else NO_RULES
         if result.penalty and not search.refute(Rules(budget=just_below(result.penalty))):
             return "other labels break less weight"
+        # The engine closes a gap of two tolerances, so ask for labels that are better by more.
         better = objective.beating(
-            data, result.value if objective.sign < 0 else narrowed(result.value)
+            data, (widened if objective.sign < 0 else narrowed)(result.value)
         )
         if better is None:
             again = Run(search, objective, clock.left()).solve()
-            if again.status is not Status.OPTIMAL and again.stats.timed_out:
+            if again.status is not Status.OPTIMAL:
                 raise clock.OutOfTime
             return "" if _same(again.value, result.value) else f"the optimum is {again.value}"
-        if result.separation is not None:  # a point of a Pareto front
-            base += Rules(gaps=(Gap(better.widths[0].space, result.separation),))
+        if result.separation is not None and better.widths:  # a point of a Pareto front
+            space = better.widths[0].space
+            wider = Closeness(space).below(-widened(result.separation))
+            if wider and not search.refute(base + Diameter(space).at_most(result.value) + wider):
+                return "other labels have that diameter and a greater separation"
+            base += Closeness(space).at_most(-result.separation)
         settled = result.value == (math.inf if objective.sign < 0 else 0)
         if certificate.tree is not None and better.gaps:
             settled |= self._pieces(certificate.tree, better.gaps[0]) < search.least

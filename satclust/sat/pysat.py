@@ -6,7 +6,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import Any
+
+import numpy as np
 
 from satclust import clock
 from satclust.errors import InputError, SolverError
@@ -101,6 +104,10 @@ class _Process:
         self.process.wait()
 
 
+def _width(block: Ints) -> int:
+    return block.shape[1]
+
+
 class _PySATSession(Session):
     backend: PySAT
 
@@ -117,10 +124,11 @@ class _PySATSession(Session):
     ) -> Answer:
         if not len(self.cnf) and not assumptions:  # maplesat crashes on an empty formula
             return Answer.of([], self.cnf.n_variables)
-        for block in self.cnf.blocks[self.loaded :]:
+        for _, blocks in groupby(sorted(self.cnf.blocks[self.loaded :], key=_width), _width):
+            block = np.concatenate(list(blocks))
             for first in range(0, len(block), _BATCH):
                 clock.check()
-                self.host.call("add", block.shape[1], block[first : first + _BATCH].tobytes())
+                self.host.call("add", _width(block), block[first : first + _BATCH].tobytes())
         self.loaded = len(self.cnf.blocks)
         hints = [] if phases is None or self.backend._key in _NO_PHASES else phases.tolist()
         verdict, literals = self.host.call("solve", list(assumptions), hints, budget)

@@ -204,7 +204,7 @@ def test_an_unproved_exact_objective_warns(monkeypatch):
     solved = sc.Model(LINE, 2).solve(sc.MinimizeDiameter())
     cut_short = replace(solved, status=sc.Status.FEASIBLE, bound=1.0)
     monkeypatch.setattr(sc.Model, "solve", lambda *args, **options: cut_short)
-    with pytest.warns(ConvergenceWarning, match="diameter 2; .* no better than 1"):
+    with pytest.warns(ConvergenceWarning, match="diameter 2; .* at least 1"):
         labels = sc.ConstrainedClustering(2, "diameter").fit_predict(LINE)
     assert groups(labels) == [[0, 1], [2, 3]]
 
