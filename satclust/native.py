@@ -23,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 _INNER: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+_LEAF: dict[str, Any] = {**_INNER, "_nrt": False}
 _FAST = {"reassoc", "contract"}  # lets sums vectorise, and keeps infinities meaningful
 
 
@@ -34,6 +35,11 @@ def kernel(function: F) -> F:
 def inner(function: F) -> F:
     """Compile a loop that only other kernels call. It needs no Python wrapper, which saves time."""
     return cast(F, numba.njit(fastmath=_FAST, **_INNER)(function))
+
+
+def leaf(function: F) -> F:
+    """Like `inner`, for one that makes no array. Without reference counts it is much quicker."""
+    return cast(F, numba.njit(fastmath=_FAST, **_LEAF)(function))
 
 
 def inlined(function: F) -> F:
@@ -54,7 +60,7 @@ def _read_flag(typing_context: Any, flag: Any) -> Any:
 stopped: Any = intrinsic(_read_flag)
 
 
-@inner
+@leaf
 def root(parent: Ints, v: int) -> int:
     """The root of v in a union-find forest, halving the path on the way."""
     while parent[v] != v:

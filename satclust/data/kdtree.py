@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.native import Floats, Ints, inlined, inner, kernel, root, stopped
+from satclust.native import Floats, Ints, inlined, kernel, leaf, root, stopped
 
 _LEAF = 16
 CITYBLOCK, EUCLIDEAN, CHEBYSHEV = 1, 2, 0
@@ -85,7 +85,7 @@ def _build(x: Floats, rows: Ints, span: Ints, low: Floats, high: Floats, stop: I
             span[2 * node + 1, 0], span[2 * node + 1, 1] = middle, end
 
 
-@inner
+@leaf
 def _select(x: Floats, rows: Ints, column: int, left: int, right: int, middle: int) -> None:
     """Hoare's selection: reorder the points so that `middle` holds the median."""
     while left < right:

@@ -13,6 +13,7 @@ from satclust.data.space import Space
 from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, stopped
 
 _SCOUTS = 64
+_UNPRUNED = 1_000_000  # steps of a scan that cost less than setting up the pruning
 
 
 class Scale(NamedTuple):
@@ -67,6 +68,10 @@ class NormSpace(Space):
         if not len(rows) or not len(members):
             return partner
         cutoff = self._cutoff(cutoff)
+        if len(rows) * len(members) * (self.x.shape[1] + 8) < _UNPRUNED:
+            return self._scan(
+                rows, np.full(len(rows), -1.0), members, np.zeros(len(members)), cutoff
+            )
         safe = cutoff * (1 - 1e-12)  # two radii that sum to this rule a pair out, rounding and all
         # The pruning is best around the middle of the larger side.
         crowd = rows if len(rows) > len(members) else members
@@ -82,12 +87,18 @@ class NormSpace(Space):
             if len(outer) > most:
                 outer = outer[np.argpartition(-reach[outer], most)[:most]]
             outer = outer[np.argsort(-reach[outer])]
-            found, y = np.full(len(open_), -1, np.int32), frozen(self.x[members[outer]])
-            scan = (self.x, ints(rows[open_]), safe - radius[open_], y, reach[outer])
-            clock.spread(_first_beyond, *scan, self.p, cutoff, found, work=len(open_) * y.size)
-            partner[open_[found >= 0]] = members[outer[found[found >= 0]]]
-            open_ = open_[found < 0]
+            needed = safe - radius[open_]
+            partner[open_] = self._scan(rows[open_], needed, members[outer], reach[outer], cutoff)
+            open_ = open_[partner[open_] < 0]
         return partner
+
+    def _scan(
+        self, rows: Ints, needed: Floats, members: Ints, reach: Floats, cutoff: float
+    ) -> Ints:
+        found, y = np.full(len(rows), -1, np.int32), frozen(self.x[members])
+        arrays = (self.x, ints(rows), needed, y, reach)
+        clock.spread(_first_beyond, *arrays, self.p, cutoff, found, work=len(rows) * y.size)
+        return np.append(members, -1)[found]
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from satclust import clock
 from satclust.graph.colouring import Board, blockers
 from satclust.graph.moves import Scales, recolour, shift
-from satclust.native import Floats, Ints, inlined, inner, ints, kernel, stopped
+from satclust.native import Floats, Ints, inlined, ints, kernel, leaf, stopped
 
 
 def anneal(
@@ -38,7 +38,7 @@ def _pull(soft: tuple[Ints, Ints, Floats], field: Floats, v: int, colour: int, s
         field[others[at], colour] += sign * weights[at]
 
 
-@inner
+@leaf
 def _move(
     board: Board,
     blocked: Ints,

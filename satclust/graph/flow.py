@@ -9,7 +9,7 @@ import numpy as np
 from satclust import clock
 from satclust.graph.colouring import Board, blockers
 from satclust.graph.moves import Scales, excess, recolour, shift
-from satclust.native import Floats, Ints, inlined, inner, kernel, stopped
+from satclust.native import Floats, Ints, inlined, inner, kernel, leaf, stopped
 
 
 def balance(board: Board, cost: Floats, colours: Ints, scales: Scales) -> None:
@@ -21,7 +21,7 @@ def balance(board: Board, cost: Floats, colours: Ints, scales: Scales) -> None:
             return
 
 
-@inner
+@leaf
 def _sift(heap: Ints, at: int, size: int, cost: Floats, a: int, b: int) -> None:
     """Restore a heap of nodes, keyed by what it costs to move them from a to b."""
     v = heap[at]

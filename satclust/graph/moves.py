@@ -6,7 +6,9 @@ import numpy as np
 
 from satclust import clock
 from satclust.graph.colouring import Board, blockers, rivals
-from satclust.native import Floats, Ints, inlined, inner, kernel, stopped
+from satclust.native import Floats, Ints, inner, kernel, leaf, stopped
+
+_LARGE = 5_000_000
 
 
 class Scales(NamedTuple):
@@ -22,7 +24,7 @@ class Scales(NamedTuple):
         return cls(np.zeros((n, 0)), np.zeros((k, 0)), np.zeros((k, 0)), np.zeros((k, 0)))
 
 
-@inner
+@leaf
 def excess(scales: Scales, colour: int) -> float:
     """How far a colour's loads lie outside their limits."""
     total = 0.0
@@ -32,7 +34,7 @@ def excess(scales: Scales, colour: int) -> float:
     return total
 
 
-@inner
+@leaf
 def shift(scales: Scales, v: int, source: int, target: int) -> float:
     """Move v's weight between colours, and return the rise in excess."""
     before = excess(scales, source) + excess(scales, target)
@@ -42,7 +44,7 @@ def shift(scales: Scales, v: int, source: int, target: int) -> float:
     return excess(scales, source) + excess(scales, target) - before
 
 
-@inner
+@leaf
 def recolour(board: Board, blocked: Ints, colours: Ints, v: int, target: int) -> None:
     """Change v's colour and keep the table of blockers true."""
     for u in rivals(board, v, colours[v]):
@@ -57,13 +59,16 @@ def descend(board: Board, cost: Floats, colours: Ints, scales: Scales, chains: b
 
     With two colours and no scales, the chains reach the cheapest colouring there is.
     """
-    work = board.work * (cost.shape[1] if chains else 4)
-    clock.run(_descend, board, cost, colours, scales, chains, work=work)
+    k = cost.shape[1]
+    work = board.work * (k if chains else 4)
+    # On a large board, a node with several blockers starts a long chain that seldom pays.
+    most_blockers = 0 if not chains else len(colours) if k == 2 or work < _LARGE else 1
+    clock.run(_descend, board, cost, colours, scales, most_blockers, work=work)
 
 
 @kernel
 def _descend(
-    board: Board, cost: Floats, colours: Ints, scales: Scales, chains: bool, stop: Ints
+    board: Board, cost: Floats, colours: Ints, scales: Scales, most_blockers: int, stop: Ints
 ) -> None:
     n, k = cost.shape
     blocked = blockers(board, colours)
@@ -79,13 +84,13 @@ def _descend(
                 shift(scales, v, own, best)
                 recolour(board, blocked, colours, v, best)
                 moved = True
-        if chains:
-            moved |= _swap_chains(board, blocked, cost, colours, scales, stop)
-        if not moved or stopped(stop):
+        if most_blockers:
+            moved |= _swap_chains(board, blocked, cost, colours, scales, most_blockers, stop)
+        if not moved or most_blockers == 1 or stopped(stop):
             return
 
 
-@inlined
+@leaf
 def _gather(board: Board, colours: Ints, a: int, b: int, chain: Ints, seen: Ints) -> int:
     """Extend `chain` from its first node to all that must swap a and b with it."""
     size, head = 1, 0
@@ -101,7 +106,13 @@ def _gather(board: Board, colours: Ints, a: int, b: int, chain: Ints, seen: Ints
 
 @inner
 def _swap_chains(
-    board: Board, blocked: Ints, cost: Floats, colours: Ints, scales: Scales, stop: Ints
+    board: Board,
+    blocked: Ints,
+    cost: Floats,
+    colours: Ints,
+    scales: Scales,
+    most_blockers: int,
+    stop: Ints,
 ) -> bool:
     n, k = cost.shape
     chain, seen = np.empty(n, np.int32), np.zeros(n, np.int64)
@@ -110,6 +121,8 @@ def _swap_chains(
         for b in range(k):
             a = colours[first]
             if cost[first, b] >= cost[first, a] or tried[first, b] or stopped(stop):
+                continue
+            if blocked[first, b] > most_blockers:
                 continue
             turn += 1
             chain[0], seen[first] = first, turn

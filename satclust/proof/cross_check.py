@@ -145,7 +145,11 @@ def cross_check(
     with clock.limit(None if time_limit is None else time_limit + 0.5):
         jobs = [partial(_run, model, objective, method, each, seed) for method in methods]
         runs = [run for run in parallel.run_all(jobs, n_jobs) if run]
-        found = [(f"{e.backend} failed: {e.error}", [*log.refuted, log.last]) for e, log in runs if e.error]
+        found = [
+            (f"{e.backend} failed: {e.error}", [*log.refuted, log.last])
+            for e, log in runs
+            if e.error
+        ]
         for (claimant, log), (other, _) in permutations(runs, 2):
             if claim := _disproved(claimant.result, other.result, objective.sign):
                 found.append(
