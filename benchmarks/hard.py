@@ -6,7 +6,7 @@ from benchmarks.common import load, table, timed, warm_up
 SETS = {"digits": 10, "pendigits": 10, "letter": 26}
 SOLVERS = ("minisat22", "glucose4", "maplechrono", "cadical153", "cadical195", "cadical300")
 LIMITS = {"digits": 56.3, "pendigits": 200.6}  # below the optimum, and beyond any clique
-CAP = 12
+CAP = 10
 
 
 def refutation_time(name: str, backend: str) -> str:

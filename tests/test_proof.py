@@ -122,7 +122,7 @@ def test_cross_check_runs_every_default_backend():
     report = sc.Model(IRIS[50:], 2, [sc.CannotLink(0, 1)]).cross_check(sc.MinimizeDiameter())
     names = [entry.backend for entry in report.entries]
     assert report.agree
-    assert names == ["2sat", "minisat22", "glucose4", "cadical195", "plain encoding (cadical195)"]
+    assert names == ["2sat", "minisat22", "glucose4", "cadical153", "plain encoding (cadical153)"]
     assert all(name in str(report) for name in names)
 
 

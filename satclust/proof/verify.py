@@ -31,7 +31,7 @@ from satclust.solving import Run
 if TYPE_CHECKING:
     from satclust.model import Model
 
-_REFEREES = ("cadical153", "glucose4")  # the first that did not make the result
+_REFEREES = ("cadical195", "glucose4")  # the first that did not make the result
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from satclust.sat.cnf import CNF, holds
 from satclust.sat.pysat import PySAT
 from satclust.sat.twosat import TwoSat
 
-QUICK, STRONG = "minisat22", "cadical195"
+QUICK, STRONG = "minisat22", "cadical153"  # see docs/benchmarks/hard.md
 _QUICK_CONFLICTS = 3_000  # about the cost of starting a process for the strong solver
 
 
