@@ -11,12 +11,14 @@ import numpy as np
 
 from satclust.constraint_graph import ConstraintGraph
 from satclust.constraints.base import Constraint, Violation, flatten, require_amount
+from satclust.data.inputs import is_whole
 from satclust.data.metrics import Metric
-from satclust.data.points import Data, Dims, is_whole
+from satclust.data.points import Data, Dims
 from satclust.engine.check import count_violations, violations
 from satclust.engine.export import ModelCNF
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError
+from satclust.native import start_numba
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
@@ -74,6 +76,7 @@ class Model:
     ) -> None:
         points = data if isinstance(data, Data) else Data(data, metric, ids)
         counts = _counts(n_clusters, points.n)
+        start_numba()
         n_clusters = tuple(n_clusters) if isinstance(n_clusters, list) else n_clusters
         vars(self).update(data=points, n_clusters=n_clusters, counts=counts)
         vars(self).update(constraints=self._checked(constraints))
@@ -244,11 +247,8 @@ def _counts(n_clusters: Any, n: int) -> tuple[int, int]:
     if n_clusters is None:
         return 1, n
     ends = n_clusters if isinstance(n_clusters, tuple | list) else (n_clusters, n_clusters)
-    ends = (
-        [ends[0], max(n, ends[0])]
-        if len(ends) == 2 and is_whole(ends[0]) and ends[1] is None
-        else ends
-    )
+    if len(ends) == 2 and is_whole(ends[0]) and ends[1] is None:
+        ends = (ends[0], max(n, ends[0]))
     if len(ends) != 2 or not all(map(is_whole, ends)) or not 1 <= ends[0] <= ends[1]:
         raise InputError(
             f"n_clusters must be a whole number from 1, a range (least, most) or None, "

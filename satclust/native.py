@@ -1,6 +1,7 @@
 """What every compiled loop shares: the Numba settings, the stop flag and the array types."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -28,8 +29,21 @@ _FAST = {"reassoc", "contract"}  # lets sums vectorise, and keeps infinities mea
 
 
 def kernel(function: F) -> F:
-    """Compile a loop. One that can run long takes a `stop` flag and polls `stopped`."""
-    return cast(F, numba.njit(fastmath=_FAST, **_OPTIONS)(function))
+    """Compile a loop for Python to call. One that can run long polls a `stop` flag."""
+    compiled = numba.njit(fastmath=_FAST, **_OPTIONS)(function)
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        try:
+            return compiled(*args)
+        except SystemError as error:
+            # Numba garbles a Ctrl-C that arrives while it hands back a result.
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise cause or error from None
+
+    return cast(F, call)
 
 
 def inner(function: F) -> F:
@@ -67,6 +81,11 @@ def root(parent: Ints, v: int) -> int:
         parent[v] = parent[parent[v]]
         v = parent[v]
     return v
+
+
+@kernel
+def start_numba() -> None:
+    """The first kernel that a process calls takes most of a second. Call this outside a limit."""
 
 
 def ints(values: ArrayLike) -> Ints:

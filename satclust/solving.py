@@ -52,9 +52,8 @@ class Run:
         self.search, self.objective, self.progress = search, objective, progress
         self.started = clock.stopwatch.now()
         self.ends = self.started + (math.inf if time_limit is None else time_limit)
-        self.best = Best(
-            check=partial(final_check, search, objective.symmetric), changed=self._report
-        )
+        check = partial(final_check, search, objective.symmetric)
+        self.best = Best(check=check, changed=self._report)
         self.soft = replace(self.best)  # the same for the penalty
         self.conflict: Conflict | None = None
         self.timed_out = False
@@ -79,21 +78,16 @@ class Run:
             status = Status.UNKNOWN if self.conflict is None else Status.INFEASIBLE
             return Result(status, self._stats(), conflict=self.conflict, objective=self._named())
         optimal = self._bounded and self.objective.exact and best.closed()
-        result = self._describe(best.labels, optimal)
-        result = self._with_penalty(result)
+        certificate = Certificate() if optimal else None
         with self._stage(grace=GRACE):
-            if optimal:
-                result = replace(result, certificate=self._certificate())
-            rules = self.objective.holding(
-                search.data, best.labels, self.objective.sign * best.value
-            )
+            certificate = self._certificate() if optimal else None
+            value = self.objective.sign * best.value
+            rules = self.objective.holding(search.data, best.labels, value)
             if rules is not None and self._valued:
                 labels = self._compact(best.labels, rules)
                 if labels is not best.labels:
                     best.replace(labels, self._evaluate(labels))
-                    fresh = self._describe(best.labels, optimal)
-                    result = replace(self._with_penalty(fresh), certificate=result.certificate)
-        return replace(result, stats=self._stats())
+        return replace(self._describe(best.labels, optimal), certificate=certificate)
 
     def front(self, objective: DistanceObjective) -> ParetoFront:
         """Walk the staircase of diameter and separation."""
@@ -102,14 +96,14 @@ class Run:
         if self._begin(None) and self.soft.closed():
             base = Rules(budget=self.soft.value) if self.soft.value else NO_RULES
             with self._stage():
-                self.search.keep(None if self.soft.value else self.best.labels)
+                self.search.book.keep(None if self.soft.value else self.best.labels)
                 for labels, width, gap in Staircase(self.search, base, diameter, closeness).walk():
                     labels = self._compact(labels, diameter.at_most(width) + closeness.at_most(gap))
                     self.best.replace(labels, width)
                     assert self.best.labels is not None
-                    result = self._with_penalty(self._describe(self.best.labels, optimal=True))
+                    result = self._describe(self.best.labels, optimal=True)
                     found.append(replace(result, diameter=width, separation=-gap))
-                    self.search.keep(None if self.soft.value else labels)
+                    self.search.book.keep(None if self.soft.value else labels)
                 complete = True
         return ParetoFront(tuple(found), complete or bool(self.conflict), self.conflict)
 
@@ -134,7 +128,7 @@ class Run:
             with self._stage(share=0.8):
                 least_penalty(search, soft)
         best.labels, self._bounded = soft.labels, not soft.value
-        search.keep(soft.labels)
+        search.book.keep(soft.labels)
         with self._stage(grace=GRACE / 2):
             best.value, self._valued = self._evaluate(soft.labels), True
         self._report()
@@ -145,7 +139,7 @@ class Run:
         self.search.tests = 0
         self.objective.optimise(self.search, self.best, NO_RULES, epsilon)
         if self.soft.value and self.soft.closed() and self.objective.exact:
-            self.search.keep(None)
+            self.search.book.keep(None)
             self.best.bound, self.best.witness, self._bounded = -math.inf, None, True
             self.objective.optimise(self.search, self.best, Rules(budget=self.soft.value), epsilon)
 
@@ -153,7 +147,7 @@ class Run:
         return self.objective.sign * self.objective.evaluate(self.search.data, labels)
 
     def _compact(self, labels: Ints, rules: Rules) -> Ints:
-        self.search.keep(labels)
+        self.search.book.keep(labels)
         with clock.share(0.5):
             labels = compact(self.search, rules, labels)
         return labels
@@ -170,38 +164,30 @@ class Run:
 
     def _describe(self, labels: Ints, optimal: bool) -> Result:
         value, bound = self._value_and_bound()
-        if bound is not None and self.best.contradicts_bound():
+        by_thresholds = self.objective.beating(self.search.data, 1) is not None
+        if bound is not None and by_thresholds and self.best.contradicts_bound():
             raise SolverError("the backend refuted a threshold that valid labels then met")
-        soft = self.soft
+        data, soft = self.search.data, [c for c in self.search.constraints if not c.is_hard]
+        with clock.suspended():  # labels are never returned without this
+            paid = total_cost(data, soft, labels)
         return Result(
             Status.OPTIMAL if optimal else Status.FEASIBLE,
             self._stats(),
             _read_only(labels),
             value,
             value if optimal else bound,
-            penalty=soft.value,
-            penalty_bound=soft.value if soft.closed() else soft.bound,
+            broken=LazyList(partial(_given_up, data, soft, labels)) if paid else [],
+            penalty=paid,
+            penalty_bound=paid if self.soft.closed() else min(paid, self.soft.bound),
             certificate=Certificate() if optimal else None,
             objective=self._named(),
         )
-
-    def _with_penalty(self, result: Result) -> Result:
-        """Fill in what is broken, from the definitions."""
-        if not self.soft.value:
-            return result
-        data, labels = self.search.data, self.search.data.labelling(result.labels)
-        soft = [each for each in self.search.constraints if not each.hard]
-        with clock.suspended():  # labels are never returned without this
-            total = total_cost(data, soft, labels)
-        bound = total if self.soft.closed() else min(total, self.soft.bound)
-        broken = LazyList(partial(_given_up, data, soft, labels))
-        return replace(result, broken=broken, penalty=total, penalty_bound=bound)
 
     def _certificate(self) -> Certificate:
         data, witness = self.search.data, self.best.witness
         tree = self.objective.tree(data)
         rows = witness() if witness and self.objective.beating(data, 1) else None
-        if rows is None or self.search.has_soft:
+        if rows is None or self.search.book.has_soft:
             return Certificate(tree=tree)
         constraints = parts_within(self.search.constraints, data, rows) if len(rows) else ()
         return Certificate(tuple(map(data.name, rows.tolist())), tuple(constraints), tree)
@@ -221,9 +207,8 @@ class Run:
         if self.progress:
             labels = self.soft.labels if self.best.labels is None else self.best.labels
             seconds = clock.stopwatch.now() - self.started
-            shown, broken = (
-                (None, None) if labels is None else (_read_only(labels), self.soft.value)
-            )
+            shown = None if labels is None else _read_only(labels)
+            broken = None if labels is None else self.soft.value
             self.progress(Progress(seconds, shown, *self._value_and_bound(), broken))
 
 

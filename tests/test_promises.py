@@ -16,6 +16,7 @@ from sklearn.datasets import load_digits, load_wine
 
 import satclust as sc
 from satclust import Model
+from satclust.engine.problem import bucket
 
 X = [[0, 0], [1, 0], [5, 5]]
 FRAME = pd.DataFrame(X, columns=["a", "b"])
@@ -169,6 +170,16 @@ def test_ctrl_c_leaves_no_process_and_a_usable_interpreter():
         impossible_and_hard().solve()
     assert solver_processes() == []
     assert Model(X, 2).solve(sc.MinimizeDiameter(), backend="cadical195").value == 1
+
+
+def test_ctrl_c_inside_a_compiled_call_is_still_a_keyboard_interrupt():
+    keys = np.zeros(2_000_000, np.int32)
+    bucket(keys, 1)
+    for _ in range(5):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.02, _thread.interrupt_main).start()
+            while True:
+                bucket(keys, 1)
 
 
 def test_a_killed_solver_gives_a_clear_error():

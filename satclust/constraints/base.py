@@ -8,7 +8,8 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from satclust.data.points import Data, is_whole
+from satclust.data.inputs import is_whole
+from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.native import Bools, Ints
 
@@ -62,7 +63,7 @@ class Constraint:
     separable = False
 
     #: False if it may be broken at a cost.
-    hard = True
+    is_hard = True
 
     def violations(self, data: Data, labels: Ints) -> Iterable[Violation]:
         """Yield what `labels`, an array by row, breaks. This is the definition: use no SAT."""
@@ -74,11 +75,11 @@ class Constraint:
     def refine(self, enc: Encoder, labels: Ints) -> None:
         """State a part of the constraint that `labels`, which violates it, does not satisfy."""
 
-    def count(self, data: Data, labels: Ints) -> int:
+    def times_broken(self, data: Data, labels: Ints) -> int:
         """How many times `labels` breaks it, for `Soft`: once at most, unless it is separable."""
         return int(not holds(self, data, labels))
 
-    def cost(self, data: Data, labels: Ints) -> float:
+    def broken_weight(self, data: Data, labels: Ints) -> float:
         """The weight of the violations: infinite if any is hard."""
         total = 0.0
         for found in violations_of(self, data, labels):

@@ -21,8 +21,9 @@ from satclust.constraints.base import (
 )
 from satclust.constraints.encoder import Encoder
 from satclust.data import extent
+from satclust.data.inputs import plain
 from satclust.data.metrics import Metric
-from satclust.data.points import Data, Dims, plain
+from satclust.data.points import Data, Dims
 from satclust.data.space import Space, narrowed, widened
 from satclust.errors import InputError
 from satclust.native import Ints

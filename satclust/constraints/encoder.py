@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from satclust import clock
 from satclust.constraints.base import Constraint, require_cluster
 from satclust.constraints.rules import Gap, Load, Rules, Script, Width, Wish
-from satclust.data.points import Data, is_whole
+from satclust.data.inputs import is_whole
+from satclust.data.points import Data
 from satclust.data.space import Space
 from satclust.errors import InputError
 from satclust.native import Ints, pairs

@@ -9,7 +9,8 @@ import numpy as np
 
 from satclust.constraints.base import Constraint, Violation, listing
 from satclust.constraints.encoder import Encoder
-from satclust.data.points import Data, is_whole, plain
+from satclust.data.inputs import is_whole, plain
+from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
 from satclust.native import Bools, Ints, ints, pairs
 
@@ -154,7 +155,7 @@ class Links(Constraint):
             for pair in broken:
                 yield from kind(*pair).violations(data, labels)
 
-    def count(self, data: Data, labels: Ints) -> int:
+    def times_broken(self, data: Data, labels: Ints) -> int:
         return sum(len(broken) for _, broken in self._broken(data, labels))
 
     def encode(self, enc: Encoder) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from satclust.constraints.base import Constraint, Violation, as_written, require_cluster
 from satclust.constraints.encoder import Encoder
-from satclust.data.points import Data, plain
+from satclust.data.inputs import plain
+from satclust.data.points import Data
 from satclust.native import Bools, Ints
 
 

@@ -154,7 +154,8 @@ class Rules:
     @property
     def local(self) -> bool:
         """Whether these rules leave the points that they do not mention entirely free."""
-        return not (self.widths or self.gaps or self.loads or self.opaque)
+        own = not (self.widths or self.gaps or self.loads or self.opaque)
+        return own and all(wish.rules.local for wish in self.wishes)
 
     def mentioned(self) -> Ints:
         """The rows that the rules name one by one, with repeats."""

@@ -13,7 +13,8 @@ from satclust.constraints.base import (
     require_cluster,
 )
 from satclust.constraints.encoder import Encoder
-from satclust.data.points import Data, plain
+from satclust.data.inputs import plain
+from satclust.data.points import Data
 from satclust.data.space import narrowed, widened
 from satclust.errors import InputError
 from satclust.native import Floats, Ints

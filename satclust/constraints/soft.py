@@ -8,7 +8,8 @@ from numbers import Real
 
 from satclust.constraints.base import Constraint, Violation, as_written, check_protocol
 from satclust.constraints.encoder import Encoder
-from satclust.data.points import Data, plain
+from satclust.data.inputs import plain
+from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.native import Bools, Ints
 
@@ -22,7 +23,7 @@ class Soft(Constraint):
 
     constraint: Constraint
     weight: float = 1
-    hard = False
+    is_hard = False
 
     def __post_init__(self) -> None:
         check_protocol(self.constraint)
@@ -53,8 +54,8 @@ class Soft(Constraint):
             broken = Soft(found.constraint, self.weight) if separable and found.constraint else self
             yield replace(found, constraint=broken, weight=self.weight)
 
-    def cost(self, data: Data, labels: Ints) -> float:
-        return self.weight * self.constraint.count(data, labels)
+    def broken_weight(self, data: Data, labels: Ints) -> float:
+        return self.weight * self.constraint.times_broken(data, labels)
 
     def encode(self, enc: Encoder) -> None:
         enc.prefer(self.constraint, self.weight)

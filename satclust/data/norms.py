@@ -13,14 +13,15 @@ from satclust.data.space import Space
 from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, stopped
 
 _SCOUTS = 64
+_BATCH = 200_000  # members whose coordinates are gathered at a time
 _UNPRUNED = 1_000_000  # steps of a scan that cost less than setting up the pruning
 
 
 class Scale(NamedTuple):
     """A rising map from the norm to the user's distance, and its inverse."""
 
-    to_distance: Callable[[Any], Any] = np.positive
-    to_norm: Callable[[Any], Any] = np.positive
+    to_distance: Callable[[Any], Any] = np.asarray
+    to_norm: Callable[[Any], Any] = np.asarray
 
 
 class NormSpace(Space):
@@ -49,6 +50,12 @@ class NormSpace(Space):
 
     def between(self, a: Ints, b: Ints) -> Floats:
         return self.scale.to_distance(self._norms(a, self.x, b))
+
+    def block(self, rows: Ints, others: Ints) -> Floats:
+        if min(len(rows), len(others)) != 1:
+            return super().block(rows, others)
+        many, one = (rows, others) if len(others) == 1 else (others, rows)
+        return self.between(many, one).reshape(len(rows), len(others))
 
     def far_pairs(self, rows: Ints, cutoff: float) -> Ints:
         far = np.zeros((len(rows), len(rows)), np.bool_)
@@ -83,13 +90,16 @@ class NormSpace(Space):
         for most in (_SCOUTS, len(members)) if len(members) > 50 * _SCOUTS else (len(members),):
             if not len(open_):
                 break
-            outer = np.flatnonzero(reach + radius[open_].max() > safe)
+            outer = ints(np.flatnonzero(reach > safe - radius[open_].max()))
             if len(outer) > most:
-                outer = outer[np.argpartition(-reach[outer], most)[:most]]
-            outer = outer[np.argsort(-reach[outer])]
-            needed = safe - radius[open_]
-            partner[open_] = self._scan(rows[open_], needed, members[outer], reach[outer], cutoff)
-            open_ = open_[partner[open_] < 0]
+                outer = outer[np.argpartition(reach[outer], -most)[-most:]]
+            outer = outer[np.argsort(reach[outer])[::-1]]
+            for batch in np.split(outer, range(_BATCH, len(outer), _BATCH)):
+                needed = safe - radius[open_]
+                partner[open_] = self._scan(
+                    rows[open_], needed, members[batch], reach[batch], cutoff
+                )
+                open_ = open_[partner[open_] < 0]
         return partner
 
     def _scan(

@@ -1,31 +1,18 @@
 """The points of a model: checked once, named by row or by id, measured by any metric."""
 
-import math
 from collections.abc import Hashable, Iterable, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from satclust.data.inputs import as_coordinates, as_numbers, checked_table, is_whole, plain
 from satclust.data.metrics import Metric, make_space
 from satclust.data.space import Space
 from satclust.data.tables import CondensedSpace, SparseSpace, resized
-from satclust.errors import InputError, TooLargeError
+from satclust.errors import InputError
 from satclust.native import Floats, Ints, frozen, ints
 
 Dims = Hashable | Sequence[Hashable] | None
-MAX_DENSE = 50_000
-_LARGEST = 1e150  # squares of anything larger overflow
-
-
-def is_whole(value: object) -> bool:
-    """Whether `value` is an integer of any type, other than a bool."""
-    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
-
-
-def plain(value: Any) -> Any:
-    """A NumPy scalar as the Python value that prints and compares as the user expects."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 class Data:
@@ -66,12 +53,12 @@ class Data:
             self.n = int(data)
         elif metric == "precomputed":
             sparse = hasattr(data, "tocsr")
-            table = SparseSpace(data) if sparse else CondensedSpace(_numbers(_checked_table(data)))
+            table = SparseSpace(data) if sparse else CondensedSpace(as_numbers(checked_table(data)))
             self.n, self._spaces[None, metric] = table.n, table
         else:
             columns = getattr(data, "columns", columns)
             self.columns = None if columns is None else tuple(map(plain, columns))
-            self.coordinates = _coordinates(data, self.columns)
+            self.coordinates = as_coordinates(data, self.columns)
             self.n = len(self.coordinates)
         if self.n < 1:
             raise InputError(f"a model needs at least one point, not {self.n}")
@@ -177,7 +164,7 @@ class Data:
         if self.coordinates is not None:
             source = np.vstack([self.coordinates, self._like_ours(rows)])
         elif self.has_distances:
-            rows = rows if hasattr(rows, "tocsr") else np.atleast_2d(_numbers(rows))
+            rows = rows if hasattr(rows, "tocsr") else np.atleast_2d(as_numbers(rows))
             n = self.n + rows.shape[0]
             if rows.shape[1] != n:
                 raise InputError(
@@ -202,11 +189,11 @@ class Data:
                     f"the new columns are {list(rows.columns)}, not {list(self.columns)}"
                 )
             rows = rows[list(self.columns)]
-        x = _numbers(rows)
+        x = as_numbers(rows)
         x = x.reshape((-1, 1) if width == 1 else (1, -1)) if x.ndim < 2 else x
         if x.shape[1:] != (width,):
             raise InputError(f"new points need {width} columns, not shape {x.shape}")
-        return _coordinates(x, self.columns)
+        return as_coordinates(x, self.columns)
 
     def require_aligned(self, index: Any, what: str) -> None:
         """Refuse the index of a pandas Series that holds our points' names in another order."""
@@ -230,59 +217,6 @@ class Data:
             row = wrong.argmax()
             raise InputError(f"the label in row {row} is {array[row]}, not a cluster number from 0")
         return ints(array)
-
-
-def _checked_table(matrix: Any) -> Any:
-    shape, names = getattr(matrix, "shape", ()), list(getattr(matrix, "columns", ()))
-    if names and names != list(matrix.index) and set(names) == set(matrix.index):
-        raise InputError("the distance matrix has its rows and its columns in different orders")
-    if math.prod(shape) > MAX_DENSE**2 * len(shape) / 2 > 0:  # a condensed one holds half
-        raise TooLargeError(
-            f"a dense distance matrix is limited to {MAX_DENSE:,} points; "
-            "give coordinates or a sparse matrix"
-        )
-    return matrix
-
-
-def _numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:
-    if np.ma.is_masked(data):
-        data = data.astype(float).filled(np.nan)
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        raise InputError("the rows of the data differ in length") from None
-    if array.dtype.kind in "iufb":
-        return array.astype(float, copy=False)
-    try:
-        if array.dtype.kind == "O":
-            return array.astype(float)
-    except (TypeError, ValueError):
-        pass
-    for (*row, column), value in np.ndenumerate(np.atleast_1d(array)):
-        if not isinstance(plain(value), int | float) or array.dtype.kind in "mM":
-            place = f"row {column}"
-            if row:
-                place = f"row {row[0]}, column {columns[column] if columns else column!r}"
-            raise InputError(f"{place} holds {plain(value)!r}, which is not a number")
-    raise InputError(f"the data must be numbers, not {array.dtype}")
-
-
-def _coordinates(data: Any, columns: Sequence[Hashable] | None) -> Floats:
-    if hasattr(data, "tocsr"):
-        raise InputError("sparse data needs metric='precomputed'; for coordinates use .toarray()")
-    x = _numbers(data, columns)
-    x = x[:, None] if x.ndim == 1 else x
-    if x.ndim != 2 or not x.size:
-        raise InputError(f"the data must have a row per point and a column, not shape {x.shape}")
-    if not -_LARGEST < x.min() <= x.max() < _LARGEST:
-        row, column = np.argwhere(~(np.abs(x) < _LARGEST))[0].tolist()
-        shown = "NaN" if np.isnan(x[row, column]) else x[row, column]
-        raise InputError(
-            f"row {row}, column {columns[column] if columns else column!r} is {shown}; "
-            f"coordinates must be finite numbers below {_LARGEST}"
-        )
-    # A copy keeps the model safe from later edits. A mapped file may not fit, and stays in place.
-    return frozen(x if isinstance(data, np.memmap) else np.array(x, order="C"))
 
 
 def _index(ids: Sequence[Hashable], n: int) -> dict[Hashable, int]:

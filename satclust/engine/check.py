@@ -28,7 +28,7 @@ def total_cost(data: Data, constraints: Iterable[Constraint], labels: Ints) -> f
     labels, costs = _guarded(labels), []
     for constraint in constraints:
         clock.check()
-        costs.append(constraint.cost(data, labels))
+        costs.append(constraint.broken_weight(data, labels))
         if costs[-1] == math.inf:
             break
     return math.fsum(costs)
@@ -81,14 +81,14 @@ def final_check(search: Search, renumber: bool, labels: Ints) -> Ints:
 
 def _renumbered(search: Search, labels: Ints) -> Ints:
     """Number clusters from 0 by first appearance, unless some constraint would notice."""
-    rules = search.rules(soft=True)
-    if search.named:
+    rules = search.book.rules(soft=True)
+    if search.book.named:
         return labels
     first = np.full(int(labels.max()) + 1, len(labels), np.int32)
     np.minimum.at(first, labels, np.arange(len(labels), dtype=np.int32))
     # A user's constraint may name clusters without saying so. Then only close the gaps.
     order = np.argsort(first if rules.anonymous else first == len(labels), kind="stable")
-    tidy = ints(np.argsort(order)).take(labels)
+    tidy = ints(np.argsort(order))[labels]
     unknown = [*rules.opaque, *(wish.constraint for wish in rules.wishes if wish.rules.opaque)]
     same = all(holds(c, search.data, tidy) == holds(c, search.data, labels) for c in unknown)
     return tidy if same else labels

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from satclust.engine.guide import Guide
+from satclust.engine.guide import Guide, remoteness
 from satclust.engine.patch import PATCH_POINTS, clashing, lift, within_reach
 from satclust.engine.problem import Problem
 from satclust.graph.colouring import dsatur, evict_and_place
-from satclust.native import Bools, Ints, ints
+from satclust.native import Bools, Ints, frozen, ints
 
 _SMALL = 16  # larger groups are costly to move, and join the working set instead
 _BATCH = 200_000
@@ -26,8 +26,8 @@ class Extension:
         self.movable = ~problem.held & (problem.groups.sizes <= _SMALL)
         self.movable[problem.groups.of[working]] = False
 
-    def misfits(self, rows: Ints, seed: int) -> Ints:
-        """Fit `rows` in. If that fails, return rows that do not fit; some are not yet working."""
+    def misfits(self, rows: Ints | None, seed: int) -> Ints:
+        """Fit `rows` (None: all) in, or return rows that do not fit; some are not yet working."""
         problem, of = self.problem, self.problem.groups.of
         anchors = problem.by_colour(self.working, self.colours)
         parts = problem.by_colour(rows, self.colours)
@@ -59,10 +59,12 @@ class Extension:
             misfits.append(groups.rows(nodes[~allowed.any(axis=1)]))
         return np.concatenate(misfits)
 
-    def _place(self, nodes: Ints, rows: Ints, seed: int) -> Ints:
+    def _place(self, nodes: Ints, rows: Ints | None, seed: int) -> Ints:
         """Take the groups out and put them back, a patch at a time, the outermost first."""
         groups = self.problem.groups
-        nodes = nodes[np.argsort(-self.guide.nearest[1][nodes], kind="stable")]
+        nodes = nodes[
+            np.argsort(-remoteness(frozen(groups.means[nodes]), self.guide.centres), kind="stable")
+        ]
         self.colours[nodes] = -1
         batches = np.cumsum(groups.sizes[nodes]) // (PATCH_POINTS // 2)
         for batch in np.split(nodes, np.flatnonzero(np.diff(batches)) + 1) if len(nodes) else ():

@@ -24,7 +24,7 @@ def guess(problem: Problem, k: int) -> Ints | None:
     problem = problem.with_colours(k)
     loads, edges = Loads(problem), problem.graph.edges()
     for colours in _proposals(problem, loads, edges):
-        labels = colours.take(problem.groups.of)
+        labels = colours[problem.groups.of]
         wide = (pair for w in rules.widths for pair in extent.wide_pairs(w.space, labels, w.limit))
         if not (
             loads.excess(colours, np.arange(k) <= colours.max())

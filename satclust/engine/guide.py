@@ -25,14 +25,26 @@ class Guide:
         return _cost_table(self.groups.means, self.groups.sizes, nodes, self.centres)
 
     @cached_property
-    def nearest(self) -> tuple[Ints, Floats]:
-        """Each group's nearest centre, and the squared distance to it."""
+    def nearest(self) -> Ints:
+        """Each group's cheapest colour."""
         return nearest(self.groups.means, self.centres)
 
+    def remoteness(self) -> Floats:
+        """Each group's squared distance to the nearest centre."""
+        return remoteness(self.groups.means, self.centres)
 
-def nearest(x: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    """Each row's nearest centre, and the squared distance to it."""
-    colours, squares = np.empty(len(x), np.int32), np.empty(len(x))
+
+def nearest(x: Floats, centres: Floats) -> Ints:
+    """Each row's nearest centre."""
+    return _assign(x, centres, np.empty(len(x), np.int32), np.empty(0))[0]
+
+
+def remoteness(x: Floats, centres: Floats) -> Floats:
+    """Each row's squared distance to the nearest centre."""
+    return _assign(x, centres, ints([]), np.empty(len(x)))[1]
+
+
+def _assign(x: Floats, centres: Floats, colours: Ints, squares: Floats) -> tuple[Ints, Floats]:
     clock.spread(_nearest, x, centres.T.copy(), colours, squares, work=len(x) * (centres.size + 9))
     return colours, squares
 
@@ -91,7 +103,7 @@ def _summarise(x: Floats, size: int, rng: np.random.Generator) -> tuple[Floats, 
     """About `size` weighted rows. Far ones are favoured, since a few outliers can need a centre."""
     if len(x) <= size:
         return x, np.ones(len(x), np.int32)
-    odds = nearest(x, x[:: len(x) // size].mean(axis=0, keepdims=True))[1]
+    odds = remoteness(x, x[:: len(x) // size].mean(axis=0, keepdims=True))
     odds *= size / 2 / (odds.sum() or 1)
     odds += size / 2 / len(x)
     rows = np.flatnonzero(rng.random(len(x), np.float32) < odds)
@@ -120,7 +132,7 @@ def _lloyd(x: Floats, weights: Ints, centres: Floats) -> tuple[Floats, float]:
     inertia = np.inf
     for _ in range(30):
         before = inertia
-        centres, inertia = centroids(x, weights, nearest(x, centres)[0], centres)
+        centres, inertia = centroids(x, weights, nearest(x, centres), centres)
         if inertia >= before * (1 - 1e-3):
             break
     return centres, inertia
@@ -173,7 +185,10 @@ def _nearest(
         best, value = 0, squares[0]
         for c in range(1, len(squares)):
             best, value = (c, squares[c]) if squares[c] < value else (best, value)
-        colours[i], least[i] = best, value
+        if len(colours):
+            colours[i] = best
+        else:
+            least[i] = value
         if stopped(stop):
             return
 

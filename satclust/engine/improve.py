@@ -35,14 +35,14 @@ def improve(search: Search, extra: Rules, labels: Ints, tolerance: float) -> tup
     Returns the labels, and their inertia less a constant. When time runs out it returns the
     last labels that it reached.
     """
-    k = max(int(labels.max()), *search.rules().named, *extra.named, 0) + 1
+    k = max(int(labels.max()), *search.book.rules().named, *extra.named, 0) + 1
     problem = search.problem(extra, k)
     last, rules = (labels[problem.groups.first], np.inf), problem.rules
     if problem.groups.n * k <= _MAX_TABLE or not (rules.widths or rules.loads):
         with clock.share(1):
             for reached in _Descent(problem, last[0], search).rounds(tolerance):
                 last = reached
-    return last[0].take(problem.groups.of), last[1]
+    return last[0][problem.groups.of], last[1]
 
 
 def restart(search: Search, extra: Rules, count: int, tolerance: float) -> list[tuple[Ints, float]]:
@@ -57,7 +57,7 @@ def compact(search: Search, extra: Rules, labels: Ints) -> Ints:
     Most points do not affect a diameter, so without this they could be anywhere.
     """
     count = int(np.count_nonzero(np.bincount(labels)))
-    if not search.data.sketch.shape[1] or (count > _MAX_FLOW and search.rules().loads):
+    if not search.data.sketch.shape[1] or (count > _MAX_FLOW and search.book.rules().loads):
         return labels
     runs = [improve(search, extra, labels, _COMPACT)]
     if len(labels) * count <= _SMALL_TABLE // 100 and search.method.shortcuts:
@@ -111,7 +111,7 @@ class _Descent:
         frozen = np.zeros(groups.n, np.bool_)
         for _ in range(20):
             colours = self._assign(guide, frozen, depth)
-            labels = colours.take(groups.of) if problem.rules.opaque else colours
+            labels = colours[groups.of] if problem.rules.opaque else colours
             found = [v for c in problem.rules.opaque for v in c.violations(problem.data, labels)]
             if not found:
                 return colours
@@ -147,12 +147,12 @@ class _Descent:
 
     def _move_in_bulk(self, guide: Guide, colours: Ints, frozen: Bools) -> None:
         """Send each unlinked group to its nearest centre, if it fits there whoever else moves."""
-        problem, groups, target = self.problem, self.problem.groups, guide.nearest[0]
+        problem, groups, target = self.problem, self.problem.groups, guide.nearest
         moving = (target != colours) & ~frozen & self.filled[target]
         moving[problem.linked] = False
         if problem.rules.widths:
             arrivals = problem.by_colour(groups.rows(np.flatnonzero(moving)), target)
-            residents = problem.by_colour(np.arange(len(groups.of), dtype=np.int32), colours)
+            residents = problem.by_colour(None, colours)
             moving[groups.of[clashing(problem, arrivals, residents)]] = False
             arrivals = [rows[moving[groups.of[rows]]] for rows in arrivals]
             moving[groups.of[clashing(problem, arrivals, arrivals)]] = False
@@ -166,7 +166,7 @@ class _Descent:
 
     def _restless(self, guide: Guide, colours: Ints) -> Ints:
         """Groups for a patch: the working set, which blocks moves, then those that want to move."""
-        wanting = self.rng.permutation(np.flatnonzero(guide.nearest[0] != colours))
+        wanting = self.rng.permutation(np.flatnonzero(guide.nearest != colours))
         ranked = [self.anchors[:300], wanting[: PATCH_POINTS // 4]]
         if self.problem.rules.loads:
             ranked.append(self.rng.integers(len(colours), size=PATCH_POINTS // 2))

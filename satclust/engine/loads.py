@@ -145,7 +145,7 @@ class Loads:
         if not self.kinds and np.count_nonzero(np.bincount(colours)) in self.counts:
             return True
         if problem.rules.pairwise:
-            split_until(colours, problem.least, np.argsort(-guide.nearest[1], kind="stable"))
+            split_until(colours, problem.least, np.argsort(-guide.remoteness(), kind="stable"))
             return True
         filled, free = self.to_fill(colours, problem.held), np.flatnonzero(~problem.held)
         excess = self.excess(colours, filled)

@@ -82,7 +82,6 @@ def lift(problem: Problem, nodes: Ints, colours: Ints, rows: Ints | None = None)
     taken = others[far] >= 0
     patch.allowed[near[taken], others[far[taken]]] = False
     if problem.rules.widths:
-        rows = np.arange(problem.data.n, dtype=np.int32) if rows is None else rows
         patch.allowed &= within_reach(problem, nodes, problem.by_colour(rows, others))
     return patch
 

@@ -23,7 +23,7 @@ from satclust.sat.backend import GaveUp
 
 def penalty(search: Search, labels: Ints) -> float:
     """The weight that `labels` breaks."""
-    rules = search.rules(soft=True)
+    rules = search.book.rules(soft=True)
     broken = [w.weight for w in rules.wishes if not holds(w.constraint, search.data, labels)]
     return float(np.abs(rules.soft_costs[rules.broken_pairs(labels)]).sum() + sum(broken))
 
@@ -36,11 +36,8 @@ def least_penalty(search: Search, best: Best, enough: float = 0.0) -> None:
         if best.closed():
             return
         if search.method.shortcuts:
-            for turn, length in enumerate(rising_levels(level / 10)):
-                before = best.value
-                _anneal_links(search, best, Effort(length), heat=(0.25, 0.6)[turn % 2])
-                if (turn > 2 and best.value > 0.98 * before) or best.closed():
-                    break
+            with clock.share(0.5):
+                _anneal_while_it_pays(search, best, level)
             _add_wishes(search, best, Effort(level))
         try:
             while not best.closed():
@@ -64,19 +61,15 @@ def _attempt(search: Search, best: Best, rules: Rules, effort: Effort) -> None:
 
 
 def _keep_everything(search: Search, best: Best) -> None:
-    rules = search.rules(soft=True)
+    rules = search.book.rules(soft=True)
     if not any(wish.rules.opaque for wish in rules.wishes) and not best.closed():
-        _attempt(
-            search,
-            best,
-            rules.keeping(np.ones(len(rules.soft_pairs), bool), rules.wishes),
-            Effort(),
-        )
+        everything = rules.keeping(np.ones(len(rules.soft_pairs), np.bool_), rules.wishes)
+        _attempt(search, best, everything, Effort())
 
 
 def _add_wishes(search: Search, best: Best, effort: Effort) -> None:
     """Try each broken wish, heaviest first, on top of all that is kept now."""
-    rules = search.rules(soft=True)
+    rules = search.book.rules(soft=True)
     wishes = [wish for wish in rules.wishes if not wish.rules.opaque]
     for wish in sorted(wishes, key=lambda wish: -wish.weight)[: int(20 * effort.level)]:
         assert best.labels is not None
@@ -86,9 +79,18 @@ def _add_wishes(search: Search, best: Best, effort: Effort) -> None:
             _attempt(search, best, extra, Effort(effort.level, proofs=False))
 
 
+def _anneal_while_it_pays(search: Search, best: Best, level: float) -> None:
+    """Short runs first, so that even a brief time limit gets good labels."""
+    for turn, length in enumerate(rising_levels(level / 10)):
+        before = best.value
+        _anneal_links(search, best, Effort(length), heat=(0.25, 0.6)[turn % 2])
+        if best.closed() or (turn > 2 and best.value > 0.98 * before):
+            return
+
+
 def _anneal_links(search: Search, best: Best, effort: Effort, heat: float) -> None:
     """Anneal the soft links from a `heat` in units of their weight. Distances settle ties."""
-    labels, soft = best.labels, search.rules(soft=True)
+    labels, soft = best.labels, search.book.rules(soft=True)
     assert labels is not None
     if not len(soft.soft_pairs) or best.closed():
         return
@@ -120,6 +122,6 @@ def _anneal_links(search: Search, best: Best, effort: Effort, heat: float) -> No
     colours[nodes] = local
     clock.check()
     if loads.meet(search.guide(problem), colours, effort, search.rng):
-        labels = colours.take(groups.of)
+        labels = colours[groups.of]
         if all(holds(constraint, search.data, labels) for constraint in problem.rules.opaque):
             best.offer(labels, penalty(search, labels))

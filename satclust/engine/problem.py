@@ -35,13 +35,15 @@ class Groups:
 
     def __init__(self, data: Data, joins: Ints) -> None:
         self.data, self.joins = data, joins
-        self.of = components(data.n, joins)
-        self.n = int(self.of.max()) + 1
-        self._members = Graph(*bucket(self.of, self.n))
-        self.sizes = self._members.degrees
-        self.first = (
-            self.of if self.n == data.n else self._members.neighbours[self._members.start[:-1]]
-        )
+        if len(joins):
+            self.of = components(data.n, joins)
+            self._members = Graph(*bucket(self.of, int(self.of.max()) + 1))
+            self.first = self._members.neighbours[self._members.start[:-1]]
+        else:  # one array serves for all, which counts at ten million points
+            start = np.arange(data.n + 1, dtype=np.int32)
+            self.of = self.first = start[:-1]
+            self._members = Graph(start, self.of)
+        self.n, self.sizes = self._members.n, self._members.degrees
 
     def rows(self, groups: Ints) -> Ints:
         """All the rows of some groups."""
@@ -146,10 +148,12 @@ class Problem:
         other.k = k
         return other
 
-    def by_colour(self, rows: Ints, colours: Ints) -> list[Ints]:
-        """Split rows by the colour of their group, leaving out those that have none."""
-        start, order = bucket(colours.take(self.groups.of.take(rows)) + 1, self.k + 1)
-        rows = rows.take(order)
+    def by_colour(self, rows: Ints | None, colours: Ints) -> list[Ints]:
+        """Split rows (None: all) by the colour of their group, leaving out those with none."""
+        keys = colours[self.groups.of if rows is None else self.groups.of[rows]]
+        keys += 1
+        start, order = bucket(keys, self.k + 1)
+        rows = order if rows is None else rows[order]
         return [rows[start[c] : start[c + 1]] for c in range(1, self.k + 1)]
 
 

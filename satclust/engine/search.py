@@ -10,8 +10,7 @@ from functools import partial
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint, holds
-from satclust.constraints.encoder import compile_rules, refine_rules
+from satclust.constraints.base import Constraint
 from satclust.constraints.rules import Rules
 from satclust.data.points import Data
 from satclust.engine.colour import Painter
@@ -21,6 +20,7 @@ from satclust.engine.guesses import guess
 from satclust.engine.guide import Guide, fit_centres, seed_centres
 from satclust.engine.problem import Problem
 from satclust.engine.refutation import Refuted
+from satclust.engine.rulebook import FEW, Rulebook
 from satclust.engine.working_set import WorkingSet
 from satclust.errors import SolverError, TooLargeError
 from satclust.native import Floats, Ints, ints
@@ -29,7 +29,6 @@ from satclust.sat.solvers import Solvers
 
 NO_RULES = Rules()
 _MANY = 64  # clusters beyond which guesses come first
-_FEW = 16  # clusters that are worth encoding all at once
 
 
 @dataclass(frozen=True)
@@ -63,16 +62,14 @@ class Search:
     ) -> None:
         self.data, self.constraints, self.method, self.n_jobs = data, constraints, method, n_jobs
         self.least, self.most = counts
+        self.book = Rulebook(data, constraints, *counts)
         self.solvers = Solvers(method.backend)
         self.rng = np.random.default_rng(seed)
         self.working = WorkingSet(data.n, Painter(self.solvers, self.rng, method.shortcuts))
         self.tests = 0
         self.tries = 3  # runs of k-means behind the centres
-        self._kept: Ints | None = None
         self._make_guide: Callable[[Problem], Guide] | None = None
         self._first_count = 0
-        self._given: dict[int, Rules] = {}
-        self._rules: dict[int, tuple[Rules, Rules]] = {}
         self._problem: Problem | None = None
         self._guide: Guide | None = None
         self._centres: dict[int, Floats] = {}
@@ -82,6 +79,7 @@ class Search:
 
     def __exit__(self, *_: object) -> None:
         self.solvers.close()
+        self._guide = None  # it holds arrays by row, and forks are many
 
     def fork(self) -> Search:
         """An independent search with what this one knows so far, and centres of its own."""
@@ -90,29 +88,16 @@ class Search:
         other.working = copy.copy(self.working)
         other.working.painter = Painter(other.solvers, other.rng, self.method.shortcuts)
         other.working.last = self.working.last.copy()
-        other._rules, other._given = dict(self._rules), dict(self._given)
+        other.book = self.book.copy()
         other._centres, other._guide, other._make_guide, other.tries = {}, None, None, 1
         return other
 
     def restated(self, constraints: Sequence[Constraint]) -> Search:
         """A search for other constraints, that shares the solvers, centres and working set."""
         other = copy.copy(self)
-        other.constraints, other._rules, other._given = constraints, {}, {}
+        other.constraints = constraints
+        other.book = Rulebook(self.data, constraints, self.least, self.most)
         return other
-
-    @property
-    def has_soft(self) -> bool:
-        return self._as_given(min(self.most, _FEW)).has_soft
-
-    @property
-    def named(self) -> frozenset[int]:
-        """The clusters that constraints single out by number."""
-        return self._as_given(min(self.most, _FEW)).named
-
-    def keep(self, labels: Ints | None) -> None:
-        """From now on, require the soft constraints that `labels` keeps. None undoes this."""
-        if self.has_soft:
-            self._kept, self._rules = labels, {}
 
     def aim(self, labels: Ints) -> None:
         """From now on, start from `labels` and their centres."""
@@ -130,34 +115,9 @@ class Search:
         """From now on, break ties by other costs, and try no fewer `colours` than this."""
         self._make_guide, self._guide, self._first_count = make_guide, None, colours
 
-    def rules(self, k: int | None = None, soft: bool = False) -> Rules:
-        """What the constraints state for `k` colours. Only raw clauses depend on that number."""
-        k = min(self.most, _FEW) if k is None else k
-        if k not in self._rules:
-            rules = self._as_given(k)
-            self._store(k, rules if self._kept is None else self._harden(rules, self._kept))
-        return self._rules[k][not soft]
-
-    def _as_given(self, k: int) -> Rules:
-        if k not in self._given:
-            known = next(iter(self._given.values()), None)
-            reusable = known and not known.opaque and not known.wishes
-            self._given[k] = (
-                known if known and reusable else compile_rules(self.constraints, self.data, k)
-            )
-        return self._given[k]
-
-    def _store(self, k: int, rules: Rules) -> None:
-        rules = replace(rules, least=self.least, most=self.most)
-        self._rules[k] = (rules, rules.hard())
-
-    def _harden(self, rules: Rules, labels: Ints) -> Rules:
-        wishes = [wish for wish in rules.wishes if holds(wish.constraint, self.data, labels)]
-        return rules.hard() + rules.keeping(~rules.broken_pairs(labels), wishes)
-
     def problem(self, extra: Rules, k: int) -> Problem:
         """The model's rules and `extra`, for `k` colours."""
-        rules = self.rules(k, soft=extra.budget is not None) + extra
+        rules = self.book.plus(extra, k)
         known = self._problem
         make = known.restated if known else partial(Problem, self.data)
         self._problem = clock.aside(make, rules, k, work=len(rules.must) + len(rules.cannot))
@@ -176,29 +136,12 @@ class Search:
             self._centres[k] = seed_centres(self.data.sketch, k, pins, self.rng, self.tries)
         return Guide(problem.groups, self._centres[k])
 
-    def colours_needed(self, extra: Rules = NO_RULES) -> int:
-        """A number of colours with which, if there is any solution, there is one."""
-        rules = self.rules(soft=extra.budget is not None) + extra
-        if not rules.anonymous:
-            return self.most
-        most = rules.most
-        if (
-            most > _FEW
-            and not rules.pairwise
-            and all(own.local for own in (rules, *(wish.rules for wish in rules.wishes)))
-        ):
-            most = min(most, max(rules.least, len(np.unique(rules.mentioned())) + 1))
-        return min(self.most, most + max(rules.named, default=-1) + 1)
-
     def _colour_counts(self, extra: Rules) -> Iterator[int]:
         """The numbers of colours to try. Only the last can refute."""
-        rules, needed = (
-            self.rules(soft=extra.budget is not None) + extra,
-            self.colours_needed(extra),
-        )
-        k = max(self._first_count or _FEW // 2, rules.least, max(rules.named, default=0) + 2)
+        rules, needed = self.book.plus(extra), self.book.colours_needed(extra)
+        k = max(self._first_count or FEW // 2, rules.least, max(rules.named, default=0) + 2)
         direct = rules.pairwise and self.method.shortcuts
-        while k < needed and (self._first_count or (needed > _FEW and not direct)):
+        while k < needed and (self._first_count or (needed > FEW and not direct)):
             yield k
             k *= 2
         yield needed
@@ -238,9 +181,9 @@ class Search:
         self, extra: Rules, effort: Effort, on_bound: Callable[[float], object] | None
     ) -> Ints:
         *smaller, needed = self._colour_counts(extra)
-        rules = self.rules(soft=extra.budget is not None) + extra
+        rules = self.book.plus(extra)
         if needed > _MANY and self.method.shortcuts and not self._first_count and rules.symmetric:
-            labels = guess(self.problem(extra, needed if rules.divisible else _FEW), needed)
+            labels = guess(self.problem(extra, needed if rules.divisible else FEW), needed)
             if labels is not None:
                 return labels
         for k in smaller:
@@ -265,7 +208,7 @@ class Search:
             else:
                 problem = self.problem(extra, k)
                 labels, kept = self.working.find(problem, self.guide, effort, on_bound)
-            objectors = self.refine(k, labels, kept)
+            objectors = self.book.refine(k, labels, kept)
             if not objectors:
                 return labels
             if (key := hash((labels.tobytes(), *kept))) in seen:
@@ -278,7 +221,7 @@ class Search:
     def _find_plainly(
         self, extra: Rules, k: int, on_bound: Callable[[float], object] | None
     ) -> Found:
-        rules, n = self.rules(k, soft=extra.budget is not None) + extra, self.data.n
+        rules, n = self.book.plus(extra, k), self.data.n
         formula = plain_formula(n, rules, k)
         if rules.symmetric:
             formula.break_symmetry(np.arange(n), 0)
@@ -287,39 +230,12 @@ class Search:
             raise Refuted(ints(np.arange(n)))
         return found
 
-    def refine(self, k: int, labels: Ints, kept: Sequence[int]) -> list[Constraint]:
-        """Learn from the lazy constraints that `labels` should keep but breaks, and list them."""
-        objectors = []
-
-        def taught(rules: Rules) -> Rules:
-            for constraint in rules.opaque:
-                if constraint.lazy and not holds(constraint, self.data, labels):
-                    objectors.append(constraint)
-                    rules += refine_rules(constraint, self.data, k, labels)
-            return rules
-
-        rules = taught(self.rules(k, soft=True))
-        wishes = list(rules.wishes)
-        for at in kept:
-            wishes[at] = wishes[at]._replace(rules=taught(wishes[at].rules))
-        if objectors:
-            self._store(k, replace(rules, wishes=tuple(wishes)))
-        return objectors
-
     def relax(self, extra: Rules, effort: Effort) -> None:
         """Decide on the working set alone. Raises `Refuted` or `GaveUp`; else nothing follows."""
-        problem = self.problem(replace(extra, budget=None), self.colours_needed(extra))
+        problem = self.problem(replace(extra, budget=None), self.book.colours_needed(extra))
         self.working.relax(problem, self.guide(problem), effort)
-
-    def needs_wide_clauses(self) -> bool:
-        """Whether the model is known to lie beyond 2SAT."""
-        if self.most > 2:
-            return True
-        rules = self.rules(soft=True)
-        clauses = (clause for script in rules.scripts for clause in script.clauses)
-        return bool(rules.loads) or rules.has_soft or any(len(set(each)) > 2 for each in clauses)
 
     def check_backend(self) -> None:
         """Refuse at once a 2SAT solver that the model is beyond."""
         if not self.solvers.ladder(narrow=True)[0].wide_clauses and self.method.backend != "auto":
-            self.solvers.ladder(narrow=not self.needs_wide_clauses())
+            self.solvers.ladder(narrow=not self.book.beyond_2sat)

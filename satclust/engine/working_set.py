@@ -14,7 +14,7 @@ from satclust.engine.colour import Hint, Painter, Uncolourable
 from satclust.engine.effort import Effort
 from satclust.engine.extend import Extension
 from satclust.engine.formula import Found
-from satclust.engine.guide import Guide, nearest
+from satclust.engine.guide import Guide, remoteness
 from satclust.engine.loads import Loads
 from satclust.engine.patch import PATCH_POINTS, Patch, relax
 from satclust.engine.problem import Problem, locate
@@ -119,13 +119,13 @@ class WorkingSet:
             try:
                 sized = loads if wanted.rules is rules else Loads(wanted)
                 if whole or sized.meet(guide, colours, effort, self.painter.rng):
-                    return Found(colours.take(groups.of), kept)
+                    return Found(colours[groups.of], kept)
             except Refuted:  # only of the wishes that were chosen
                 pass
             if not effort.proofs:
                 raise GaveUp
             loads.refute_loners()
-            whole, self.last = True, colours.take(groups.of)
+            whole, self.last = True, colours[groups.of]
 
     def _extend(
         self, problem: Problem, guide: Guide, patch: Patch, local: Ints
@@ -134,7 +134,7 @@ class WorkingSet:
         usable = _usable(problem, local)
         board = patch.board_for(usable & ~problem.held[patch.nodes, None])
         descend(board, guide.cost(patch.nodes), local, Scales.none(*board.allowed.shape), True)
-        colours = guide.nearest[0].copy()
+        colours = guide.nearest.copy()
         barred = ints(np.flatnonzero(~usable[colours]) if not usable.all() else [])
         colours[barred] = np.where(usable, guide.cost(barred), np.inf).argmin(axis=1)
         colours[patch.nodes] = local
@@ -145,7 +145,7 @@ class WorkingSet:
             misfits = extension.misfits(self._rehearsal(problem, guide), self.painter.seed())
             if len(misfits):
                 return colours, misfits
-        misfits = extension.misfits(np.arange(n, dtype=np.int32), self.painter.seed())
+        misfits = extension.misfits(None, self.painter.seed())
         if len(self._pool):
             self._pool = np.union1d(self._pool, self._sample(misfits, _POOL // 3))
         return colours, misfits
@@ -153,8 +153,8 @@ class WorkingSet:
     def _rehearsal(self, problem: Problem, guide: Guide) -> Ints:
         """Rows that are quick to extend to and likely to fail: outliers, and a random few."""
         if not len(self._pool):
-            squares = guide.nearest[1]
-            outliers = np.argpartition(-squares, min(_POOL, len(squares) - 1))[:_POOL]
+            squares = guide.remoteness()
+            outliers = np.argpartition(squares, -min(_POOL, len(squares)))[-_POOL:]
             drawn = self.painter.rng.integers(problem.data.n, size=_POOL)
             self._pool = np.union1d(problem.groups.first[outliers], drawn)
         return ints(np.union1d(self._pool, self.rows))
@@ -169,15 +169,12 @@ class WorkingSet:
         count = max(problem.most, len(self.rows) // (8 if effort.proofs else 3))
         if len(misfits) > count:
             x = frozen(problem.data.sketch[misfits])
-            centre = (
-                problem.data.sketch[self.rows].mean(axis=0, keepdims=True)
-                if len(self.rows)
-                else x[:1]
-            )
-            gap, chosen = nearest(x, centre)[1], []
+            known = problem.data.sketch[self.rows] if len(self.rows) else x[:1]
+            centre = known.mean(axis=0, keepdims=True)
+            gap, chosen = remoteness(x, centre), []
             for _ in range(count):
                 chosen.append(gap.argmax())
-                gap = np.minimum(gap, nearest(x, x[chosen[-1:]])[1])
+                gap = np.minimum(gap, remoteness(x, x[chosen[-1:]]))
                 gap[chosen[-1]] = -1
             misfits = misfits[chosen]
         self.rows = ints(np.union1d(self.rows, misfits))
@@ -190,7 +187,7 @@ def _each_group_alone(problem: Problem) -> Found:
         distance, a, b = extent.diameter(space, of)
         if distance > widened(limit):
             raise Refuted(ints([a, b]), problem, of[[a]])
-    return Found(of)
+    return Found(of.copy())
 
 
 def _keeping(problem: Problem, kept: Sequence[int], whole: bool) -> Problem:

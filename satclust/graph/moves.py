@@ -132,9 +132,7 @@ def _swap_chains(
                 other = a + b - colours[v]
                 tried[v, other] = True
                 gain += cost[v, colours[v]] - cost[v, other] if board.allowed[v, other] else -np.inf
-                if (
-                    board.layer[a] != board.layer[b]
-                ):  # mates in one colour may be rivals in the other
+                if board.layer[a] != board.layer[b]:  # mates in a may be rivals in b
                     for u in rivals(board, v, other):
                         if seen[u] == turn and colours[u] == colours[v]:
                             gain = -np.inf

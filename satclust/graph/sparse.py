@@ -21,6 +21,8 @@ class Graph(NamedTuple):
     @classmethod
     def from_edges(cls, n: int, edges: Ints) -> "Graph":
         """Loops and repeated edges are dropped."""
+        if not len(edges):
+            return cls(np.zeros(n + 1, np.int32), ints([]))  # untouched pages cost no memory
         return cls(*_from_edges(n, pairs(edges)))
 
     @property

@@ -9,7 +9,8 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.rules import Rules
-from satclust.data.points import Data, plain
+from satclust.data.inputs import plain
+from satclust.data.points import Data
 from satclust.engine.best import Best
 from satclust.engine.check import is_valid
 from satclust.engine.penalty import penalty

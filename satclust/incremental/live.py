@@ -109,7 +109,7 @@ class IncrementalClustering:
             )
         # One attribute holds all that changes, so that a change is a single assignment.
         self._now: tuple[State, tuple[storage.Step, ...]] = (outcome.state, ())
-        self.last_update = self._describe(outcome, home, None)
+        self.last_update = self._describe(outcome, home, _differing(home, outcome), None)
         if count := len(self.last_update.moved):
             warnings.warn(f"the labels broke the model; moved {count:,} to mend them", stacklevel=2)
 
@@ -192,7 +192,7 @@ class IncrementalClustering:
         labels[rows] = old
         outcome = Outcome(State.of(model, self.objective, labels), "undo", proved=True)
         assert outcome.state is not None
-        update = self._describe(outcome, state.labels, self.value)
+        update = self._describe(outcome, state.labels, rows, self.value)
         self._now, self.last_update = (outcome.state, history[:-1]), update
         return update
 
@@ -222,31 +222,27 @@ class IncrementalClustering:
         possible = state.penalty or holds(constraint, state.model.data, state.labels)
         return bool(possible) and constraint in state.model.constraints
 
-    def _describe(self, outcome: Outcome, old: Ints, before: float | None) -> Update:
+    def _describe(self, outcome: Outcome, old: Ints, rows: Ints, before: float | None) -> Update:
         if outcome.state is None:
             return Update(False, [], before, before, outcome.method, conflict=outcome.conflict)
         data, after = outcome.state.model.data, float(outcome.state.score.value)
-        rows = _differing(old, outcome.state.labels)
         moved = [data.name(row) for row in rows[old[rows] >= 0].tolist()]
-        valued = self.objective.quantity
-        return Update(
-            True, moved, before, after if valued else None, outcome.method, outcome.proved
-        )
+        value = after if self.objective.quantity else None
+        return Update(True, moved, before, value, outcome.method, outcome.proved)
 
     def _commit(self, outcome: Outcome) -> Update:
         state, history = self._now
-        update = self._describe(outcome, state.labels, self.value)
+        rows = _differing(state.labels, outcome)
+        update = self._describe(outcome, state.labels, rows, self.value)
         if outcome.state is not None:
-            rows = _differing(state.labels, outcome.state.labels)
-            self._now = (
-                outcome.state,
-                (*history, storage.Step(state.model, rows, state.labels[rows])),
-            )
+            step = storage.Step(state.model, rows, state.labels[rows])
+            self._now = (outcome.state, (*history, step))
         self.last_update = update
         return update
 
 
-def _differing(old: Ints, new: Ints) -> Ints:
+def _differing(old: Ints, outcome: Outcome) -> Ints:
+    new = old if outcome.state is None else outcome.state.labels
     count = min(len(old), len(new))
     return np.flatnonzero(old[:count] != new[:count])
 

@@ -110,11 +110,9 @@ class Neighbourhood:
 
     def _find_far(self, group: tuple[int, ...]) -> Ints:
         """The rows that a diameter limit on all clusters keeps apart from a group."""
-        everyone, far = (
-            np.arange(len(self.labels) if self.widths else 0, dtype=np.int32),
-            [ints([])],
-        )
+        far = [ints([])]
         for space, limit, _ in self.widths:
+            everyone = np.arange(space.n, dtype=np.int32)
             far.append(everyone[space.beyond(everyone, ints(group), widened(limit)) >= 0])
         return np.concatenate(far)
 

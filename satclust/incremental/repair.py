@@ -48,13 +48,13 @@ class Homing(Guide):
         return distances / (4 * distances.max(axis=1, initial=0).sum() or 1) - self.votes(nodes)
 
     @cached_property
-    def nearest(self) -> tuple[Ints, Floats]:
-        colours, squares = nearest(self.groups.means, self.centres)
+    def nearest(self) -> Ints:
+        colours = nearest(self.groups.means, self.centres)
         housed = (self.home >= 0) & (self.home < len(self.centres))
         colours[self.groups.of[housed]] = self.home[housed]
         merged = ints(np.flatnonzero(self.groups.sizes > 1))
         colours[merged] = self.cost(merged).argmin(axis=1)
-        return colours, squares
+        return colours
 
 
 def steer_home(search: Search, home: Ints) -> None:
@@ -97,10 +97,10 @@ class Repair:
         steer_home(search, self.home)
         self.labels = self._recolour()
         moves = count_moves(self.home, self.labels)
-        k = search.colours_needed()
-        if search.rules(soft=True).anonymous:  # each new cluster takes a move, or a new point
+        k = search.book.colours_needed(NO_RULES)
+        if search.book.rules(soft=True).anonymous:  # each new cluster takes a move, or a new point
             taken = max(
-                int(self.home.max()), *search.rules(soft=True).named, int(self.labels.max())
+                int(self.home.max()), *search.book.rules(soft=True).named, int(self.labels.max())
             )
             k = min(k, taken + 1 + moves + int((self.home < 0).sum()))
         self.proved = moves == 0 or (search.data.n > _SMALL and moves == self._forced_by_sizes(k))
@@ -131,7 +131,7 @@ class Repair:
             return None
         problem = search.problem(NO_RULES, k)
         guide, nodes = search.guide(problem), ints(np.unique(problem.groups.of[homeless]))
-        colours, cost = guide.nearest[0].copy(), guide.cost(nodes)
+        colours, cost = guide.nearest.copy(), guide.cost(nodes)
         cost[:, np.bincount(self.home[~homeless], minlength=k) == 0] += 1  # new clusters come last
         colours[nodes] = dsatur(lift(problem, nodes, colours).board, cost)
         labels = colours[problem.groups.of]
@@ -159,17 +159,18 @@ class Repair:
         base, rows = np.where(homeless, self.labels, self.home), ints(np.flatnonzero(homeless))
         rows = np.union1d(rows, self._culprits(base, k))
         while True:
-            problem = search.problem(NO_RULES if not search.has_soft else Rules(budget=np.inf), k)
+            problem = search.problem(
+                NO_RULES if not search.book.has_soft else Rules(budget=np.inf), k
+            )
             nodes = ints(np.union1d(problem.groups.of[rows], np.flatnonzero(problem.held)))
             if problem.rules.loads and len(nodes) == problem.groups.n > _COUNTABLE / k:
                 return
-            known, rows = search.rules(k, soft=True), self._try(problem, nodes, base, key, rows)
+            known = search.book.rules(k, soft=True)
+            rows = self._try(problem, nodes, base, key, rows)
             if self.proved:
                 return
-            if (
-                search.rules(k, soft=True) is known
-                and np.isin(problem.groups.of[rows], nodes).all()
-            ):
+            learnt = search.book.rules(k, soft=True) is not known
+            if not learnt and np.isin(problem.groups.of[rows], nodes).all():
                 rows = np.arange(search.data.n)  # a size or a count is at fault: anyone may move
 
     def _try(
@@ -185,7 +186,7 @@ class Repair:
         valid: list[tuple[tuple[float, float], int, Ints]] = []
         for labels, kept in islice(self._cheapest(problem, nodes, base), MAX_TIES):
             fewest, known = count_moves(self.home, labels), len(rows)
-            if not search.refine(k, labels, kept) and is_valid(search, labels, self.budget):
+            if not search.book.refine(k, labels, kept) and is_valid(search, labels, self.budget):
                 valid.append((key(labels), len(valid), labels))
                 self.labels, self.method, self.proved = min(valid)[2], "SAT", True
                 continue
@@ -217,10 +218,8 @@ class Repair:
     def _cheapest(self, problem: Problem, nodes: Ints, base: Ints) -> Iterator[Found]:
         """Every way to colour `nodes` with the fewest moves, as labels for all the rows."""
         rows = problem.groups.rows(nodes)
-        formula, guide = (
-            patch_formula(problem, relax(problem, nodes, rows), rows),
-            self.search.guide(problem),
-        )
+        formula = patch_formula(problem, relax(problem, nodes, rows), rows)
+        guide = self.search.guide(problem)
         assert isinstance(guide, Homing) and self.labels is not None
         cnf, votes = formula.cnf, guide.votes(nodes)
         if cnf.soft:

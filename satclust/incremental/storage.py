@@ -18,7 +18,8 @@ from satclust.constraints.links import CannotLink, Links, MustLink
 from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.soft import Soft
-from satclust.data.points import Data, plain
+from satclust.data.inputs import plain
+from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.incremental.goals import MaximizePurity

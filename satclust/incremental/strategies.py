@@ -113,9 +113,8 @@ class Strategies:
         if not better and result.penalty >= state.penalty * (1 - 1e-9):
             return Outcome(state, "optimisation", proved)
         labels = ints(result.labels)
-        labels = (
-            self._matched(search, labels, home, result.penalty) if objective.symmetric else labels
-        )
+        if objective.symmetric:
+            labels = self._matched(search, labels, home, result.penalty)
         with self._search(model) as search:
             labels = self._homeward(search, labels, home, result.value)
         return Outcome(State.of(model, objective, labels), "optimisation", proved)
@@ -124,7 +123,7 @@ class Strategies:
         """Rename the clusters that no constraint names, so that most points keep their label."""
         from scipy.sparse import coo_array, csgraph, eye_array, hstack
 
-        named, size = search.named, int(max(labels.max(), home.max())) + 1
+        named, size = search.book.named, int(max(labels.max(), home.max())) + 1
         free = ints([cluster for cluster in range(size) if cluster not in named])
         shared = coo_array((np.ones(len(home)), (labels, home)), shape=(size, size)).tocsr()
         # Each cluster also gets a stand-in name of little worth, so that a full matching exists.
@@ -141,7 +140,7 @@ class Strategies:
         rules = None if value is None else self.objective.holding(search.data, labels, value)
         if rules is None or not rules.widths + rules.gaps:
             return labels
-        search.keep(labels)
+        search.book.keep(labels)
         steer_home(search, home)
         with suppress(Refuted, GaveUp, TooLargeError):
             other = search.find(rules, Effort())

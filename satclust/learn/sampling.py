@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.links import Links
-from satclust.data.points import is_whole
+from satclust.data.inputs import is_whole
 from satclust.errors import InputError
 from satclust.learn.partial import known_classes
 

@@ -70,12 +70,8 @@ class Diameter(Measure):
         """Bound the diameter by k+1 points that lie far apart, then search."""
         best.prove(0.0)
         k = min(search.most, base.most)
-        if (
-            self.cluster is None
-            and k < min(self.space.n, 2_500, 2e8 / self.space.n)
-            and best.bound == 0
-            and not search.method.plain
-        ):
+        affordable = k < min(self.space.n, 2_500, 2e8 / self.space.n)
+        if affordable and self.cluster is None and best.bound == 0 and not search.method.plain:
             rows = search.working.seed(self.space, k + 1)
             best.prove(self.next_above(-1, Refuted(rows)), lambda: rows)
         minimise(search, self, best, base, epsilon)

@@ -74,7 +74,7 @@ class MinimizeDiameterDifference(TwoDiameters):
         # Pairs of pairs, by rising difference. `fresh` holds each wide pair with its neighbour
         # in length, and the heap those that have moved on to shorter partners.
         fresh = ((float(_gap(lengths[at], lengths[at - 1])), int(at)) for at in wides)
-        sides = [0] if search.rules(soft=True).symmetric else [0, 1]
+        sides = [0] if search.book.rules(soft=True).symmetric else [0, 1]
         heap: list[tuple[float, int, int, int]] = []
         upcoming = next(fresh, None)
         assert least.labels is not None
@@ -112,10 +112,8 @@ def _candidates(
     """
     ends, lengths = (np.concatenate(each) for each in zip(*batches, strict=True))
     order = np.argsort(lengths)[np.count_nonzero(lengths == 0) :]
-    ends, lengths = (
-        np.concatenate([pairs([0, 0]), rows[ends[order]]]),
-        np.append(0.0, lengths[order]),
-    )
+    ends = np.concatenate([pairs([0, 0]), rows[ends[order]]])
+    lengths = np.append(0.0, lengths[order])
     first = max(int(np.searchsorted(lengths, narrowed(narrowed(least)))), 1)
     gaps = _gap(lengths[first:], lengths[first - 1 : -1])
     return ends, lengths, first + np.argsort(gaps, kind="stable")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import takewhile
 
 from satclust import clock
 from satclust.constraints.rules import Rules
@@ -57,33 +58,37 @@ class AnyClustering(Objective):
 
 
 def _fewest(search: Search, best: Best, base: Rules, epsilon: float, proofs: bool) -> None:
+    """Lower the count, part by part if that suits; without `proofs`, for one round only."""
     best.prove(search.least)
-    rules, turns = (
-        search.rules(soft=base.budget is not None),
-        rising_levels() if proofs else iter([1.0]),
-    )
-    if rules.symmetric and not rules.has_soft and search.method.shortcuts and not best.closed():
-        problem = search.problem(base, 2 if rules.opaque else search.most).with_colours(search.most)
-        best.prove(int(Loads(problem).counts[0]))
-        if not best.closed() and (mates := possible_mates(problem)) is not None:
-            parts = Parts(search, problem, mates, best)
-            parts.report()
-            for level in turns if parts.suits() else ():
-                for step in (parts.shake, parts.search_exactly):
-                    if best.closed(epsilon):
-                        return
-                    clock.check()
-                    with clock.share(0.9):
-                        step(level)
-                    parts.report()
-            if not best.closed(epsilon):
-                parts.shake(1)
-                parts.report()
+    levels = rising_levels() if proofs else iter([1.0])
+    parts = _split(search, best, base)
+    if parts and parts.suits():
+        for level in takewhile(lambda _: not best.closed(epsilon), levels):
+            parts.improve(level, epsilon)
+        return
     with search.fork() as finder:
-        for turn, level in enumerate(turns):
+        for turn, level in enumerate(levels):
             if not turn and not best.closed(epsilon):
                 Count().gallop(search, best, base)
             if best.closed(epsilon):
                 return
             if proofs or best.value < 50:  # with many colours, a test is too dear for a brief look
                 narrow(search, finder, Count(), best, base, level, epsilon)
+
+
+def _split(search: Search, best: Best, base: Rules) -> Parts | None:
+    """The independent parts, with a first cover and bound in `best`, where the rules allow it."""
+    rules = search.book.plus(base)
+    if not rules.symmetric or rules.has_soft or not search.method.shortcuts or best.closed():
+        return None
+    problem = search.problem(base, 2 if rules.opaque else search.most).with_colours(search.most)
+    best.prove(int(Loads(problem).counts[0]))
+    mates = None if best.closed() else possible_mates(problem)
+    if mates is None:
+        return None
+    parts = Parts(search, problem, mates, best)
+    parts.report()
+    if not parts.suits() and not best.closed():
+        parts.shake(1)
+        parts.report()
+    return parts

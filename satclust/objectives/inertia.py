@@ -6,7 +6,8 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.rules import Rules
-from satclust.data.points import Data, is_whole
+from satclust.data.inputs import is_whole
+from satclust.data.points import Data
 from satclust.engine.best import Best
 from satclust.engine.guide import centroids
 from satclust.engine.improve import improve, restart

@@ -128,6 +128,15 @@ class Parts:
             return False
         return bool(self.members.degrees.max() < 500 or self.cluster.max() > 40)
 
+    def improve(self, level: float, epsilon: float) -> None:
+        """One round of each search. What they reach is reported even if time runs out."""
+        for step in (self.shake, self.search_exactly):
+            if not self.best.closed(epsilon):
+                clock.check()
+                with clock.share(0.9):
+                    step(level)
+                self.report()
+
     def shake(self, level: float) -> None:
         """Local search from both sides, on all the open parts at once."""
         rng, nodes = self.search.rng, self.members.around(self._open())[1]

@@ -151,7 +151,7 @@ class MinimizeDiameterSum(TwoDiameters):
         larger.minimise(search, least, base)
         # Cluster 0 is the wider one, and so no narrower than the least diameter. Unless the
         # clusters are interchangeable, cluster 1 gets its turn as well.
-        symmetric = search.rules(soft=True).symmetric
+        symmetric = search.book.rules(soft=True).symmetric
         for first, second in [self._measures(data), self._measures(data)[::-1]][: 2 - symmetric]:
             stairs = Staircase(search, base, first, second, seen, floor=least.value)
             for _ in stairs.walk(lambda floor: best.value - floor if floor < math.inf else 0.0):

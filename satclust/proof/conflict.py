@@ -38,7 +38,7 @@ def find_conflict(search: Search, refuted: Refuted) -> Conflict:
     Each refutation names the points that it used, which usually drops nearly everything at once.
     """
     needed: list[Constraint] = []
-    untested, minimal = [each for each in search.constraints if each.hard], False
+    untested, minimal = [each for each in search.constraints if each.is_hard], False
     try:
         with clock.limit(max(clock.left() - 0.2, clock.left() / 2)):
             untested = parts_within(untested, search.data, refuted.involved())

@@ -135,7 +135,7 @@ def cross_check(
     search = model.search(objective, Method(), time_limit, random_state, n_jobs)
     if backends is None:
         lazy = any(constraint.lazy for constraint in model.constraints)
-        backends = ("2sat",) * (not lazy and not search.needs_wide_clauses()) + DEFAULT_BACKENDS
+        backends = ("2sat",) * (not lazy and not search.book.beyond_2sat) + DEFAULT_BACKENDS
     backends = [backends] if isinstance(backends, str | Backend) else backends
     methods = [Method(_Recorder(backend), shortcuts=False) for backend in backends]
     if model.data.n <= PLAIN_POINTS:
@@ -202,10 +202,6 @@ def _reproduce(suspects: list[CNF], path: str | PathLike[str] | None) -> Path | 
     culprit, referee = suspects[-1], Solvers(STRONG).ladder(narrow=False)[0]
     with clock.share(1):
         culprit = next((cnf for cnf in suspects if referee.solve(cnf) is not None), culprit)
-    path = (
-        Path(tempfile.mkdtemp(prefix="satclust-"), "disagreement.cnf")
-        if path is None
-        else Path(path)
-    )
+    path = Path(path or Path(tempfile.mkdtemp(prefix="satclust-"), "disagreement.cnf"))
     culprit.to_dimacs(path)
     return path

@@ -59,7 +59,7 @@ def find_repairs(model: Model, time_limit: float | None, random_state: Any) -> l
     found: list[Repair] = []
     model.search(AnyClustering(), Method(), time_limit, random_state)
     with clock.limit(time_limit), suppress(clock.OutOfTime):
-        hard = [each for each in model.constraints if each.hard]
+        hard = [each for each in model.constraints if each.is_hard]
         repairer = _Repairer(model, model.replace(constraints=hard), random_state)
         conflict = repairer.solve(repairer.hard, share=0.5).conflict
         searches = list(repairer.searches(conflict)) if conflict else []

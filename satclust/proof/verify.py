@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -167,7 +167,7 @@ class _Verifier:
         objective, certificate = result.objective, result.certificate
         if not (objective and objective.exact) or certificate is None or result.value is None:
             return "there is no certificate"
-        base = Rules(budget=result.penalty) if search.has_soft else NO_RULES
+        base = Rules(budget=result.penalty) if search.book.has_soft else NO_RULES
         if result.penalty and not search.refute(Rules(budget=just_below(result.penalty))):
             return "other labels break less weight"
         # The engine closes a gap of two tolerances, so ask for labels that are better by more.
@@ -225,11 +225,8 @@ class _Verifier:
 
     def _impossible_on(self, search: Search, extra: Rules, rows: Ints) -> bool:
         """Whether the rules fail on `rows` alone, with as many clusters as are allowed."""
-        rows, k = ints(list(dict.fromkeys(rows.tolist()))), search.colours_needed(extra)
-        rules = (
-            replace(compile_rules(search.constraints, search.data, k).hard(), most=search.most)
-            + extra
-        )
+        rows, k = ints(list(dict.fromkeys(rows.tolist()))), search.book.colours_needed(extra)
+        rules = compile_rules(search.constraints, search.data, k).hard() + extra
         if not rules.pairwise or not rules.widths or k < 10:
             return not _colourable(search, rules, rows, k)
         # Parts that can never share a cluster need clusters of their own, so the needs add up.

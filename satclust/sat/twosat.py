@@ -14,6 +14,8 @@ from satclust.native import Bools, Ints, inlined, kernel, pairs, stopped
 from satclust.sat.backend import Answer, Backend, Session
 from satclust.sat.cnf import CNF, holds
 
+_START, _RANK = 0, 1  # a node's two numbers lie side by side, to share a cache line
+
 
 def solve_2sat(clauses: Iterable[Sequence[int]], n_variables: int = 0) -> Ints | None:
     """Satisfy clauses of at most two literals, in O(variables + clauses) and without recursion.
@@ -68,8 +70,8 @@ class _TwoSatSession(Session):
     def _branch(self, clauses: Ints, wide: list[Ints], units: list[int]) -> Bools | None:
         """Try each way to mend the first broken wide clause; the depth is their number."""
         fixed = np.concatenate([clauses, pairs(np.repeat(units, 2))]) if units else clauses
-        values = np.zeros(self.cnf.n_variables + 1, np.bool_)
-        if not clock.run(_solve, fixed, values, work=20 * (len(fixed) + len(values))):
+        values = _satisfy(fixed, self.cnf.n_variables)
+        if values is None:
             return None
         broken = next((clause for clause in wide if not holds(values, clause).any()), None)
         if broken is None:
@@ -87,62 +89,68 @@ def _node(literal: int) -> int:
     return 2 * abs(literal) + (literal < 0)
 
 
-@kernel
-def _solve(clauses: Ints, values: Bools, stop: Ints) -> bool:
-    """Tarjan's algorithm on an explicit stack, with one number per node (Pearce, 2016)."""
-    n = 2 * len(values)
-    start = np.zeros(n + 2, np.int32)
-    for i in range(len(clauses)):
-        start[(_node(clauses[i, 0]) ^ 1) + 2] += 1
-        start[(_node(clauses[i, 1]) ^ 1) + 2] += 1
-    for node in range(n):
-        start[node + 2] += start[node + 1]
-    target = np.empty(2 * len(clauses), np.int32)
-    for i in range(len(clauses)):
-        a, b = _node(clauses[i, 0]), _node(clauses[i, 1])
-        target[start[(a ^ 1) + 1]] = b
-        start[(a ^ 1) + 1] += 1
-        target[start[(b ^ 1) + 1]] = a
-        start[(b ^ 1) + 1] += 1
+def _satisfy(clauses: Ints, n_variables: int) -> Bools | None:
+    # NumPy asks for huge pages and Numba does not, which matters for these random accesses.
+    n, work = 2 * n_variables + 2, 20 * (len(clauses) + n_variables)
+    nodes, target = np.zeros((n + 2, 2), np.int32), np.empty(2 * len(clauses), np.int32)
+    clock.run(_link, clauses, nodes, target, work=work)
+    clock.run(_tarjan, nodes, target, np.empty((n, 3), np.int32), np.empty(n, np.int32), work=work)
+    # Components close sinks first, and a literal nearer the sinks than its negation is true.
+    true, false = nodes[0:n:2, _RANK], nodes[1:n:2, _RANK]
+    return None if (true == false).any() else true > false
 
-    # rank: 0 if unseen, the least visit number reachable while open, then the component's number.
-    rank = np.zeros(n, np.int32)
-    path = np.empty((n, 3), np.int32)  # node, next edge, visit number
-    waiting = np.empty(n, np.int32)
+
+@kernel
+def _link(clauses: Ints, nodes: Ints, target: Ints, stop: Ints) -> None:
+    """Sort the edges by their source, so that a node's targets start at its `_START`."""
+    for i in range(len(clauses)):
+        nodes[(_node(clauses[i, 0]) ^ 1) + 2, _START] += 1
+        nodes[(_node(clauses[i, 1]) ^ 1) + 2, _START] += 1
+    for node in range(2, len(nodes)):
+        nodes[node, _START] += nodes[node - 1, _START]
+    for i in range(len(clauses)):
+        for end in range(2):
+            slot = (_node(clauses[i, end]) ^ 1) + 1
+            target[nodes[slot, _START]] = _node(clauses[i, 1 - end])
+            nodes[slot, _START] += 1
+
+
+@kernel
+def _tarjan(nodes: Ints, target: Ints, path: Ints, waiting: Ints, stop: Ints) -> None:
+    """Tarjan's algorithm on an explicit stack, with one number per node (Pearce, 2016).
+
+    A `_RANK` is 0 while unseen, the least visit number reachable while open, and then the number
+    of the component. A row of `path` is a node, its next edge and its visit number.
+    """
+    n = len(waiting)
     visits, component, n_waiting = 0, 2 * n + 1, 0
     for root in range(n):
-        if rank[root]:
+        if nodes[root, _RANK]:
             continue
         visits += 1
-        rank[root], depth = visits, 0
-        path[0, 0], path[0, 1], path[0, 2] = root, start[root], visits
+        nodes[root, _RANK], depth = visits, 0
+        path[0, 0], path[0, 1], path[0, 2] = root, nodes[root, _START], visits
         while depth >= 0:
             if stopped(stop):
-                return False
+                return
             node, edge = path[depth, 0], path[depth, 1]
-            while edge < start[node + 1] and rank[target[edge]]:
-                rank[node] = min(rank[node], rank[target[edge]])
+            end = nodes[node + 1, _START]
+            while edge < end and nodes[target[edge], _RANK]:
+                nodes[node, _RANK] = min(nodes[node, _RANK], nodes[target[edge], _RANK])
                 edge += 1
-            if edge < start[node + 1]:
+            if edge < end:
                 path[depth, 1], child = edge, target[edge]
                 visits, depth = visits + 1, depth + 1
-                rank[child] = visits
-                path[depth, 0], path[depth, 1], path[depth, 2] = child, start[child], visits
+                nodes[child, _RANK] = visits
+                path[depth, 0], path[depth, 1], path[depth, 2] = child, nodes[child, _START], visits
                 continue
-            if rank[node] < path[depth, 2]:
+            if nodes[node, _RANK] < path[depth, 2]:
                 waiting[n_waiting] = node
                 n_waiting += 1
             else:
-                while n_waiting and rank[waiting[n_waiting - 1]] >= path[depth, 2]:
+                while n_waiting and nodes[waiting[n_waiting - 1], _RANK] >= path[depth, 2]:
                     n_waiting -= 1
-                    rank[waiting[n_waiting]] = component
-                rank[node] = component
+                    nodes[waiting[n_waiting], _RANK] = component
+                nodes[node, _RANK] = component
                 component -= 1
             depth -= 1
-
-    # Components close sinks first, and a literal nearer the sinks than its negation is true.
-    for variable in range(len(values)):
-        if rank[2 * variable] == rank[2 * variable + 1]:
-            return False
-        values[variable] = rank[2 * variable] > rank[2 * variable + 1]
-    return True
