@@ -99,9 +99,7 @@ class Repair:
         moves = count_moves(self.home, self.labels)
         k = search.book.colours_needed(NO_RULES)
         if search.book.rules(soft=True).anonymous:  # each new cluster takes a move, or a new point
-            taken = max(
-                int(self.home.max()), *search.book.rules(soft=True).named, int(self.labels.max())
-            )
+            taken = max(int(self.home.max()), int(self.labels.max()), *search.book.named)
             k = min(k, taken + 1 + moves + int((self.home < 0).sum()))
         self.proved = moves == 0 or (search.data.n > _SMALL and moves == self._forced_by_sizes(k))
         if self.proved:

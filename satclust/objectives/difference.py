@@ -5,6 +5,8 @@ pins, in each cluster, the pair of points that is to set its diameter.
 """
 
 import heapq
+from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -46,22 +48,23 @@ class MinimizeDiameterDifference(TwoDiameters):
         return super().holding(data, labels, value) + Rules(pins=pairs(pins))
 
     def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
-        data, measures = search.data, self._measures(search.data)
+        data, space = search.data, self.space(search.data)
         best.prove(0.0)
         assert best.labels is not None
-        larger = Diameter(self.space(data))
-        least = Best(best.labels, larger.value(best.labels))
-        larger.minimise(search, least, base)
+        least = Best(best.labels, Diameter(space).value(best.labels))
+        Diameter(space).minimise(search, least, base)  # the wider cluster is at least this wide
+        assert least.labels is not None
+        best.offer(least.labels, self.evaluate(data, least.labels))
         rows = ints(np.sort(search.rng.permutation(data.n)[:MAX_POINTS]))
-        batches = list(self.space(data).all_pairs(rows))
+        batches = list(space.all_pairs(rows))
         ends, lengths, wides = clock.aside(
             _candidates, rows, batches, least.value, work=len(rows) ** 2
         )
 
         def attempt(side: int, wide: int, narrow: int | None) -> bool:
             """Have pair `wide` set the diameter of one side, and `narrow` that of the other."""
-            rules = base + measures[side].at_most(lengths[wide])
-            rules += measures[1 - side].at_most(lengths[wide if narrow is None else narrow])
+            rules = base + Diameter(space, side).at_most(lengths[wide])
+            rules += Diameter(space, 1 - side).at_most(lengths[wide if narrow is None else narrow])
             chosen = [(wide, side)] + ([] if narrow is None else [(narrow, 1 - side)])
             pins = [(row, c) for at, c in chosen if lengths[at] > 0 for row in ends[at]]
             try:
@@ -71,36 +74,35 @@ class MinimizeDiameterDifference(TwoDiameters):
             best.offer(labels, self.evaluate(data, labels))
             return True
 
-        # Pairs of pairs, by rising difference. `fresh` holds each wide pair with its neighbour
-        # in length, and the heap those that have moved on to shorter partners.
-        fresh = ((float(_gap(lengths[at], lengths[at - 1])), int(at)) for at in wides)
         sides = [0] if search.book.rules(soft=True).symmetric else [0, 1]
-        heap: list[tuple[float, int, int, int]] = []
-        upcoming = next(fresh, None)
-        assert least.labels is not None
-        best.offer(least.labels, self.evaluate(data, least.labels))
-        while (heap or upcoming) and not best.closed(epsilon):
-            from_fresh = upcoming is not None and (not heap or upcoming[0] < heap[0][0])
-            gap = upcoming[0] if upcoming and from_fresh else heap[0][0]
+        for gap in chain(_rising_gaps(lengths, wides, sides, attempt), [np.inf]):
             if data.n <= MAX_POINTS:
                 best.prove(min(gap, best.value))
-            if gap >= best.value:
-                break
-            if upcoming and from_fresh:
-                wide, upcoming = upcoming[1], next(fresh, None)
-                for side in sides:
-                    if attempt(side, wide, None):
-                        heapq.heappush(heap, (gap, wide, wide - 1, side))
-                continue
-            _, wide, narrow, side = heapq.heappop(heap)
+            if gap >= best.value or best.closed(epsilon):
+                return
+
+
+def _rising_gaps(
+    lengths: Floats, wides: Ints, sides: list[int], attempt: Callable[[int, int, int | None], bool]
+) -> Iterator[float]:
+    """Try pairs of pairs by rising difference in length, yielding each difference beforehand.
+
+    A wide pair is first tried alone. If it is possible, it meets ever shorter partners.
+    """
+    heap: list[tuple[float, int, int, int]] = []
+    for upcoming in chain(wides, [None]):
+        first = np.inf if upcoming is None else float(_gap(*lengths[[upcoming, upcoming - 1]]))
+        while heap and heap[0][0] <= first:
+            gap, wide, narrow, side = heapq.heappop(heap)
+            yield gap
             if not attempt(side, wide, narrow) and narrow > 0:
                 gap = float(_gap(lengths[wide], lengths[narrow - 1]))
                 heapq.heappush(heap, (gap, wide, narrow - 1, side))
-        else:
-            if best.closed(epsilon):
-                return
-        if data.n <= MAX_POINTS:
-            best.prove(best.value)
+        if upcoming is not None:
+            yield first
+            for side in sides:
+                if attempt(side, upcoming, None):
+                    heapq.heappush(heap, (first, upcoming, upcoming - 1, side))
 
 
 def _candidates(
