@@ -65,6 +65,11 @@ class Deadline:
     at: float
     outer: "Deadline | None" = None
 
+    @classmethod
+    def after(cls, seconds: float | None, outer: "Deadline | None" = None) -> "Deadline":
+        """The moment `seconds` from now; with None, never."""
+        return cls(math.inf if seconds is None else stopwatch.now() + seconds, outer)
+
     def left(self) -> float:
         own = self.at - stopwatch.now()
         return own if self.outer is None else min(own, self.outer.left())
@@ -74,7 +79,7 @@ class Deadline:
 
 
 def _arrive(wall_time: float) -> Deadline:
-    return Deadline(stopwatch.now() + wall_time - time.time())
+    return Deadline.after(wall_time - time.time())
 
 
 _current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
@@ -92,8 +97,7 @@ def under(deadline: Deadline) -> Iterator[Deadline]:
 
 def limit(seconds: float | None) -> Any:
     """A context that allows `seconds` more, within any limit already in force."""
-    at = math.inf if seconds is None else stopwatch.now() + seconds
-    return under(Deadline(at, _current.get()))
+    return under(Deadline.after(seconds, _current.get()))
 
 
 def suspended() -> Any:

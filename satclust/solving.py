@@ -51,7 +51,7 @@ class Run:
     ) -> None:
         self.search, self.objective, self.progress = search, objective, progress
         self.started = clock.stopwatch.now()
-        self.ends = self.started + (math.inf if time_limit is None else time_limit)
+        self.deadline = clock.Deadline.after(time_limit)
         check = partial(final_check, search, objective.symmetric)
         self.best = Best(check=check, changed=self._report)
         self.soft = replace(self.best)  # the same for the penalty
@@ -63,7 +63,7 @@ class Run:
     @contextmanager
     def _stage(self, share: float = 1, grace: float = 0) -> Iterator[None]:
         try:
-            with clock.limit((self.ends + grace - clock.stopwatch.now()) * share):
+            with clock.limit((self.deadline.left() + grace) * share):
                 yield
         except clock.OutOfTime:
             self.timed_out = True
@@ -200,7 +200,7 @@ class Run:
             sat_calls=search.solvers.calls.total(),
             threshold_tests=search.tests,
             working_set=len(search.working.rows),
-            timed_out=self.timed_out or clock.stopwatch.now() > self.ends,
+            timed_out=self.timed_out or self.deadline.left() < 0,
         )
 
     def _report(self) -> None:

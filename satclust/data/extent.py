@@ -25,6 +25,11 @@ def clusters(labels: Ints) -> list[Ints]:
     return np.split(order, starts[1:-1])
 
 
+def count_clusters(labels: Ints) -> int:
+    """The number of non-empty clusters."""
+    return int(np.count_nonzero(np.bincount(labels)))
+
+
 def _sort(labels: Ints) -> tuple[Ints, Ints]:
     sizes = np.bincount(labels)
     narrow = labels.astype(np.uint16) if len(sizes) <= 2**16 else labels  # a radix sort

@@ -60,10 +60,10 @@ def centroids(x: Floats, sizes: Ints, colours: Ints, old: Floats) -> tuple[Float
     return old + shifts, squares - float(counts @ (shifts**2).sum(axis=1))
 
 
-def fit_centres(groups: Groups, colours: Ints, k: int) -> tuple[Floats, float]:
-    """`centroids` of a colouring of the groups, with no centres to start from."""
-    rough = centroids(groups.means, groups.sizes, colours, groups.means[np.zeros(k, int)])[0]
-    return centroids(groups.means, groups.sizes, colours, rough)
+def fit_centres(x: Floats, sizes: Ints, colours: Ints, k: int) -> tuple[Floats, float]:
+    """`centroids` with no centres to start from. A first pass finds some to sum around."""
+    rough = centroids(x, sizes, colours, x[np.zeros(k, int)])[0]
+    return centroids(x, sizes, colours, rough)
 
 
 def seed_centres(x: Floats, k: int, pins: Ints, rng: np.random.Generator, tries: int) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from satclust import clock, parallel
 from satclust.constraints.rules import Rules
+from satclust.data.extent import count_clusters
 from satclust.engine.effort import Effort
 from satclust.engine.guide import Guide, centroids, fit_centres
 from satclust.engine.loads import Loads
@@ -56,7 +57,7 @@ def compact(search: Search, extra: Rules, labels: Ints) -> Ints:
 
     Most points do not affect a diameter, so without this they could be anywhere.
     """
-    count = int(np.count_nonzero(np.bincount(labels)))
+    count = count_clusters(labels)
     if not search.data.sketch.shape[1] or (count > _MAX_FLOW and search.book.rules().loads):
         return labels
     runs = [improve(search, extra, labels, _COMPACT)]
@@ -91,7 +92,7 @@ class _Descent:
     def rounds(self, tolerance: float) -> Iterator[tuple[Ints, float]]:
         """Yield ever better colours. Cheap moves come first, and dearer ones when those stall."""
         groups = self.problem.groups
-        centres, inertia = fit_centres(groups, self.colours, self.problem.k)
+        centres, inertia = fit_centres(groups.means, groups.sizes, self.colours, self.problem.k)
         yield self.colours, inertia
         depth = 0
         for _ in range(300):

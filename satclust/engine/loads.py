@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from satclust.data.extent import count_clusters
 from satclust.data.space import narrowed, widened
 from satclust.engine.effort import Effort
 from satclust.engine.guide import Guide
@@ -142,7 +143,7 @@ class Loads:
     def meet(self, guide: Guide, colours: Ints, effort: Effort, rng: np.random.Generator) -> bool:
         """Move groups, obeying all other rules, until the limits hold. False if that fails."""
         problem = self.problem
-        if not self.kinds and np.count_nonzero(np.bincount(colours)) in self.counts:
+        if not self.kinds and count_clusters(colours) in self.counts:
             return True
         if problem.rules.pairwise:
             split_until(colours, problem.least, np.argsort(-guide.remoteness(), kind="stable"))

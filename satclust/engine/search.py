@@ -106,7 +106,8 @@ class Search:
             groups, k = problem.groups, problem.k
             if labels.max() >= k:
                 return self._seeded(problem)
-            return Guide(groups, fit_centres(groups, labels[groups.first], k)[0])
+            centres = fit_centres(groups.means, groups.sizes, labels[groups.first], k)[0]
+            return Guide(groups, centres)
 
         self.steer(around)
         self.working.last = labels.copy()

@@ -9,7 +9,7 @@ import numpy as np
 from satclust.data import extent
 from satclust.data.points import Data
 from satclust.data.space import Space
-from satclust.engine.guide import centroids
+from satclust.engine.guide import fit_centres
 from satclust.native import Floats, Ints, ints
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
@@ -28,8 +28,7 @@ class _Moments:
     @classmethod
     def of(cls, x: Floats, labels: Ints) -> _Moments:
         sizes, ones = np.bincount(labels), np.ones(len(x), np.int32)
-        rough = centroids(x, ones, labels, x[np.zeros(len(sizes), int)])[0]
-        return cls(x, sizes, *centroids(x, ones, labels, rough))
+        return cls(x, sizes, *fit_centres(x, ones, labels, len(sizes)))
 
     def moved(self, rows: Ints, sources: Ints, targets: Ints) -> _Moments:
         sizes, means, inertia = self.sizes.copy(), self.means.copy(), self.inertia

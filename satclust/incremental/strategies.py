@@ -52,12 +52,10 @@ class Strategies:
     random_state: int
 
     def __post_init__(self) -> None:
-        self._ends = clock.stopwatch.now() + (
-            math.inf if self.time_limit is None else self.time_limit
-        )
+        self._deadline = clock.Deadline.after(self.time_limit)
 
     def _left(self) -> float:
-        return max(self._ends - clock.stopwatch.now(), 0)
+        return max(self._deadline.left(), 0)
 
     @contextmanager
     def _search(self, model: Model, share: float = 1) -> Iterator[Search]:

@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from satclust.constraints.rules import Rules
+from satclust.data.extent import count_clusters
 from satclust.engine.best import Best
 from satclust.engine.effort import Effort
 from satclust.engine.refutation import Refuted
@@ -19,7 +18,7 @@ class Count(Measure):
     """The number of non-empty clusters."""
 
     def value(self, labels: Ints) -> float:
-        return int(np.count_nonzero(np.bincount(labels)))
+        return count_clusters(labels)
 
     def at_most(self, limit: float) -> Rules:
         return Rules(most=int(limit))

@@ -9,7 +9,7 @@ from satclust.constraints.rules import Rules
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
 from satclust.engine.best import Best
-from satclust.engine.guide import centroids
+from satclust.engine.guide import fit_centres
 from satclust.engine.improve import improve, restart
 from satclust.engine.search import Search
 from satclust.errors import InputError
@@ -48,11 +48,8 @@ class MinimizeInertia(Objective):
             )
 
     def evaluate(self, data: Data, labels: Ints) -> float:
-        x, ones = data.sketch, np.ones(data.n, np.int32)
-        centres = x[np.zeros(int(labels.max()) + 1, int)]
-        for _ in range(2):  # the second pass sums around the true means
-            centres, inertia = centroids(x, ones, ints(labels), centres)
-        return max(inertia, 0.0)
+        ones, k = np.ones(data.n, np.int32), int(labels.max()) + 1
+        return max(fit_centres(data.sketch, ones, ints(labels), k)[1], 0.0)
 
     def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
         assert best.labels is not None
