@@ -7,11 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from satclust.constraint_graph import ConstraintGraph
 from satclust.constraints.base import Constraint, Violation, flatten, require_amount
-from satclust.data.inputs import is_whole
+from satclust.data.inputs import as_generator, is_whole
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.engine.check import count_violations, violations
@@ -39,6 +37,7 @@ class Model:
     data
         An array or a data frame with a row per point. With `metric="precomputed"`, a square or
         condensed distance matrix, or a sparse one whose absent pairs are infinitely far apart.
+        Or a networkx graph, whose nodes are the ids and whose shortest paths are the distances.
         Or an integer, for that many points with no geometry.
     n_clusters
         An exact number of non-empty clusters, a range `(least, most)`, or None for any number.
@@ -46,7 +45,7 @@ class Model:
         What the clustering must obey.
     metric
         A SciPy metric's name, "haversine" (latitude and longitude in degrees; kilometres),
-        "precomputed", or a function of two rows.
+        "precomputed", or a function of two rows. By default, "euclidean".
     ids
         A name for each point. Constraints then name points by id, and not by position.
 
@@ -71,10 +70,12 @@ class Model:
         n_clusters: Count,
         constraints: Iterable[Constraint] = (),
         *,
-        metric: Metric = "euclidean",
+        metric: Metric | None = None,
         ids: Iterable[Hashable] | None = None,
     ) -> None:
         points = data if isinstance(data, Data) else Data(data, metric, ids)
+        if points is data and (metric is not None or ids is not None):
+            points = points.replace(metric, points.ids if ids is None else ids)
         counts = _counts(n_clusters, points.n)
         start_numba()
         n_clusters = tuple(n_clusters) if isinstance(n_clusters, list) else n_clusters
@@ -113,9 +114,14 @@ class Model:
         return self.with_checked(tuple(each for each in left if each is not None))
 
     def replace(self, **changes: Any) -> Model:
-        """A new model of the same points, with other `n_clusters` or `constraints`."""
+        """A new model with other `data`, `n_clusters`, `constraints`, `metric` or `ids`."""
+        data = self.data
         own: dict[str, Any] = {"n_clusters": self.n_clusters, "constraints": self.constraints}
-        return Model(self.data, **own | changes)
+        if "data" in changes:
+            own |= {"metric": data.metric, "ids": data.ids}
+        elif "ids" in changes:
+            data = data.replace(None, changes.pop("ids"))
+        return Model(changes.pop("data", data), **own | changes)
 
     def violations(self, labels: Any) -> list[Violation]:
         """What `labels` breaks, from the definitions and with no solver.
@@ -213,7 +219,7 @@ class Model:
         return ModelCNF(self.data, self.constraints, self.counts)
 
     def graph(self) -> ConstraintGraph:
-        """The hard must-links and cannot-links as a graph."""
+        """The hard must-links and cannot-links as a graph, and the links that the model entails."""
         return ConstraintGraph(self.data, self.constraints, self.counts[1])
 
     def search(
@@ -237,7 +243,7 @@ class Model:
             raise InputError(f"separation needs two clusters or more, but the model allows {most}")
         objective.check(self.data, least, most)
         search = Search(
-            self.data, self.constraints, (least, most), method, _rng(random_state), n_jobs
+            self.data, self.constraints, (least, most), method, as_generator(random_state), n_jobs
         )
         search.check_backend()
         return search
@@ -257,12 +263,3 @@ def _counts(n_clusters: Any, n: int) -> tuple[int, int]:
     if ends[0] > n:
         raise InputError(f"n_clusters={n_clusters} asks for more clusters than the {n} points")
     return int(ends[0]), min(int(ends[1]), n)
-
-
-def _rng(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise InputError(f"random_state must be a seed from 0, not {random_state!r}") from None

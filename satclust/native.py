@@ -1,7 +1,12 @@
 """What every compiled loop shares: the Numba settings, the stop flag and the array types."""
 
+import hashlib
+import inspect
+import re
+import sys
 from collections.abc import Callable
-from functools import wraps
+from contextlib import suppress
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,19 +23,41 @@ Bools = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "fastmath": {"reassoc", "contract"},  # lets sums vectorise, and keeps infinities meaningful
 }
-_INNER: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
-_LEAF: dict[str, Any] = {**_INNER, "_nrt": False}
-_FAST = {"reassoc", "contract"}  # lets sums vectorise, and keeps infinities meaningful
+_IMPORT = re.compile(r"^from (satclust\S*) import (.+)", re.MULTILINE)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A digest of a module's source, and of all the satclust modules that it imports."""
+    source = inspect.getsource(sys.modules[module])
+    imported = {
+        name
+        for parent, names in _IMPORT.findall(source)
+        for name in (parent, *(f"{parent}.{each}" for each in names.split(", ")))
+        if name in sys.modules
+    }
+    whole = source + "".join(map(_fingerprint, sorted(imported)))
+    return hashlib.sha256(whole.encode()).hexdigest()[:12]
+
+
+def _compile(function: F, **options: Any) -> F:
+    # Numba checks a cached function against its own file only, though its callees are compiled
+    # into it. The name of the cache file comes from this name, so a change in any of them shows.
+    function.__qualname__ += f"_{_fingerprint(function.__module__)}"
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
     """Compile a loop for Python to call. One that can run long polls a `stop` flag."""
-    compiled = numba.njit(fastmath=_FAST, **_OPTIONS)(function)
+    compiled = _compile(function)
 
     @wraps(function)
     def call(*args: Any) -> Any:
@@ -48,17 +75,17 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a loop that only other kernels call. It needs no Python wrapper, which saves time."""
-    return cast(F, numba.njit(fastmath=_FAST, **_INNER)(function))
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def leaf(function: F) -> F:
     """Like `inner`, for one that makes no array. Without reference counts it is much quicker."""
-    return cast(F, numba.njit(fastmath=_FAST, **_LEAF)(function))
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)
 
 
 def inlined(function: F) -> F:
     """Compile a step of a hot loop into its callers."""
-    return cast(F, numba.njit(fastmath=_FAST, inline="always", **_OPTIONS)(function))
+    return _compile(function, inline="always")
 
 
 def _read_flag(typing_context: Any, flag: Any) -> Any:

@@ -282,7 +282,7 @@ def test_bad_files_get_clear_errors(tmp_path):
         path.write_bytes(whole[:cut])
         with pytest.raises(ValueError, match="cut off"):
             sc.IncrementalClustering.load(path)
-    manifest = json.loads(arrays["manifest"].tobytes()) | {"version": 2}
+    manifest = json.loads(arrays["manifest"].tobytes()) | {"version": 99}
     np.savez(path, **arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
     with pytest.raises(ValueError, match="newer"):
         sc.IncrementalClustering.load(path)

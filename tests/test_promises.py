@@ -186,3 +186,8 @@ def test_a_killed_solver_gives_a_clear_error():
     once_the_solver_runs(psutil.Process.kill)
     with pytest.raises(sc.SolverError, match="process died"):
         impossible_and_hard().solve()
+
+
+def test_or_between_constraints_is_an_error():
+    with pytest.raises(TypeError, match=r"\|, & and ~"):
+        Model(3, 2, [sc.MustLink(0, 1) or sc.MustLink(0, 2)])

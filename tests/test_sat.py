@@ -115,3 +115,25 @@ def test_two_clusters_export_one_variable_per_point(tmp_path):
     sc.Model([0, 1, 5], 2, [sc.MaxDiameter(4)]).to_cnf().to_dimacs(tmp_path / "model.cnf")
     formula = PySATFormula(from_file=tmp_path / "model.cnf")
     assert sorted(map(sorted, formula.clauses)) == [[-3, -2, -1], [-3, -1], [1, 2, 3], [1, 3]]
+
+
+@pytest.mark.parametrize("weights", [(1e-10, 4e-10), (1e19, 4e19), (0.1, 0.4), (1 / 3, 4 / 3)])
+@pytest.mark.parametrize("write", [sc.CNF.to_dimacs, sc.CNF.to_wcnf])
+def test_exported_weights_keep_their_ratio(weights, write):
+    opinions = map(sc.Soft, [sc.MustLink(0, 1), sc.CannotLink(0, 1)], weights)
+    text = write(sc.Model(3, 2, opinions).to_cnf())
+    formula = WCNF(from_string=text)
+    assert 4 * min(formula.wght) == max(formula.wght) < 2**62
+    assert ("p wcnf" in text, "\nh " in text) == (
+        write is sc.CNF.to_dimacs,
+        write is sc.CNF.to_wcnf,
+    )
+    with RC2(formula) as solver:
+        solver.compute()
+        assert solver.cost == min(formula.wght)
+
+
+def test_weights_too_far_apart_for_wcnf_are_refused():
+    opinions = [sc.Soft(sc.MustLink(0, 1), 1e19), sc.Soft(sc.CannotLink(0, 1), 1)]
+    with pytest.raises(sc.InputError, match="63 bits"):
+        sc.Model(3, 2, opinions).to_cnf().to_wcnf()

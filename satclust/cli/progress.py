@@ -66,7 +66,7 @@ def _result(model: sc.Model, objective: sc.Objective | None, progress: sc.Progre
         progress.labels,
         progress.value,
         progress.bound,
-        broken=[each.constraint for each in violations if each.constraint],
+        broken=[each.constraint for each in violations if each.constraint is not None],
         penalty=sum(each.weight for each in violations),
         penalty_bound=0,
         objective=objective,

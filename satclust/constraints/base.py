@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
@@ -65,6 +65,12 @@ class Constraint:
     #: False if it may be broken at a cost.
     is_hard = True
 
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            f"{self!r} is neither true nor false, so `or`, `and`, `not` and `if` cannot be used "
+            "on it. Combine constraints with |, & and ~, or compare one with None."
+        )
+
     def violations(self, data: Data, labels: Ints) -> Iterable[Violation]:
         """Yield what `labels`, an array by row, breaks. This is the definition: use no SAT."""
         raise NotImplementedError
@@ -108,7 +114,7 @@ class Constraint:
         """A copy with another distance limit for `cluster`, for repairs to suggest."""
         return None
 
-    def extended(self, data: Data, weights: Sequence[float] | None) -> Constraint:
+    def extended(self, data: Data, weights: Any) -> Constraint:
         """The constraint for `data`, which has gained points; `weights` is what they weigh."""
         return self
 

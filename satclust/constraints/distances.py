@@ -24,7 +24,8 @@ from satclust.data import extent
 from satclust.data.inputs import plain
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
-from satclust.data.space import Space, narrowed, widened
+from satclust.data.space import Space
+from satclust.data.tolerance import narrowed, widened
 from satclust.errors import InputError
 from satclust.native import Ints
 
@@ -59,6 +60,10 @@ class _Limit(Measured, Constraint):
     def check(self, data: Data, n_clusters: int) -> None:
         self.space(data)
 
+    def _at_most(self, data: Data, limit: float) -> float:
+        """An upper limit that allows for the precision of the data."""
+        return limit + self.space(data).slack(limit)
+
     def _violation(self, data: Data, pair: extent.Pair, relation: str) -> Violation:
         names = listing([data.name(pair.a), data.name(pair.b)])
         message = f"{names} {relation} but are {pair.distance:.10g} apart{self._where(data)}"
@@ -67,6 +72,7 @@ class _Limit(Measured, Constraint):
     def _too_wide(
         self, data: Data, labels: Ints, limit: float, cluster: int | None
     ) -> Iterator[Violation]:
+        limit = self._at_most(data, limit)
         if cluster is None:
             found = extent.wide_pairs(self.space(data), labels, limit)
         else:
@@ -100,7 +106,7 @@ class MaxDiameter(_Limit):
         return self._too_wide(data, labels, self.limit, self.cluster)
 
     def encode(self, enc: Encoder) -> None:
-        enc.limit_diameter(self.space(enc.data), self.limit, self.cluster)
+        enc.limit_diameter(self.space(enc.data), self._at_most(enc.data, self.limit), self.cluster)
 
     def describe(self, data: Data) -> str:
         which = "a cluster" if self.cluster is None else f"cluster {self.cluster}"
@@ -124,13 +130,16 @@ class MinSeparation(_Limit):
         super().__post_init__()
         require_amount("the limit of MinSeparation", self.limit)
 
+    def _at_least(self, data: Data) -> float:
+        return self.limit - self.space(data).slack(self.limit)
+
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        cut = extent.cut_pairs(self.space(data), labels)
-        for pair in takewhile(lambda pair: pair.distance < narrowed(self.limit), cut):
+        cut, least = extent.cut_pairs(self.space(data), labels), narrowed(self._at_least(data))
+        for pair in takewhile(lambda pair: pair.distance < least, cut):
             yield self._violation(data, pair, "are in different clusters")
 
     def encode(self, enc: Encoder) -> None:
-        enc.limit_separation(self.space(enc.data), self.limit)
+        enc.limit_separation(self.space(enc.data), self._at_least(enc.data))
 
     def describe(self, data: Data) -> str:
         return f"points less than {self.limit:.10g} apart{self._where(data)} must be together"
@@ -166,8 +175,8 @@ class TwoDiameter(_Limit):
         yield from self._too_wide(data, labels, self.second, 1)
 
     def encode(self, enc: Encoder) -> None:
-        enc.limit_diameter(self.space(enc.data), self.first, 0)
-        enc.limit_diameter(self.space(enc.data), self.second, 1)
+        enc.limit_diameter(self.space(enc.data), self._at_most(enc.data, self.first), 0)
+        enc.limit_diameter(self.space(enc.data), self._at_most(enc.data, self.second), 1)
 
     def describe(self, data: Data) -> str:
         return (

@@ -9,7 +9,7 @@ import numpy as np
 
 from satclust.constraints.base import Constraint, Violation, listing
 from satclust.constraints.encoder import Encoder
-from satclust.data.inputs import is_whole, plain
+from satclust.data.inputs import as_list, is_whole, plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
 from satclust.native import Bools, Ints, ints, pairs
@@ -186,8 +186,7 @@ def _pair_array(name: str, given: Any) -> np.ndarray:
     if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
         array = given.copy()
     else:
-        listed = given if hasattr(given, "shape") else list(() if given is None else given)
-        array = np.array(listed, dtype=object)
+        array = _names(given)
         if all(is_whole(point) and abs(point) < 2**63 for point in array.flat):
             array = array.astype(np.int64)
     if array.size and (array.ndim != 2 or array.shape[1] != 2):
@@ -195,6 +194,19 @@ def _pair_array(name: str, given: Any) -> np.ndarray:
     array = array.reshape(-1, 2)
     array.flags.writeable = False
     return array
+
+
+def _names(given: Any) -> np.ndarray:
+    """An array of objects, filled by hand: NumPy would take an id that is a tuple for more rows."""
+    if hasattr(given, "shape"):
+        shape, names = given.shape, as_list(np.asarray(given))
+    else:
+        listed = list(() if given is None else given)
+        paired = all(np.iterable(pair) and not isinstance(pair, str) for pair in listed)
+        if not paired or any(len(pair) != 2 for pair in listed):
+            return np.full(len(listed), None)
+        shape, names = (len(listed), 2), [plain(point) for pair in listed for point in pair]
+    return np.fromiter(names, object, len(names)).reshape(shape)
 
 
 def _show(ends: np.ndarray) -> str:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust.constraints.base import Constraint
-from satclust.data.space import Space, narrowed
+from satclust.data.space import Space
+from satclust.data.tolerance import narrowed
 from satclust.native import Bools, Floats, Ints, ints, pairs
 
 

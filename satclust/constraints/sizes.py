@@ -1,7 +1,8 @@
 """Limits on how much a cluster holds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from satclust.constraints.base import (
     require_cluster,
 )
 from satclust.constraints.encoder import Encoder
-from satclust.data.inputs import plain
+from satclust.data.inputs import as_typed, plain, precision_of
 from satclust.data.points import Data
-from satclust.data.space import narrowed, widened
+from satclust.data.tolerance import narrowed, widened
 from satclust.errors import InputError
 from satclust.native import Floats, Ints
 
@@ -72,9 +73,11 @@ class ClusterSize(Constraint):
     def encode(self, enc: Encoder) -> None:
         enc.limit_size(*self._limits(enc.data), self.cluster)
 
-    def extended(self, data: Data, weights: Sequence[float] | None) -> Constraint:
+    def extended(self, data: Data, weights: Any) -> Constraint:
         if self.weights is None:
             return self
+        if isinstance(weights, Mapping):
+            weights = weights.get(self)
         if weights is None:
             raise InputError(f"{self!r} needs the weights of the new points")
         return replace(self, weights=(*self.weights, *_checked(weights)))
@@ -99,4 +102,4 @@ def _checked(weights: Sequence[float]) -> tuple[float, ...]:
         raise InputError(f"ClusterSize takes one weight per point, not shape {array.shape}")
     for row in np.flatnonzero(~(array >= 0) | np.isinf(array))[:1]:
         raise InputError(f"the weight in row {row} is {array[row]}; it must be finite, 0 or more")
-    return tuple(array.tolist())
+    return tuple((as_typed(array) if precision_of(weights) else array).tolist())

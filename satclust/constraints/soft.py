@@ -1,10 +1,11 @@
 """Constraints that may be broken at a cost."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
+from typing import Any
 
 from satclust.constraints.base import Constraint, Violation, as_written, check_protocol
 from satclust.constraints.encoder import Encoder
@@ -51,7 +52,8 @@ class Soft(Constraint):
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         separable = self.constraint.separable
         for found in islice(self.constraint.violations(data, labels), None if separable else 1):
-            broken = Soft(found.constraint, self.weight) if separable and found.constraint else self
+            part = found.constraint if separable else None
+            broken = self if part is None else Soft(part, self.weight)
             yield replace(found, constraint=broken, weight=self.weight)
 
     def broken_weight(self, data: Data, labels: Ints) -> float:
@@ -66,9 +68,11 @@ class Soft(Constraint):
     def without(self, data: Data, parts: Collection[Constraint]) -> Constraint | None:
         own = [p.constraint for p in parts if isinstance(p, Soft) and p.weight == self.weight]
         left = self.constraint.without(data, own)
-        return self if left is self.constraint else left and Soft(left, self.weight)
+        if left is None:
+            return None
+        return self if left is self.constraint else Soft(left, self.weight)
 
-    def extended(self, data: Data, weights: Sequence[float] | None) -> Constraint:
+    def extended(self, data: Data, weights: Any) -> Constraint:
         inner = self.constraint.extended(data, weights)
         return self if inner is self.constraint else Soft(inner, self.weight)
 

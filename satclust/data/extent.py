@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from satclust.data.space import Space, widened
+from satclust.data.space import Space
+from satclust.data.tolerance import widened
 from satclust.native import Ints, ints
 
 _SMALL = 24  # clusters up to this size are measured all at once, pair by pair
@@ -48,7 +49,7 @@ def widest_pair(space: Space, rows: Ints, above: float = -1.0) -> Pair | None:
                 above = best.distance
             start = rows[at]
         # Both ends of any wider pair stay. The margin keeps rounding from finding this one again.
-        partner = space.beyond(rows, rows, above * (1 + 1e-14))
+        partner = space.beyond(rows, rows, above * (1 + 4e-15))
         rows, partner = rows[partner >= 0], partner[partner >= 0]
         if not len(rows):
             return best

@@ -1,6 +1,7 @@
 """From what users pass to arrays of numbers, or to an error that names the value and its place."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any
@@ -11,7 +12,8 @@ from satclust.errors import InputError, TooLargeError
 from satclust.native import Floats, frozen
 
 MAX_DENSE = 50_000
-_LARGEST = 1e150  # squares of anything larger overflow
+_SMALLEST, _LARGEST = 1e-150, 1e150  # squares of anything beyond these are lost
+_EXACT = 2**53  # floats hold every whole number up to here
 
 
 def is_whole(value: object) -> bool:
@@ -21,13 +23,47 @@ def is_whole(value: object) -> bool:
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that prints and compares as the user expects."""
-    return value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, np.generic):
+        return value
+    if value.dtype.kind in "mM":  # `item` would turn nanoseconds into an integer
+        import pandas as pd
+
+        return pd.Timestamp(value) if value.dtype.kind == "M" else pd.Timedelta(value)
+    return float(str(value)) if value.dtype in (np.float16, np.float32) else value.item()
+
+
+def as_list(array: np.ndarray) -> list[Any]:
+    """The `plain` values of an array, flattened."""
+    quick = array.dtype.kind in "iuUT"
+    return array.ravel().tolist() if quick else list(map(plain, array.flat))
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """A generator for a seed. None draws on NumPy's global state, as in scikit-learn."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        random_state = (random_state or np.random).randint(2**31 - 1)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise InputError(f"random_state must be a seed from 0, not {random_state!r}") from None
+
+
+def column_names(data: Any) -> tuple[Hashable, ...] | None:
+    """The labels of a data frame's columns; None for anything else."""
+    if not hasattr(data, "columns"):
+        return None
+    names = tuple(map(plain, data.columns))
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{count} columns are named {name!r}; give each a name of its own")
+    return names
 
 
 def checked_table(matrix: Any) -> Any:
     """A dense distance matrix, unless it is too large or its labels do not line up."""
-    shape, names = getattr(matrix, "shape", ()), list(getattr(matrix, "columns", ()))
-    if names and names != list(matrix.index) and set(names) == set(matrix.index):
+    shape, columns = getattr(matrix, "shape", ()), list(column_names(matrix) or ())
+    rows = list(getattr(matrix, "index", columns)) if columns else []
+    if columns != rows and set(columns) == set(rows):
         raise InputError("the distance matrix has its rows and its columns in different orders")
     if math.prod(shape) > MAX_DENSE**2 * len(shape) / 2 > 0:  # a condensed one holds half
         raise TooLargeError(
@@ -35,6 +71,14 @@ def checked_table(matrix: Any) -> Any:
             "give coordinates or a sparse matrix"
         )
     return matrix
+
+
+def precision_of(data: Any) -> float:
+    """The relative error of a few roundings in the narrowest float type of the data, or 0."""
+    types = [data.dtype] if hasattr(data, "dtype") else getattr(data, "dtypes", [])
+    kinds = {str(kind).lower() for kind in types}
+    narrow = [kind for kind in ("float16", "float32") if any(kind in each for each in kinds)]
+    return 2 * float(np.finfo(narrow[0]).eps) if narrow else 0.0
 
 
 def as_numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:
@@ -53,7 +97,7 @@ def as_numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:
     except (TypeError, ValueError):
         pass
     for (*row, column), value in np.ndenumerate(np.atleast_1d(array)):
-        if not isinstance(plain(value), int | float) or array.dtype.kind in "mM":
+        if not isinstance(plain(value), int | float):
             place = f"row {column}"
             if row:
                 place = f"row {row[0]}, column {columns[column] if columns else column!r}"
@@ -61,20 +105,73 @@ def as_numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:
     raise InputError(f"the data must be numbers, not {array.dtype}")
 
 
-def as_coordinates(data: Any, columns: Sequence[Hashable] | None) -> Floats:
-    """The data as a read-only table of finite floats, with a row per point."""
+def as_typed(values: Floats) -> Floats:
+    """Single-precision values as the short decimals that they stand for, if they all do.
+
+    In single precision 100.1 and 100.4 are 0.300003 apart. Computed values are left as they are.
+    """
+    for part in (values[:64], values):  # computed values give themselves away at once
+        with np.errstate(all="ignore"):
+            scale = 10 ** (6 - np.floor(np.log10(np.abs(part))))
+            decimals = np.where(part == np.round(part), part, np.round(part * scale) / scale)
+            if (decimals.astype(np.float32) != part).any():
+                return values
+    return decimals
+
+
+def as_coordinates(
+    data: Any, columns: Sequence[Hashable] | None, origin: Sequence[int] | None = None
+) -> tuple[Floats, tuple[int, ...]]:
+    """The data as a read-only table of finite floats with a row per point, and its origin.
+
+    The origin is 0, except in a column of integers too large for floats, such as timestamps in
+    nanoseconds. Those are measured from one of their own.
+    """
     if hasattr(data, "tocsr"):
         raise InputError("sparse data needs metric='precomputed'; for coordinates use .toarray()")
     x = as_numbers(data, columns)
     x = x[:, None] if x.ndim == 1 else x
     if x.ndim != 2 or not x.size:
         raise InputError(f"the data must have a row per point and a column, not shape {x.shape}")
-    if not -_LARGEST < x.min() <= x.max() < _LARGEST:
+    largest = max(-x.min(), x.max())
+    if not largest < _LARGEST:
         row, column = np.argwhere(~(np.abs(x) < _LARGEST))[0].tolist()
         shown = "NaN" if np.isnan(x[row, column]) else x[row, column]
         raise InputError(
             f"row {row}, column {columns[column] if columns else column!r} is {shown}; "
             f"coordinates must be finite numbers below {_LARGEST}"
         )
+    if origin is None and 0 < largest < _SMALLEST:
+        raise InputError(f"every coordinate is below {_SMALLEST}, too small to square; scale them")
     # A copy keeps the model safe from later edits. A mapped file may not fit, and stays in place.
-    return frozen(x if isinstance(data, np.memmap) else np.array(x, order="C"))
+    x = x if isinstance(data, np.memmap) and data.dtype == float else np.array(x, order="C")
+    if precision_of(data):
+        for values in x.T:
+            values[:] = as_typed(values)
+    found = list(origin or [0] * x.shape[1])
+    for at in range(x.shape[1]) if largest >= _EXACT or any(found) else ():
+        given = as_list(_column(data, at))
+        if origin is None and any(type(value) is int and value != float(value) for value in given):
+            found[at] = (int(min(given)) + int(max(given))) // 2
+        if found[at] or (origin is not None and x.flags.writeable):
+            x[:, at] = _measured_from(found[at], given, columns[at] if columns else at)
+    return frozen(x), tuple(found)
+
+
+def _column(data: Any, at: int) -> np.ndarray:
+    """A column in its own type. A whole table would be converted to floats for all its columns."""
+    if hasattr(data, "dtypes") and hasattr(data, "columns"):
+        return np.asarray(data[data.columns[at]])
+    table = np.asarray(data, None if hasattr(data, "__array__") else object)
+    return table.reshape(len(table), -1)[:, at]
+
+
+def _measured_from(origin: int, values: list[Any], name: Hashable) -> list[Any]:
+    offsets = [value - origin for value in values]
+    for row, offset in enumerate(offsets):
+        if offset != float(offset):
+            raise InputError(
+                f"row {row}, column {name!r} holds {values[row]}, and the column spans too many "
+                "digits to be measured exactly; use a larger unit, or convert it to floats"
+            )
+    return offsets

@@ -12,6 +12,7 @@ from satclust import clock
 from satclust.native import Floats, Ints, inlined, kernel, leaf, root, stopped
 
 _LEAF = 16
+_UNDERFLOW, _MAGNIFIED = 1e-280, 2.0**600  # tiny differences are scaled up before they are squared
 CITYBLOCK, EUCLIDEAN, CHEBYSHEV = 1, 2, 0
 
 
@@ -30,7 +31,12 @@ def norm(x: Floats, i: int, y: Floats, j: int, p: int) -> float:
     if p == EUCLIDEAN:
         for d in range(x.shape[1]):
             total += (x[i, d] - y[j, d]) ** 2
-        return np.sqrt(total)
+        if total > _UNDERFLOW:
+            return np.sqrt(total)
+        total = 0.0
+        for d in range(x.shape[1]):
+            total += ((x[i, d] - y[j, d]) * _MAGNIFIED) ** 2
+        return np.sqrt(total) / _MAGNIFIED
     if p == CITYBLOCK:
         for d in range(x.shape[1]):
             total += abs(x[i, d] - y[j, d])

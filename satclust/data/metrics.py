@@ -1,22 +1,28 @@
 """From a metric's name, or a callable, to the `Space` that measures with it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from satclust import clock
+from satclust.data.inputs import plain
 from satclust.data.kdtree import CHEBYSHEV, CITYBLOCK, EUCLIDEAN
 from satclust.data.norms import NormSpace, Scale
 from satclust.data.space import Space
 from satclust.errors import InputError
-from satclust.native import Floats, Ints
+from satclust.native import Floats, Ints, ints
 
 Metric = str | Callable[[Floats, Floats], float]
 
 EARTH_RADIUS_KM = 6371.0088  # the mean radius
 _PARALLEL = 1e-13  # a chord this short between two directions is rounding
+_SAME_PLACE = 1e-10  # and so is one of this many kilometres, as between longitudes 180 and -180
+_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # as in pickup_lat, startLng or INTPT LON
+_PROBED = 8  # rows on which a metric is tried before it is needed
 _REMEMBERED = 2_000  # points up to which a callable's answers are kept
 _ALIASES = {
     alias: name
@@ -26,30 +32,58 @@ _ALIASES = {
         "chebyshev": ("ch", "cheb", "cheby", "chebychev"),
         "seuclidean": ("s", "se"),
         "mahalanobis": ("mah", "mahal"),
+        "sqeuclidean": ("sqe", "sqeuclid"),
+        "cosine": ("cos",),
+        "correlation": ("co",),
+        "hamming": ("h", "ha", "hamm", "matching"),
+        "jaccard": ("j", "ja", "jacc"),
+        "jensenshannon": ("js",),
     }.items()
     for alias in aliases
 }
 
 
+def canonical(metric: Metric) -> Metric:
+    """The usual name of a metric that has several, or that is one of SciPy's functions."""
+    if getattr(metric, "__module__", "") == "scipy.spatial.distance":
+        metric = getattr(metric, "__name__", metric)
+    if isinstance(metric, str):
+        return _ALIASES.get(metric.lower(), metric.lower())
+    if not callable(metric) or not isinstance(metric, Hashable):
+        raise InputError(f"metric must be a name or a hashable callable, not {metric!r}")
+    return metric
+
+
 def make_space(x: Floats, metric: Metric, fitted: int) -> Space:
     """Measure the rows of `x`. A metric that is fitted to data sees the first `fitted` rows."""
-    if callable(metric):
-        return _CallableSpace(x, metric)
-    if not isinstance(metric, str):
-        raise InputError(f"metric must be a name or a callable, not {metric!r}")
-    name = _ALIASES.get(metric.lower(), metric.lower())
-    if name in _FITTED:
-        return NormSpace(_FITTED[name](x, fitted), EUCLIDEAN, Scale())
-    if name not in _NORMS:
-        return _SciPySpace(x, name)
-    embed, p, scale = _NORMS[name]
-    return NormSpace(embed(x), p, scale)
+    if metric in _FITTED:
+        return NormSpace(_FITTED[metric](x, fitted), EUCLIDEAN, Scale())
+    if metric in _NORMS:
+        embed, p, scale = _NORMS[metric]
+        return NormSpace(embed(x), p, scale)
+    space = _CallableSpace(x, metric) if callable(metric) else _SciPySpace(x, metric)
+    first = ints(np.arange(min(len(x), _PROBED)))
+    space.between(first[1:], first[:-1])
+    return space
+
+
+def ignores_origin(metric: Metric) -> bool:
+    """Whether adding a constant to a column is known to leave every distance as it is."""
+    return metric in _FITTED or (metric in _NORMS and _NORMS[metric][0] is np.asarray)
+
+
+def latitude_first(names: Sequence[Hashable]) -> bool:
+    """False if the names of two columns show that the longitude comes first."""
+    first, second = (set(map(str.lower, _WORD.findall(str(name)))) for name in names)
+    straight = bool(first & _LATITUDE) + bool(second & _LONGITUDE)
+    return straight >= bool(first & _LONGITUDE) + bool(second & _LATITUDE)
 
 
 def _standardise(x: Floats, fitted: int) -> Floats:
-    centred = x - x[:fitted].mean(axis=0)
+    ranges = np.ptp(x[:fitted], axis=0)
+    centred = (x - x[:fitted].mean(axis=0)) / np.where(ranges > 0, ranges, np.inf)  # safe to square
     spread = np.sqrt((centred[:fitted] ** 2).sum(axis=0) / max(fitted - 1, 1))
-    return centred / np.where(np.ptp(x[:fitted], axis=0) > 0, spread, np.inf)
+    return centred / np.where(ranges > 0, spread, 1)
 
 
 def _whiten(x: Floats, fitted: int) -> Floats:
@@ -59,10 +93,11 @@ def _whiten(x: Floats, fitted: int) -> Floats:
 
 
 def _directions(x: Floats) -> Floats:
-    lengths = np.linalg.norm(x, axis=1, keepdims=True)
-    if not lengths.all():
-        raise InputError(f"row {lengths.argmin()} is all zeros, so it has no cosine distance")
-    return x / lengths
+    largest = np.maximum(x.max(axis=1), -x.min(axis=1))
+    if not largest.all():
+        raise InputError(f"row {largest.argmin()} is all zeros, so it has no cosine distance")
+    x = x / largest[:, None]  # safe to square
+    return np.divide(x, np.sqrt(np.einsum("ij,ij->i", x, x))[:, None], out=x)
 
 
 def _centred_directions(x: Floats) -> Floats:
@@ -84,16 +119,19 @@ def _on_globe(x: Floats) -> Floats:
             )
     latitude, longitude = np.radians(x.T)
     ring = np.cos(latitude)
-    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    unit = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+    return EARTH_RADIUS_KM * unit
 
 
 def _arc(chord: Any) -> Any:
-    return 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / 2, 1))
+    arc = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
+    return np.where(chord > _SAME_PLACE, arc, 0.0)
 
 
 def _chord(arc: float) -> float:
     angle = arc / (2 * EARTH_RADIUS_KM)
-    return 2 * np.sin(angle) if angle < np.pi / 2 else np.inf
+    chord = 2 * EARTH_RADIUS_KM * np.sin(angle) if angle < np.pi / 2 else np.inf
+    return max(chord, _SAME_PLACE) if arc >= 0 else -1.0
 
 
 def _half_square(chord: Any) -> Any:
@@ -104,11 +142,14 @@ def _root_of_double(distance: float) -> float:
     return np.maximum(np.sqrt(2 * distance), _PARALLEL) if distance >= 0 else -1.0
 
 
-_FITTED = {"seuclidean": _standardise, "mahalanobis": _whiten}
+_FITTED: dict[Metric, Callable[[Floats, int], Floats]] = {
+    "seuclidean": _standardise,
+    "mahalanobis": _whiten,
+}
 
 # Cosine and correlation break the triangle inequality, but they rise with the chord between unit
 # vectors, which obeys it. So they can be pruned on that chord.
-_NORMS: dict[str, tuple[Callable[[Floats], Floats], int, Scale]] = {
+_NORMS: dict[Metric, tuple[Callable[[Floats], Floats], int, Scale]] = {
     "euclidean": (np.asarray, EUCLIDEAN, Scale()),
     "cityblock": (np.asarray, CITYBLOCK, Scale()),
     "chebyshev": (np.asarray, CHEBYSHEV, Scale()),
@@ -119,8 +160,8 @@ _NORMS: dict[str, tuple[Callable[[Floats], Floats], int, Scale]] = {
 }
 
 
-def _undefined(metric: object, a: int, b: int, value: float) -> InputError:
-    shown = "NaN" if np.isnan(value) else value
+def _undefined(metric: object, a: int, b: int, value: Any) -> InputError:
+    shown = "NaN" if value != value else repr(plain(value))
     return InputError(
         f"metric {metric!r} gives {shown} between rows {a} and {b}; a distance must be 0 or more"
     )
@@ -143,6 +184,8 @@ class _SciPySpace(_CoordinateSpace):
 
         super().__init__(x)
         self.name = name
+        if name == "jensenshannon" and (wrong := (x.min(axis=1) < 0) | ~x.any(axis=1)).any():
+            raise InputError(f"metric {name!r} gives NaN for row {wrong.argmax()}: no distribution")
         try:
             cdist(x[:1], x[:1], name)
         except ValueError:
@@ -180,10 +223,10 @@ class _CallableSpace(_CoordinateSpace):
         out = np.where(a == b, 0.0, np.nan if self.known is None else self.known[a, b])
         for at in np.flatnonzero(np.isnan(out)):
             clock.check()
-            value = float(self.function(self.x[a[at]], self.x[b[at]]))
-            if not value > -1e-12:
+            value = self.function(self.x[a[at]], self.x[b[at]])
+            if value is None or not float(value) > -1e-12:
                 raise _undefined(self.function, a[at], b[at], value)
-            out[at] = max(value, 0.0)
+            out[at] = max(float(value), 0.0)
             if self.known is not None:
                 self.known[a[at], b[at]] = out[at]
         return out

@@ -10,6 +10,7 @@ from satclust import clock
 from satclust.data import kdtree
 from satclust.data.kdtree import norm
 from satclust.data.space import Space
+from satclust.data.tolerance import margin
 from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, stopped
 
 _SCOUTS = 64
@@ -37,6 +38,21 @@ class NormSpace(Space):
     @cached_property
     def sketch(self) -> Floats:
         return self.x
+
+    @cached_property
+    def _blur(self) -> float:
+        """What the rounding of the coordinates can add to a norm. Whole numbers are exact."""
+        largest = max(-self.x.min(), self.x.max())
+        sample = self.x[:: 1 + self.n // 1_000]
+        exact = largest < 2**53 and (sample == np.round(sample)).all()
+        return 0.0 if exact else float(np.spacing(largest)) * self.x.shape[1]
+
+    def slack(self, limit: float) -> float:
+        if not 0 < limit < np.inf or self._blur <= margin(self._cutoff(limit)):
+            return super().slack(limit)
+        # Far from the origin, 0.1 and 0.4 are not 0.3 apart. One far point must not excuse much.
+        blurred = float(self.scale.to_distance(self._cutoff(limit) + self._blur)) - limit
+        return super().slack(limit) + min(max(blurred, 0.0), 1e-3 * limit)
 
     def _norms(self, a: Ints, other: Floats, b: Ints) -> Floats:
         """Norms of `x[a] - other[b]`, where `b` may be a single row."""

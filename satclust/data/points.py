@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from satclust.data.inputs import as_coordinates, as_numbers, checked_table, is_whole, plain
-from satclust.data.metrics import Metric, make_space
+from satclust.data import inputs
+from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_whole, plain
+from satclust.data.metrics import Metric, canonical, ignores_origin, latitude_first, make_space
+from satclust.data.paths import SHORTEST_PATH, PathSpace, edge_lengths, is_graph
 from satclust.data.space import Space
 from satclust.data.tables import CondensedSpace, SparseSpace, resized
 from satclust.errors import InputError
@@ -27,6 +29,12 @@ class Data:
         The number of points.
     coordinates
         A read-only array of shape (n, d), or None if there are none.
+    origin
+        What has been subtracted from each column: 0, but for integers too large for floats.
+    precision
+        The relative precision of single-precision input, and otherwise 0.
+    metric
+        The model's metric, by its usual name.
     columns, ids
         The names of the columns and of the points, or None.
     fitted
@@ -36,12 +44,20 @@ class Data:
     def __init__(
         self,
         data: Any,
-        metric: Metric = "euclidean",
+        metric: Metric | None = None,
         ids: Iterable[Hashable] | None = None,
         columns: Iterable[Hashable] | None = None,
         fitted: int | None = None,
+        origin: Sequence[int] = (),
+        precision: float = 0.0,
     ) -> None:
-        self.metric = metric
+        if is_graph(data):
+            if metric not in (None, SHORTEST_PATH):
+                raise InputError(f"a graph is measured by its shortest paths, not by {metric!r}")
+            ids = list(data) if ids is None else ids
+            data, metric = edge_lengths(data, list(data)), SHORTEST_PATH
+        self.metric = metric = canonical("euclidean" if metric is None else metric)
+        self.origin, self.precision = tuple(origin), precision or inputs.precision_of(data)
         self.coordinates: Floats | None = None
         self.columns: tuple[Hashable, ...] | None = None
         if isinstance(ids, str) and ids in getattr(data, "columns", ()):
@@ -51,14 +67,13 @@ class Data:
         self._spaces: dict[Any, Space] = {}
         if is_whole(data):
             self.n = int(data)
-        elif metric == "precomputed":
-            sparse = hasattr(data, "tocsr")
-            table = SparseSpace(data) if sparse else CondensedSpace(as_numbers(checked_table(data)))
+        elif metric in ("precomputed", SHORTEST_PATH):
+            table = _table(data, metric, self.precision)
             self.n, self._spaces[None, metric] = table.n, table
         else:
-            columns = getattr(data, "columns", columns)
-            self.columns = None if columns is None else tuple(map(plain, columns))
-            self.coordinates = as_coordinates(data, self.columns)
+            self.columns = inputs.column_names(data) or (tuple(columns) if columns else None)
+            self.coordinates, found = as_coordinates(data, self.columns)
+            self.origin = self.origin or found
             self.n = len(self.coordinates)
         if self.n < 1:
             raise InputError(f"a model needs at least one point, not {self.n}")
@@ -76,7 +91,7 @@ class Data:
     def row(self, point: Hashable) -> int:
         """The row of a point as the user names it."""
         if self._rows is not None:
-            if isinstance(point, Hashable) and point in self._rows:
+            if isinstance(point := plain(point), Hashable) and point in self._rows:
                 return self._rows[point]
             raise InputError(f"unknown id {point!r}; ids look like {self.name(0)!r}")
         position: Any = point
@@ -96,7 +111,7 @@ class Data:
             self.row(int(points.min()))
             self.row(int(points.max()))
             return ints(points)
-        return self.rows(points.ravel().tolist()).reshape(points.shape)
+        return self.rows(as_list(points)).reshape(points.shape)
 
     def name(self, row: int) -> Hashable:
         """The user's name for a row."""
@@ -104,19 +119,37 @@ class Data:
 
     def space(self, dims: Dims = None, metric: Metric | None = None) -> Space:
         """Distances on some columns (default: all) under a metric (default: the model's)."""
-        metric = self.metric if metric is None else metric
+        metric = self.metric if metric is None else canonical(metric)
         if not self.has_distances and self.coordinates is None:
             raise InputError("this model has no distances: it was given only a number of points")
         if self.coordinates is None and (dims is not None or metric != self.metric):
             raise InputError("dims and metric need coordinates, but distances are precomputed")
         key = (None if dims is None else self.positions(dims), metric)
-        if not isinstance(metric, Hashable):
-            raise InputError(f"metric must be a name or a hashable callable, not {metric!r}")
         if key not in self._spaces:
             assert self.coordinates is not None
-            x = self.coordinates if key[0] is None else frozen(self.coordinates[:, key[0]])
-            self._spaces[key] = make_space(x, metric, self.fitted)
+            columns = self.globe_columns(dims) if metric == "haversine" else key[0]
+            shifted = any(self.origin[at] for at in columns or range(len(self.origin)))
+            if shifted and not ignores_origin(metric):
+                raise InputError(
+                    f"the data has integers with more digits than metric {metric!r} can see; "
+                    "subtract a constant, or convert them to floats"
+                )
+            x = self.coordinates if columns is None else frozen(self.coordinates[:, columns])
+            self._spaces[key] = space = make_space(x, metric, self.fitted)
+            space.precision = self.precision
         return self._spaces[key]
+
+    def globe_columns(self, dims: Dims = None) -> tuple[int, ...]:
+        """The positions of the latitude and the longitude: by their names, or else as they come."""
+        assert self.coordinates is not None
+        found = tuple(range(self.coordinates.shape[1])) if dims is None else self.positions(dims)
+        if (
+            self.columns
+            and len(found) == 2
+            and not latitude_first([self.columns[at] for at in found])
+        ):
+            return found[::-1]
+        return found
 
     def positions(self, dims: Dims) -> tuple[int, ...]:
         """The positions of one column or several, each given by name or position."""
@@ -155,10 +188,29 @@ class Data:
             return self
         source = resized(self.source(), n) if self.has_distances and self.coordinates is None else n
         source = source if self.coordinates is None else self.coordinates[:n]
-        return Data(source, self.metric, self.ids and self.ids[:n], self.columns, self.fitted)
+        return self._remade(source, self.metric, self.ids and self.ids[:n])
+
+    def replace(self, metric: Metric | None, ids: Iterable[Hashable] | None) -> "Data":
+        """The same points with these ids, under this metric or, for None, their own."""
+        metric = self.metric if metric is None else canonical(metric)
+        if metric != self.metric and (self.coordinates is None or metric == "precomputed"):
+            raise InputError(f"metric {metric!r} cannot replace {self.metric!r}; make a new Model")
+        return self._remade(self.source(), metric, ids)
+
+    def _remade(self, source: Any, metric: Metric, ids: Iterable[Hashable] | None) -> "Data":
+        return Data(source, metric, ids, self.columns, self.fitted, self.origin, self.precision)
 
     def extended(self, rows: Any, ids: Iterable[Hashable] | None) -> "Data":
         """These points and more, given as `IncrementalClustering.add_points` takes them."""
+        if is_graph(rows) and self.metric == SHORTEST_PATH and self.ids is not None:
+            ids = [node for node in rows if node not in (self._rows or ())]
+            edges = edge_lengths(rows, [*self.ids, *ids]).tocoo()
+            later, earlier = np.maximum(edges.row, edges.col), np.minimum(edges.row, edges.col)
+            if (later < self.n).any():
+                raise InputError("each edge that comes with new points must touch one of them")
+            size = (len(ids), self.n + len(ids))
+            lengths = edges.data / (1 + rows.is_directed())  # the two directions add up
+            rows = type(edges)((lengths, (later - self.n, earlier)), shape=size).tocsr()
         if (ids is None) != (self.ids is None):
             raise InputError("new points need ids if, and only if, the model has ids")
         if self.coordinates is not None:
@@ -178,22 +230,23 @@ class Data:
                 f"this model has no geometry, so give a number of points, not {rows!r}"
             )
         names = None if ids is None or self.ids is None else (*self.ids, *ids)
-        return Data(source, self.metric, names, self.columns, self.fitted)
+        return self._remade(source, self.metric, names)
 
     def _like_ours(self, rows: Any) -> Floats:
         assert self.coordinates is not None
         width = self.coordinates.shape[1]
         if self.columns and hasattr(rows, "columns"):
-            if set(rows.columns) != set(self.columns):
+            if set(inputs.column_names(rows) or ()) != set(self.columns):
                 raise InputError(
                     f"the new columns are {list(rows.columns)}, not {list(self.columns)}"
                 )
             rows = rows[list(self.columns)]
-        x = as_numbers(rows)
-        x = x.reshape((-1, 1) if width == 1 else (1, -1)) if x.ndim < 2 else x
-        if x.shape[1:] != (width,):
-            raise InputError(f"new points need {width} columns, not shape {x.shape}")
-        return as_coordinates(x, self.columns)
+        shape = as_numbers(rows).shape
+        if len(shape) < 2 and width > 1:  # one point
+            rows, shape = np.asarray(rows, getattr(rows, "dtype", object))[None], (1, *shape)
+        if (shape[1:] or (1,)) != (width,):
+            raise InputError(f"new points need {width} columns, not shape {shape}")
+        return as_coordinates(rows if shape else [rows], self.columns, self.origin)[0]
 
     def require_aligned(self, index: Any, what: str) -> None:
         """Refuse the index of a pandas Series that holds our points' names in another order."""
@@ -219,12 +272,29 @@ class Data:
         return ints(array)
 
 
+def _table(matrix: Any, metric: Metric, precision: float) -> Space:
+    space: Space
+    if hasattr(matrix, "tocsr"):
+        space = (PathSpace if metric == SHORTEST_PATH else SparseSpace)(matrix, precision)
+    elif metric == SHORTEST_PATH:
+        raise InputError(f"metric {metric!r} takes a networkx graph or a sparse matrix of edges")
+    else:
+        space = CondensedSpace(as_numbers(inputs.checked_table(matrix)), precision)
+    space.precision = precision
+    return space
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or pandas' NA."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
 def _index(ids: Sequence[Hashable], n: int) -> dict[Hashable, int]:
     if len(ids) != n:
         raise InputError(f"there are {len(ids)} ids for {n} points")
     rows: dict[Hashable, int] = {}
     for row, name in enumerate(ids):
-        if not isinstance(name, Hashable) or (isinstance(name, float) and name != name):
+        if not isinstance(name, Hashable) or is_missing(name):
             raise InputError(f"the id in row {row} is {name!r}, which cannot name a point")
         if rows.setdefault(name, row) != row:
             raise InputError(f"id {name!r} is repeated, in rows {rows[name]} and {row}")

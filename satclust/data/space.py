@@ -3,38 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from satclust import clock
 from satclust.native import Floats, Ints, frozen, ints, pairs
 
-Limit = TypeVar("Limit", float, Floats)
-
-TOLERANCE = 1e-9
 _BLOCK = 500_000  # distances computed between two looks at the clock
 _LANDMARKS = 32
-
-
-def widened(limit: Limit) -> Limit:
-    """The greatest value that counts as at most `limit`."""
-    return limit * (1 + TOLERANCE)
-
-
-def narrowed(limit: float) -> float:
-    """The least value that counts as at least `limit`."""
-    return limit / (1 + TOLERANCE)
-
-
-def just_below(value: float) -> float:
-    """An upper limit that shuts out `value` and whatever counts as equal to it."""
-    return min(narrowed(narrowed(value)), 1e300) if value > 0 else -1.0
-
-
-def just_above(value: float) -> float:
-    """A lower limit that shuts out `value` and whatever counts as equal to it."""
-    return max(widened(widened(value)), 1e-300)
 
 
 class Tree(NamedTuple):
@@ -42,6 +19,11 @@ class Tree(NamedTuple):
 
     edges: Ints
     lengths: Floats
+
+    @classmethod
+    def of(cls, edges: Ints, lengths: Floats) -> "Tree":
+        order = np.argsort(lengths)
+        return cls(edges[order], lengths[order])
 
 
 class Space(ABC):
@@ -52,6 +34,12 @@ class Space(ABC):
     """
 
     n: int
+    #: The relative precision of the numbers that the user gave, if it is less than a double's.
+    precision = 0.0
+
+    def slack(self, limit: float) -> float:
+        """How far the rounding of the input may have moved a distance that was meant as `limit`."""
+        return self.precision * limit if limit < np.inf else 0.0
 
     @abstractmethod
     def between(self, a: Ints, b: Ints) -> Floats:
@@ -106,9 +94,7 @@ class Space(ABC):
     def tree(self) -> Tree:
         """A minimum spanning tree. Its lengths are the only possible separations."""
         edges = self._spanning_edges()
-        lengths = self.between(edges[:, 0], edges[:, 1])
-        order = np.argsort(lengths)
-        return Tree(edges[order], lengths[order])
+        return Tree.of(edges, self.between(edges[:, 0], edges[:, 1]))
 
     def _spanning_edges(self) -> Ints:
         """Prim's algorithm: quadratic time, linear memory."""

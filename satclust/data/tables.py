@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from satclust.data.space import TOLERANCE, Space
+from satclust.data.space import Space
+from satclust.data.tolerance import TOLERANCE
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, pairs
 
@@ -13,9 +14,9 @@ from satclust.native import Floats, Ints, pairs
 class CondensedSpace(Space):
     """Every distance, stored once, in the order of `scipy.spatial.distance.pdist`."""
 
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, precision: float) -> None:
         if matrix.ndim == 2:
-            matrix = _condense(matrix)
+            matrix = _condense(matrix, precision)
         self.n = (1 + math.isqrt(1 + 8 * matrix.size)) // 2
         if matrix.ndim != 1 or self.n * (self.n - 1) // 2 != matrix.size:
             raise InputError(
@@ -40,22 +41,24 @@ class CondensedSpace(Space):
 class SparseSpace(Space):
     """Some distances, in either triangle or both. Absent pairs are infinitely far apart."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, precision: float) -> None:
         _require_square(matrix.shape)
         self.n = matrix.shape[0]
         entries = matrix.tocsr().tocoo()
         row, column, values = entries.row, entries.col, entries.data.astype(float)
-        noise = _noise(values)
-        wrong = ~(values >= 0) | ((row == column) & (values > noise))
+        noise = _noise(values, precision)
+        wrong = ~(values >= -noise) | ((row == column) & (values > _diagonal(values, precision)))
         if wrong.any():
             at = wrong.argmax()
             raise _bad_entry(row[at], column[at], values[at])
         keys = self._key(row, column)
         order = np.argsort(keys, kind="stable")
         order = order[(row != column)[order]]
-        keys, values = keys[order], values[order]
+        keys, values = keys[order], np.maximum(values[order], 0)
         repeat = np.diff(keys, prepend=-1) == 0
-        clash = repeat & ~np.isclose(values, np.roll(values, 1), TOLERANCE, noise)
+        clash = repeat & ~np.isclose(
+            values, np.roll(values, 1), max(TOLERANCE, 4 * precision), noise
+        )
         if clash.any():
             at = clash.argmax()
             raise _asymmetry(keys[at] // self.n, keys[at] % self.n, values[at - 1], values[at])
@@ -66,6 +69,10 @@ class SparseSpace(Space):
         return np.minimum(a, b).astype(np.int64) * self.n + np.maximum(a, b)
 
     def between(self, a: Ints, b: Ints) -> Floats:
+        return self.stored(a, b)
+
+    def stored(self, a: Ints, b: Ints) -> Floats:
+        """The matrix's entry for each pair."""
         keys = self._key(a, b)
         at = np.searchsorted(self.keys, keys)
         return np.where(a == b, 0.0, np.where(self.keys[at] == keys, self.values[at], np.inf))
@@ -119,27 +126,36 @@ def _known(distances: Floats) -> Any:
     return coo_array((distances[ends], ends), shape=distances.shape)
 
 
-def _condense(matrix: Floats) -> Floats:
+def _condense(matrix: Floats, precision: float) -> Floats:
     _require_square(matrix.shape)
-    noise = _noise(matrix)
-    upper = []
+    noise = _noise(matrix, precision)
+    diagonal, upper = _diagonal(matrix, precision), []
     for row, distances in enumerate(matrix):
         wrong = ~(distances >= -noise)
-        wrong[row] |= distances[row] > noise
+        wrong[row] |= distances[row] > diagonal
         if wrong.any():
             raise _bad_entry(row, wrong.argmax(), distances[wrong.argmax()])
         upper.append(np.maximum(distances[row + 1 :], 0))
     for row, distances in enumerate(upper):
-        clash = ~np.isclose(distances, matrix[row + 1 :, row], TOLERANCE, noise)
+        clash = ~np.isclose(distances, matrix[row + 1 :, row], max(TOLERANCE, 4 * precision), noise)
         if clash.any():
             column = row + 1 + clash.argmax()
             raise _asymmetry(row, column, matrix[row, column], matrix[column, row])
     return np.concatenate(upper)
 
 
-def _noise(values: Floats) -> float:
-    """How far rounding may have moved an entry that should be 0 or equal to its mirror."""
-    return 1e-12 * float(values.max(initial=0.0, where=np.isfinite(values)))
+def _largest(values: Floats) -> float:
+    return float(values.max(initial=0.0, where=np.isfinite(values)))
+
+
+def _noise(values: Floats, precision: float) -> float:
+    """How far rounding may have moved an entry from its mirror, or below 0."""
+    return max(1e-12, 4 * precision) * _largest(values)
+
+
+def _diagonal(values: Floats, precision: float) -> float:
+    """How far rounding may have moved a 0. Distances by dot products lose half their digits."""
+    return min(math.sqrt(4 * max(precision, 1e-15)), 0.005) * _largest(values)
 
 
 def _require_square(shape: tuple[int, ...]) -> None:
@@ -156,5 +172,6 @@ def _bad_entry(row: Any, column: Any, value: float) -> InputError:
 def _asymmetry(row: Any, column: Any, one: float, other: float) -> InputError:
     return InputError(
         f"the distance matrix is not symmetric: row {row}, column {column} is {one}, "
-        f"but row {column}, column {row} is {other}"
+        f"but row {column}, column {row} is {other}. If distances differ by direction, pass the "
+        "larger, np.maximum(D, D.T); the mean, (D + D.T) / 2; or the smaller, np.minimum(D, D.T)"
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from satclust.data.space import TOLERANCE
+from satclust.data.tolerance import clearly_less, widened
 from satclust.native import Ints
 
 #: Works out the rows that force a bound, if a certificate is wanted. None is the whole model.
@@ -45,11 +45,10 @@ class Best:
 
     def contradicts_bound(self) -> bool:
         """Whether the labels beat what was proved, which only a faulty solver can bring about."""
-        close = math.isclose(self.value, self.bound, rel_tol=10 * TOLERANCE)
-        return self.value < self.bound and not close
+        return clearly_less(self.value, self.bound)
 
     def closed(self, epsilon: float = 0) -> bool:
         """Whether the value is within a factor of `1 + epsilon` of the bound."""
-        factor = (1 + epsilon) * (1 + (0 if epsilon else 2 * TOLERANCE))
-        reach = self.bound * factor if self.bound > 0 else self.bound / factor
+        stretched = self.bound * (1 + epsilon) if self.bound > 0 else self.bound / (1 + epsilon)
+        reach = stretched if epsilon else widened(widened(self.bound))
         return self.labels is not None and self.value <= reach

@@ -9,7 +9,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.base import Constraint, Violation, holds, violations_of
 from satclust.data.points import Data
-from satclust.data.space import widened
+from satclust.data.tolerance import widened
 from satclust.engine.search import Search
 from satclust.errors import SolverError
 from satclust.native import Ints, ints

@@ -9,7 +9,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.rules import Gap, Load, Rules, Script
-from satclust.data.space import narrowed, widened
+from satclust.data.tolerance import narrowed, widened
 from satclust.engine.patch import Patch
 from satclust.engine.problem import Problem, locate
 from satclust.errors import TooLargeError

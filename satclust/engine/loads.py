@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust.data.extent import count_clusters
-from satclust.data.space import narrowed, widened
+from satclust.data.tolerance import narrowed, widened
 from satclust.engine.effort import Effort
 from satclust.engine.guide import Guide
 from satclust.engine.patch import affordable, lift

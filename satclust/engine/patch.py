@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from satclust.data.space import widened
+from satclust.data.tolerance import widened
 from satclust.engine.problem import Problem
 from satclust.errors import TooLargeError
 from satclust.graph.colouring import Board

@@ -7,7 +7,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.base import holds
 from satclust.constraints.rules import Rules
-from satclust.data.space import just_below
+from satclust.data.tolerance import just_below
 from satclust.engine.best import Best
 from satclust.engine.effort import Effort, rising_levels
 from satclust.engine.loads import Loads

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust.constraints.rules import Width
-from satclust.data.space import widened
+from satclust.data.tolerance import widened
 from satclust.engine.problem import Problem, locate
 from satclust.graph.sparse import Graph, connect
 from satclust.native import Ints, ints, pairs

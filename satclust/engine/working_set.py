@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from satclust.data import extent
-from satclust.data.space import Space, widened
+from satclust.data.space import Space
+from satclust.data.tolerance import widened
 from satclust.engine.colour import Hint, Painter, Uncolourable
 from satclust.engine.effort import Effort
 from satclust.engine.extend import Extension

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.base import Constraint, flatten, holds, listing
+from satclust.constraints.sizes import ClusterSize
+from satclust.constraints.soft import Soft
 from satclust.errors import InputError
 from satclust.incremental import storage
 from satclust.incremental.goals import MinimizeFunction
@@ -164,7 +166,7 @@ class IncrementalClustering:
         self,
         rows: Any,
         ids: Iterable[Hashable] | None = None,
-        weights: Sequence[float] | None = None,
+        weights: Any = None,
     ) -> Update:
         """Place new points, moving old ones only if some constraint demands it.
 
@@ -172,11 +174,16 @@ class IncrementalClustering:
         ----------
         rows
             Their coordinates; for precomputed distances, each one's distances to all the points,
-            old and new; for points with no geometry, how many there are.
-        ids, weights
-            Needed if the model has ids, or a `ClusterSize` with weights.
+            old and new; for a graph, a graph of their edges; for points with no geometry, how
+            many there are.
+        ids
+            Needed if the model has ids.
+        weights
+            Needed if a `ClusterSize` has weights. If sizes are limited in several measures, a
+            mapping from each such constraint to its weights, or a list for each measure in turn.
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
+        weights = _by_constraint(state.model.constraints, weights)
         constraints = [each.extended(data, weights) for each in state.model.constraints]
         model = Model(data, state.model.n_clusters, constraints)
         home = np.append(state.labels, np.full(data.n - len(state.labels), -1, np.int32))
@@ -239,6 +246,29 @@ class IncrementalClustering:
             self._now = (outcome.state, (*history, step))
         self.last_update = update
         return update
+
+
+def _by_constraint(constraints: Sequence[Constraint], weights: Any) -> Any:
+    """The weights of new points, told apart by constraint if there are several measures."""
+    inner = map(_unwrapped, constraints)
+    sizes = [each for each in inner if isinstance(each, ClusterSize) and each.weights is not None]
+    measures = list(dict.fromkeys(each.weights for each in sizes))
+    if isinstance(weights, Mapping):
+        given = {_unwrapped(key).weights: value for key, value in weights.items()}
+    elif weights is None or (np.ndim(weights) == 1 and len(measures) < 2):
+        return weights
+    elif np.ndim(weights) == 2 and len(weights) == len(measures):
+        given = dict(zip(measures, weights, strict=True))
+    else:
+        raise InputError(
+            f"sizes are limited in {len(measures)} measures, so give a list of weights for each, "
+            "or a mapping from each weighted ClusterSize to its own"
+        )
+    return {each: given.get(each.weights) for each in sizes}
+
+
+def _unwrapped(constraint: Any) -> Any:
+    return constraint.constraint if isinstance(constraint, Soft) else constraint
 
 
 def _differing(old: Ints, outcome: Outcome) -> Ints:

@@ -16,7 +16,7 @@ from satclust import clock
 from satclust.constraints.distances import MaxDiameter
 from satclust.constraints.encoder import compile_rules
 from satclust.constraints.rules import Rules
-from satclust.data.space import widened
+from satclust.data.tolerance import widened
 from satclust.incremental.state import Moves, State
 from satclust.native import Ints, ints
 

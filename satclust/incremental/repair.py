@@ -10,7 +10,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.rules import Rules
-from satclust.data.space import widened
+from satclust.data.tolerance import widened
 from satclust.engine.best import Best
 from satclust.engine.check import is_valid
 from satclust.engine.formula import Found, patch_formula

@@ -5,8 +5,7 @@ docs/feedback.md describes the format. Any change to it needs a new version and 
 
 import dataclasses
 import json
-import zipfile
-import zlib
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,7 +32,7 @@ from satclust.objectives.inertia import MinimizeInertia
 from satclust.objectives.separation import MaximizeSeparation
 from satclust.objectives.tradeoff import MinimizeDiameterSum, MinimizeRatio
 
-FORMAT, VERSION = "satclust-incremental", 1
+FORMAT, VERSION = "satclust-incremental", 2
 _CONSTRAINTS = (MustLink, CannotLink, Links, InCluster, NotInCluster, ClusterSize, Soft)
 _LIMITS = (MaxDiameter, MinSeparation, TwoDiameter)
 _OBJECTIVES = (MinimizeDiameter, MaximizeSeparation, MinimizeRatio, MinimizeDiameterSum)
@@ -67,7 +66,7 @@ class Saved(NamedTuple):
 
 def save(path: str | PathLike[str], saved: Saved) -> None:
     """Write the file, or raise `InputError` before anything is written."""
-    data, arrays = saved.model.data, {"labels": saved.labels}
+    data, arrays = saved.model.data, dict[str, Any](labels=saved.labels)
     models = [*(step.model for step in saved.history), saved.model]
     pool = {id(each): each for model in models for each in model.constraints}
     number = {key: at for at, key in enumerate(pool)}
@@ -83,6 +82,8 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
         "columns": data.columns,
         "ids": data.ids,
         "fitted": data.fitted,
+        "origin": data.origin,
+        "precision": data.precision,
         "objective": saved.objective,
         "constraints": tuple(pool.values()),
         "states": tuple(
@@ -96,7 +97,7 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
     if not Path(path).absolute().parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: its folder does not exist")
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        np.savez_compressed(file, **arrays)
 
 
 def _geometry(data: Data) -> dict[str, Any]:
@@ -110,6 +111,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     value = plain(value)
     if value is None or type(value) in (bool, int, float, str):
         return value
+    if isinstance(value, date):
+        return {"time" if isinstance(value, datetime) else "day": value.isoformat()}
     if type(value) in (tuple, list):
         return [_encode(item, arrays) for item in value]
     if isinstance(value, np.ndarray):
@@ -120,7 +123,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if _TYPES.get(type(value).__name__) is not type(value):
         raise InputError(
             f"cannot save {value!r}: the format holds only built-in constraints, objectives and "
-            "metrics, and ids that are text, numbers or tuples of those"
+            "metrics, and ids that are text, numbers, dates or tuples of those"
         )
     fields = {f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
     return {"type": type(value).__name__, **fields}
@@ -133,6 +136,12 @@ def _decode(value: Any, arrays: Any) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "day" in value:
+        return date.fromisoformat(value["day"])
+    if "time" in value:
+        from pandas import Timestamp
+
+        return Timestamp(value["time"])
     fields = {key: _decode(item, arrays) for key, item in value.items() if key != "type"}
     return _TYPES[value["type"]](*fields.pop("points", ()), **fields)
 
@@ -141,18 +150,14 @@ def load(path: str | PathLike[str]) -> Saved:
     """Read a file. One that is cut off, damaged, foreign or newer raises `InputError`."""
     with Path(path).open("rb") as file:
         try:
-            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            arrays: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if damaged := arrays.zip.testzip():  # a member under a garbled name would be missed
+                raise ValueError(f"{damaged} fails its checksum")
             manifest = json.loads(arrays["manifest"].tobytes())
-            if manifest["format"] == FORMAT and manifest["version"] == VERSION:
+            if manifest["format"] == FORMAT and 1 <= manifest["version"] <= VERSION:
+                manifest = _migrated(manifest, arrays)
                 return _rebuild({key: _decode(v, arrays) for key, v in manifest.items()}, arrays)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            LookupError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except Exception as error:  # zipfile, zlib and NumPy each have several for a flipped bit
             raise InputError(
                 f"{path} is cut off, damaged, or not a saved satclust clustering ({error})"
             ) from None
@@ -162,6 +167,13 @@ def load(path: str | PathLike[str]) -> Saved:
     )
 
 
+def _migrated(manifest: dict[str, Any], arrays: Any) -> dict[str, Any]:
+    """The manifest of any version as one of the present version."""
+    if manifest["version"] == 1:
+        manifest = manifest | {"origin": [], "precision": 0.0}
+    return manifest
+
+
 def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
     n = manifest["states"][-1][0]
     source = arrays.get("data", n)
@@ -169,9 +181,8 @@ def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
         from scipy.sparse import coo_array
 
         source = coo_array((arrays["distances"], tuple(arrays["pairs"].T)), shape=(n, n))
-    data = Data(
-        source, manifest["metric"], manifest["ids"], manifest["columns"], manifest["fitted"]
-    )
+    described = ("metric", "ids", "columns", "fitted", "origin", "precision")
+    data = Data(source, **{key: manifest[key] for key in described})
     sizes, counts, moved = np.array(manifest["states"]).T
     heads = {size: data.head(size) for size in set(sizes.tolist())}
     bare = {size: Model(head, manifest["n_clusters"]) for size, head in heads.items()}

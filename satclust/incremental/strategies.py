@@ -157,7 +157,7 @@ class Strategies:
             found = after.best_of([{}])
             if found is None:
                 (a, b), must = links[0].tolist(), bool(len(facts.must))
-                if graph.entailed(state.model.data.name(a), state.model.data.name(b)):
+                if graph.entailed(state.model.data.name(a), state.model.data.name(b)) is not None:
                     return self.repair(after.model, state.labels, state.penalty)  # the conflict
                 moves = Neighbourhood(state).greedy_moves(a, b, must)
                 if moves is None or graph.easy_because(constraint) is None:

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from satclust.constraints.base import Constraint
 from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
-from satclust.data.metrics import Metric
+from satclust.data.metrics import Metric, canonical
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.learn.metric import MetricLearner
@@ -30,6 +30,7 @@ from satclust.objectives.separation import MaximizeSeparation
 from satclust.objectives.tradeoff import MinimizeDiameterSum, MinimizeRatio
 from satclust.result import Conflict, Result, Status
 
+_EUCLIDEAN = ("euclidean", "sqeuclidean")
 _OBJECTIVES: dict[str, type[Objective]] = {
     "inertia": MinimizeInertia,
     "diameter": MinimizeDiameter,
@@ -75,6 +76,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
     objective
         "inertia" (k-means), "diameter", "separation", "ratio", "diameter-sum",
         "diameter-difference", "clusters", an `Objective`, or None for any valid clustering.
+        "auto" is inertia, or the diameter if distances are precomputed.
     min_size, max_size
         The number of points in each cluster, bounds included.
     max_diameter, min_separation
@@ -111,7 +113,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
     def __init__(
         self,
         n_clusters: Count = 8,
-        objective: str | Objective | None = "inertia",
+        objective: str | Objective | None = "auto",
         *,
         min_size: int | None = None,
         max_size: int | None = None,
@@ -180,8 +182,11 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         self.model_, self.metric_learner_ = model, learner
         self.labels_ = np.array(self.result_.labels)
         self.n_clusters_ = len(self.result_.sizes)
-        if self.metric != "precomputed":
+        if not self._precomputed:
             self.cluster_centers_ = _means(x, self.labels_)
+        if model.data.metric == "haversine":
+            centres = _means(model.data.sketch, self.labels_)
+            self.cluster_centers_[:, model.data.globe_columns()] = _in_degrees(centres)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -192,35 +197,40 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         """
         check_is_fitted(self, "labels_")
         x, data = self._mapped(self._validated(X, reset=False)), self.model_.data
-        if isinstance(self.result_.objective, MinimizeInertia) and data.metric == "euclidean":
+        if isinstance(self.result_.objective, MinimizeInertia) and data.metric in _EUCLIDEAN:
             used, centres = np.array(list(self.result_.sizes)), self.cluster_centers_
             return used[nearest_row(Data(self._mapped(centres[used])), x)]
         return self.labels_[nearest_row(data, x)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        inputs = tags.input_tags
+        inputs.pairwise = inputs.sparse = inputs.positive_only = self._precomputed
         return tags
 
+    @property
+    def _precomputed(self) -> bool:
+        return isinstance(self.metric, str) and canonical(self.metric) == "precomputed"
+
     def _validated(self, X: Any, reset: bool) -> Any:
-        distances = self.metric == "precomputed"
-        x = validate_data(
+        if self._precomputed:
+            _check_distances(X, width=None if reset else self.n_features_in_)
+        return validate_data(
             self,
             X,
             reset=reset,
-            dtype=np.float64,
-            accept_sparse=distances,
-            ensure_all_finite=not (reset or distances),  # a Model says where a bad value stands
+            dtype=[np.float64, np.float32, np.int64],
+            accept_sparse=["csr"] if self._precomputed else False,
+            ensure_all_finite=not (reset or self._precomputed),  # a Model says where a value stands
         )
-        if distances and not reset and not x.min() >= 0:
-            raise InputError(f"a distance must be 0 or more, not {x.min()}")
-        return x
 
     def _mapped(self, x: Any) -> Any:
         return x if self.metric_learner_ is None else self.metric_learner_.transform(x)
 
     def _objective(self) -> Objective | None:
         objective = self.objective
+        if objective == "auto":
+            objective = "diameter" if self._precomputed and self.n_clusters else "inertia"
         if isinstance(objective, str):
             if objective not in _OBJECTIVES:
                 raise InputError(f"unknown objective {objective!r}; use one of {list(_OBJECTIVES)}")
@@ -241,7 +251,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         return constraints
 
     def _learner(self, model: Model) -> MetricLearner:
-        if self.metric != "euclidean":
+        if canonical(self.metric) != "euclidean":
             raise InputError(f"learn_metric=True would replace metric={self.metric!r}; drop one")
         for constraint in model.constraints:
             if isinstance(getattr(constraint, "constraint", constraint), Measured):
@@ -268,8 +278,26 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         return result
 
 
+def _check_distances(X: Any, width: int | None) -> None:
+    """Refuse NaN and negative distances, in the words that scikit-learn's estimators use."""
+    x = check_array(X, accept_sparse=["csr"], ensure_all_finite=False)
+    known = x.data if hasattr(x, "tocsr") else x
+    if np.isnan(known).any():
+        raise InputError("a distance is NaN; use inf for a pair that is out of reach")
+    if known.min(initial=0) < -1e-6 * known.max(initial=0, where=np.isfinite(known)):
+        raise InputError(f"Negative values in data: a distance is {known.min()}")
+    if (width := width or x.shape[0]) != x.shape[1] and np.isinf(known).any():
+        raise InputError(f"a distance may be inf, but each row needs {width}, not {x.shape[1]}")
+
+
 def _means(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The mean of each cluster's rows, or NaN for a number that no row has."""
     sizes = np.bincount(labels)
     sums = np.column_stack([np.bincount(labels, column) for column in x.T])
     return sums / np.where(sizes > 0, sizes, np.nan)[:, None]
+
+
+def _in_degrees(places: np.ndarray) -> np.ndarray:
+    """The latitude and longitude above points in the globe. Mean longitudes fail at 180."""
+    x, y, z = places.T
+    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))

@@ -20,7 +20,11 @@ def nearest_row(data: Data, x: Any) -> np.ndarray:
     If `data` has no coordinates, `x` holds the distances to its rows.
     """
     if data.coordinates is None:
-        return _least_stored(x.tocsr()) if hasattr(x, "tocsr") else x.argmin(axis=1)
+        if hasattr(x, "tocsr"):
+            return _least_stored(x.tocsr())
+        if (lost := np.isinf(x).all(axis=1)).any():
+            raise InputError(f"row {lost.argmax()} has no distance to any fitted point")
+        return x.argmin(axis=1)
     space = data.extended(x, None).space()
     if isinstance(space, NormSpace) and space.p == EUCLIDEAN:
         return KDTree(space.x[: data.n]).query(space.x[data.n :])[1]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.links import Links
-from satclust.data.inputs import is_whole
+from satclust.data.inputs import as_generator, is_whole
 from satclust.errors import InputError
 from satclust.learn.partial import known_classes
 
@@ -38,7 +38,7 @@ def sample_links(
         raise InputError(f"n_links must be a whole number from 0, not {n_links!r}")
     if must_share is not None and not 0 <= must_share <= 1:
         raise InputError(f"must_share must be from 0 to 1, not {must_share!r}")
-    rng = np.random.default_rng(random_state)
+    rng = as_generator(random_state)
     rows, classes, _ = known_classes(labels)
     rows, sizes = rows[np.argsort(classes, kind="stable")], np.bincount(classes)
     # With the rows sorted by class, each one's later partners of either kind form a run.

@@ -8,7 +8,8 @@ import numpy as np
 from satclust.constraints.rules import Rules, Width
 from satclust.data import extent
 from satclust.data.points import Data
-from satclust.data.space import Space, just_below, widened
+from satclust.data.space import Space
+from satclust.data.tolerance import just_below, widened
 from satclust.engine.best import Best
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import Search

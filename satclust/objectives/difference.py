@@ -14,7 +14,7 @@ from satclust import clock
 from satclust.constraints.rules import Rules
 from satclust.data import extent
 from satclust.data.points import Data
-from satclust.data.space import TOLERANCE, narrowed
+from satclust.data.tolerance import TOLERANCE, narrowed
 from satclust.engine.best import Best
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import Search

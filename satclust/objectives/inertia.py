@@ -25,8 +25,9 @@ class MinimizeInertia(Objective):
 
     A local search from `n_init` starts that never breaks a constraint. It proves nothing about
     the value, so the result is `FEASIBLE`. With `metric="seuclidean"` or `"mahalanobis"` the
-    columns are scaled first, with `"cosine"`, `"correlation"` or `"haversine"` the points are
-    put on the unit sphere, and with other metrics the columns are used as they are.
+    columns are scaled first, with `"cosine"` or `"correlation"` the points are put on the unit
+    sphere, with `"haversine"` on the globe, so that the value is in km², and with other metrics
+    the columns are used as they are.
     """
 
     n_init: int = 10

@@ -14,7 +14,7 @@ from satclust.constraints.base import Constraint
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
 from satclust.data.points import Data
-from satclust.data.space import widened
+from satclust.data.tolerance import narrowed, widened
 from satclust.engine.best import Best
 from satclust.engine.check import is_valid, violations
 from satclust.engine.loads import split_until
@@ -70,12 +70,12 @@ class Parts:
         self.search, self.problem, self.groups, self.best = search, problem, problem.groups, best
         everyone = clock.aside(Graph.from_edges, self.groups.n, mates, work=len(mates))
         capped = [load for load in problem.rules.loads if load.high < np.inf]
-        self.caps = np.array([load.high for load in capped])
+        self.caps = np.array([widened(load.high) for load in capped])
         self.weights = np.zeros((everyone.n, len(capped)))
         for kind, load in enumerate(capped):
             self.weights[:, kind] = self.groups.total(load.weights)
         sweep = np.argsort(self.groups.means[:, :1].sum(axis=1), kind="stable")
-        self._offer(first := cover.first_fit(everyone, sweep, self.weights, widened(self.caps)))
+        self._offer(first := cover.first_fit(everyone, sweep, self.weights, self.caps))
 
         apart = cover.independent_set(everyone, 0, 0)
         best.prove(len(apart), partial(self.groups.rows, apart))
@@ -90,7 +90,7 @@ class Parts:
         self.cluster = first[self.nodes]
         self.forcing = np.zeros(self.graph.n, np.bool_)  # the nodes behind the bounds
         self.bounds = np.zeros(self.members.n, np.int64)
-        for weights, cap in zip(self.weights.T, widened(self.caps), strict=True):
+        for weights, cap in zip(self.weights.T, self.caps, strict=True):
             needs = np.ceil(np.bincount(self.part, weights) / (cap or 1))
             self.bounds = np.maximum(self.bounds, needs.astype(np.int64))
         self._adopt(self.cluster)
@@ -108,7 +108,7 @@ class Parts:
         """A round of iterated greedy (Culberson, 1992): refit, old cluster by old cluster."""
         rng = self.search.rng
         order = np.argsort(rng.permutation(cluster.max() + 1)[cluster] + rng.random(graph.n))
-        return cover.first_fit(graph, order, self.weights[groups], widened(self.caps))
+        return cover.first_fit(graph, order, self.weights[groups], self.caps)
 
     def _counts(self, cluster: Ints) -> Ints:
         return np.bincount(self.part[np.unique(cluster, return_index=True)[1]])
@@ -176,7 +176,8 @@ class Parts:
         clock.check()
         weights = self.weights[self.nodes[own]].T
         sizes: list[Constraint] = [
-            ClusterSize(at_most=cap, weights=w) for cap, w in zip(self.caps, weights, strict=True)
+            ClusterSize(at_most=narrowed(cap), weights=w)
+            for cap, w in zip(self.caps, weights, strict=True)
         ]
         labels = ints(np.unique(self.cluster[own], return_inverse=True)[1])
         best = Best(labels, Count().value(labels), int(self.bounds[part]))

@@ -8,7 +8,8 @@ import numpy as np
 from satclust.constraints.rules import Gap, Rules
 from satclust.data import extent
 from satclust.data.points import Data
-from satclust.data.space import Space, just_above, narrowed
+from satclust.data.space import Space
+from satclust.data.tolerance import just_above, narrowed
 from satclust.engine.best import Best
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import Search

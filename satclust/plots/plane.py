@@ -31,7 +31,7 @@ def flatten(data: Data, dims: Dims = None) -> Plane:
         return Plane(_principal(data.sketch)[0], "approximate position, from the distances")
     columns = range(data.coordinates.shape[1]) if dims is None else data.positions(dims)
     if dims is None and data.metric == "haversine":
-        columns = (1, 0)  # north is up
+        columns = data.globe_columns()[::-1]  # north is up
     if len(columns) > 2:
         xy, shares = _principal(data.sketch if dims is None else data.coordinates[:, columns])
         first, second = (f"principal component {i + 1} ({shares[i]:.0%})" for i in (0, 1))

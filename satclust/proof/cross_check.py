@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from satclust import clock, parallel
-from satclust.data.space import TOLERANCE
+from satclust.data.tolerance import TOLERANCE
 from satclust.engine.search import Method
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints

@@ -9,7 +9,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.base import Constraint, listing
 from satclust.data.points import Data
-from satclust.data.space import narrowed
+from satclust.data.tolerance import narrowed
 from satclust.engine.refutation import Refuted
 from satclust.engine.search import Search
 from satclust.native import Ints, pairs
@@ -128,8 +128,6 @@ class _Argument:
             distances = width.space.between(ends[:, 0], ends[:, 1])
             for at in np.argsort(distances)[:6]:
                 names = listing([self.data.name(row) for row in ends[at]])
-                lines.append(
-                    f"{names} are {distances[at]:.6g} apart, more than {width.limit:.10g}."
-                )
+                lines.append(f"{names} are {distances[at]:.6g} apart, more than {width.limit:.6g}.")
             lines += [f"{len(ends) - 6:,} more pairs are farther apart still."] * (len(ends) > 6)
         return lines

@@ -15,7 +15,7 @@ from satclust.constraints.base import Constraint
 from satclust.constraints.encoder import compile_rules
 from satclust.constraints.rules import Gap, Rules
 from satclust.data import extent
-from satclust.data.space import TOLERANCE, just_below, narrowed, widened
+from satclust.data.tolerance import TOLERANCE, just_below, narrowed, widened
 from satclust.engine.formula import Formula, Scope
 from satclust.engine.search import NO_RULES, Method, Search
 from satclust.errors import InputError, TooLargeError

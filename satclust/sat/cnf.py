@@ -3,8 +3,6 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
-from math import gcd, lcm
 from os import PathLike
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from satclust.errors import InputError, TooLargeError
 from satclust.native import Bools, Ints, ints
+from satclust.sat.weights import whole_weights
 
 MAX_CLAUSES = 30_000_000
 
@@ -106,21 +105,37 @@ class CNF:
     def to_dimacs(self, path: str | PathLike[str] | None = None) -> str:
         """The formula as DIMACS text, also written to `path` if one is given.
 
-        With soft clauses the format is WCNF, whose weights are whole numbers: all are scaled by
-        the factor that the first line states.
+        With soft clauses the format is the older WCNF, with a `p wcnf` line. See `to_wcnf`.
         """
-        text, prefix = io.StringIO(), ""
-        if self.soft:
-            weights = [Fraction(weight).limit_denominator(10**9) for _, weight in self.soft]
-            scale = gcd(lcm(*(weight.denominator for weight in weights)), 10**9)
-            scale = scale if all((w * scale).denominator == 1 for w in weights) else 10**9
-            whole = [max(1, round(weight * scale)) for weight in weights]
-            prefix = f"{sum(whole) + 1} "
-            text.write(f"c weights are multiplied by {scale}\n")
-            text.write(f"p wcnf {self.n_variables} {len(self) + len(whole)} {prefix.strip()}\n")
-            text.writelines(f"{w} {s[0]} 0\n" for w, s in zip(whole, self.soft, strict=True))
-        else:
-            text.write(f"p cnf {self.n_variables} {len(self)}\n")
+        if not self.soft:
+            return self._text(path, f"p cnf {self.n_variables} {len(self)}\n", "")
+        note, soft, top = self._soft_lines()
+        header = f"p wcnf {self.n_variables} {len(self) + len(self.soft)} {top}\n"
+        return self._text(path, note + header + soft, f"{top} ")
+
+    def to_wcnf(self, path: str | PathLike[str] | None = None) -> str:
+        """The formula in the WCNF of the MaxSAT Evaluations since 2022, with `h` for hard clauses.
+
+        Weights are whole numbers, so all are scaled by the factor that the first line states.
+        """
+        note, soft, _ = self._soft_lines()
+        return self._text(path, note + soft, "h ")
+
+    def _soft_lines(self) -> tuple[str, str, int]:
+        """A comment on the weights, the soft clauses, and a weight above their total."""
+        whole, scale = whole_weights([weight for _, weight in self.soft])
+        if 2 * sum(whole) + 1 >= 2**63:
+            weights = [weight for _, weight in self.soft]
+            raise InputError(
+                f"weights from {min(weights):g} to {max(weights):g} do not fit WCNF's 63 bits; "
+                "round them, or make the heaviest constraints hard"
+            )
+        lines = (f"{w} {literal} 0\n" for w, (literal, _) in zip(whole, self.soft, strict=True))
+        return f"c weights are multiplied by {scale}\n", "".join(lines), sum(whole) + 1
+
+    def _text(self, path: str | PathLike[str] | None, start: str, prefix: str) -> str:
+        text = io.StringIO()
+        text.write(start)
         for block in self.blocks:
             line = prefix + "%d " * block.shape[1] + "0\n"
             for first in range(0, len(block), 100_000):

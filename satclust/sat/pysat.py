@@ -1,5 +1,6 @@
 """PySAT's solvers, run so that the time limit and Ctrl-C always stop them."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -26,6 +27,9 @@ _REFUSED = {
     "lingeling": "it has no conflict budget, and its licence forbids commercial use",
     "cryptosat": "it is not bundled with python-sat",
 }
+# A busy solver holds the GIL, so it cannot notice that its parent has died. This program can: it
+# reads a pipe from the parent, which ends when the parent does, and then kills the solver.
+_GUARD = "import os, signal, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), signal.SIGTERM)"
 
 
 class PySAT(Backend):
@@ -71,13 +75,16 @@ class _Process:
     """A driver in a process of its own, outside the terminal's process group."""
 
     def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", worker.__file__],
+        start: Any = partial(
+            subprocess.Popen,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        search_path = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        self.process = start([sys.executable, "-P", worker.__file__], env=os.environ | search_path)
+        self.guard = start([sys.executable, "-I", "-S", "-c", _GUARD, str(self.process.pid)])
 
     def call(self, method: str, *args: Any) -> Any:
         try:
@@ -98,10 +105,11 @@ class _Process:
         return pickle.load(self.process.stdout)
 
     def kill(self) -> None:
-        self.process.kill()
-        with suppress(OSError), self.process:  # closes the pipes and reaps the process
-            pass
-        self.process.wait()
+        for process in (self.guard, self.process):
+            process.kill()
+            with suppress(OSError), process:  # closes the pipes and reaps the process
+                pass
+            process.wait()
 
 
 def _width(block: Ints) -> int:
@@ -138,5 +146,5 @@ class _PySATSession(Session):
 
     def close(self) -> None:
         # A solver in this process is freed with its last reference: its thread may outlive us.
-        if isinstance(self.host, _Process) and self.host.process.poll() is None:
+        if isinstance(self.host, _Process) and self.host.process.returncode is None:
             self.backend._idle.append(self.host)

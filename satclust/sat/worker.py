@@ -47,14 +47,6 @@ class Driver:
         return verdict, (self.solver.get_model() if verdict else self.solver.get_core()) or []
 
 
-def _die_with_parent() -> None:
-    """Have Linux kill this process if its parent dies, since a solver never looks up."""
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(1, 9)  # PR_SET_PDEATHSIG, SIGKILL
-
-
 def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a solver prints stays out of the replies
@@ -66,5 +58,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _die_with_parent()
     _serve()

@@ -26,7 +26,19 @@ def groups(labels):
     return sorted(np.flatnonzero(labels == each).tolist() for each in np.unique(labels))
 
 
-@parametrize_with_checks([sc.ConstrainedClustering(), sc.ConstrainedClustering(3, "diameter")])
+def feeds_coordinates(estimator):
+    reason = "it passes coordinates whatever the metric, so DBSCAN fails it too"
+    return {"check_clustering": reason} if estimator.metric == "precomputed" else {}
+
+
+@parametrize_with_checks(
+    [
+        sc.ConstrainedClustering(),
+        sc.ConstrainedClustering(3, "diameter"),
+        sc.ConstrainedClustering(3, metric="precomputed"),
+    ],
+    expected_failed_checks=feeds_coordinates,
+)
 def test_scikit_learn_conformance(estimator, check):
     check(estimator)
 
@@ -169,7 +181,7 @@ def test_precomputed_distances():
     labels = clustering.fit_predict(cdist(LINE, LINE))
     assert groups(labels) == [[0, 1], [2, 3]]
     assert clustering.predict([[np.inf, 8, 1, 3]]).tolist() == [labels[2]]
-    with pytest.raises(sc.InputError, match="0 or more, not nan"):
+    with pytest.raises(sc.InputError, match="is NaN"):
         clustering.predict([[np.nan, 8, 1, 3]])
 
 
@@ -224,3 +236,26 @@ def test_an_unproved_exact_objective_warns(monkeypatch):
 def test_bad_input_is_named(options, given, message):
     with pytest.raises(sc.InputError, match=message):
         sc.ConstrainedClustering(**{"n_clusters": 2} | options).fit(**{"X": LINE} | given)
+
+
+@pytest.mark.parametrize("alias", ["l2", "Euclidean", "sqe"])
+def test_a_metrics_other_names_predict_alike(alias):
+    fitted = sc.ConstrainedClustering(2, metric=alias).fit([[0], [1], [2], [3], [4], [9], [9.1]])
+    assert fitted.predict([[6]]).tolist() == [fitted.labels_[-1]]  # the nearest row is 4
+
+
+def test_no_seed_follows_the_global_one():
+    def fit(seed):
+        np.random.seed(seed)
+        x = np.random.default_rng(0).random((200, 2))
+        labels = sc.ConstrainedClustering(12, None, random_state=None).fit(x).labels_
+        return labels.tolist(), sc.sample_links(SPECIES, 5, random_state=None)
+
+    assert fit(1) == fit(1)
+    assert all(a != b for a, b in zip(fit(1), fit(2), strict=True))
+
+
+def test_a_centre_on_the_date_line():
+    places = [(10, 179), (10, -179), (0, 0)]
+    centres = sc.ConstrainedClustering(2, metric="haversine").fit(places).cluster_centers_
+    assert np.abs(centres) == pytest.approx(np.array([[10, 180], [0, 0]]), abs=0.01)

@@ -1,0 +1,77 @@
+"""Read-only installations, upgrades, and the solver's process."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import satclust
+
+ROOT = Path(satclust.__file__).parent
+
+
+def run(code, folder, **environment):
+    known = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "-c", code]
+    return subprocess.check_output(command, cwd=folder, env=known | environment, text=True).strip()
+
+
+@pytest.fixture
+def installed(tmp_path):
+    shutil.copytree(ROOT, tmp_path / "satclust", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+DISTANCE = "import satclust as sc; print(sc.Data([(0, 0), (3, 4)]).space().distance(0, 1))"
+
+
+def test_it_runs_with_nowhere_to_keep_compiled_code(installed):
+    for folder in [installed / "satclust", *installed.glob("satclust/*/")]:
+        (folder / "__pycache__").touch()  # a file in its place stops root too
+    assert run(DISTANCE, installed, HOME=os.devnull, XDG_CACHE_HOME=os.devnull) == "5.0"
+
+
+def test_compiled_code_does_not_outlive_a_change_in_a_callee(installed):
+    assert run(DISTANCE, installed) == "5.0"
+    assert list(installed.glob("satclust/data/__pycache__/*.nbc"))
+    callee = installed / "satclust" / "data" / "kdtree.py"
+    callee.write_text(callee.read_text().replace("return np.sqrt(total)\n", "return total\n"))
+    assert run(DISTANCE, installed) == "25.0"
+
+
+def test_the_solver_finds_packages_that_were_added_to_the_path(tmp_path):
+    code = (
+        f"import sys; sys.path += {[str(ROOT.parent), *sys.path]!r}\n"
+        "from satclust.sat.pysat import PySAT; from satclust import CNF\n"
+        "print(PySAT('cadical153').solve(CNF([[1], [-2]])))"
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    bare = tmp_path / "bare" / "bin" / "python"
+    assert subprocess.check_output([bare, "-c", code], text=True).strip() == "[1, -2]"
+
+
+def test_a_busy_solver_ends_with_its_parent():
+    code = (
+        "from pysat.examples.genhard import PHP\n"
+        "from satclust.sat.pysat import PySAT; from satclust import CNF\n"
+        "PySAT('cadical153').solve(CNF(PHP(20).clauses))"
+    )
+    parent = psutil.Popen([sys.executable, "-c", code], cwd=ROOT.parent)
+    while not any(sum(child.cpu_times()[:2]) > 0.5 for child in parent.children()):
+        assert parent.poll() is None
+        time.sleep(0.05)
+    children = parent.children()
+    parent.kill()
+    parent.wait()
+    for _ in range(200):
+        try:
+            children = [c for c in children if c.is_running() and c.status() != "zombie"]
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.05 * bool(children))
+    assert children == []
