@@ -7,24 +7,24 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from os import PathLike
 from typing import Any
 
+from satclust.audit.cross_check import CrossCheck, cross_check
+from satclust.audit.export import ModelCNF
 from satclust.constraint_graph import ConstraintGraph
 from satclust.constraints.base import Constraint, Violation, flatten, require_amount
-from satclust.data.inputs import as_generator, is_whole
+from satclust.constraints.statement import Statement
+from satclust.data.inputs import is_whole
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
-from satclust.engine.check import count_violations, violations
-from satclust.engine.export import ModelCNF
-from satclust.engine.search import Method, Search
+from satclust.engine.search import Method
 from satclust.errors import InputError
 from satclust.native import start_numba
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
-from satclust.proof.cross_check import CrossCheck, cross_check
-from satclust.proof.repairs import Repair, find_repairs
+from satclust.repairs import Repair, find_repairs
 from satclust.result import ParetoFront, Progress, Result
 from satclust.sat.backend import Backend
-from satclust.solving import Run
+from satclust.solving import Run, Settings, suited
 
 Count = int | tuple[int, int | None] | None
 
@@ -100,9 +100,9 @@ class Model:
 
     def with_constraints(self, *constraints: Constraint) -> Model:
         """A new model with these constraints as well."""
-        return self.with_checked(self.constraints + self._checked(constraints))
+        return self._with_checked(self.constraints + self._checked(constraints))
 
-    def with_checked(self, constraints: tuple[Constraint, ...]) -> Model:
+    def _with_checked(self, constraints: tuple[Constraint, ...]) -> Model:
         """A new model with just these constraints, which are known to suit its points."""
         other = copy.copy(self)
         vars(other).update(constraints=constraints)
@@ -111,7 +111,7 @@ class Model:
     def without_constraints(self, *constraints: Constraint) -> Model:
         """A new model without these constraints. A link is also taken out of any `Links`."""
         left = (each.without(self.data, constraints) for each in self.constraints)
-        return self.with_checked(tuple(each for each in left if each is not None))
+        return self._with_checked(tuple(each for each in left if each is not None))
 
     def replace(self, **changes: Any) -> Model:
         """A new model with other `data`, `n_clusters`, `constraints`, `metric` or `ids`."""
@@ -128,9 +128,7 @@ class Model:
 
         Broken soft constraints are listed too, with `hard` false.
         """
-        labels = self.data.labelling(labels)
-        found = violations(self.data, self.constraints, labels)
-        return [*count_violations(labels, *self.counts), *found]
+        return list(Statement.of(self).violations(self.data.labelling(labels)))
 
     def solve(
         self,
@@ -166,8 +164,8 @@ class Model:
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function, such as print, not {progress!r}")
         goal = AnyClustering() if objective is None else objective
-        with self.search(goal, Method(backend), time_limit, random_state, n_jobs) as search:
-            return Run(search, goal, time_limit, progress).solve(epsilon)
+        settings = Settings(time_limit, random_state, n_jobs, Method(backend))
+        return Run(Statement.of(self), goal, settings, progress).solve(epsilon)
 
     def pareto_front(
         self,
@@ -185,8 +183,8 @@ class Model:
         It needs two clusters or more. The arguments are those of `solve` and of the objectives.
         """
         goal = MinimizeDiameter(dims=dims, metric=metric)
-        with self.search(goal, Method(backend), time_limit, random_state, n_jobs, 2) as search:
-            return Run(search, goal, time_limit, progress).front(goal)
+        settings = Settings(time_limit, random_state, n_jobs, Method(backend))
+        return Run(suited(Statement.of(self), goal, 2), goal, settings, progress).front(goal)
 
     def cross_check(
         self,
@@ -204,7 +202,8 @@ class Model:
         is written to the path `dimacs`, or else to a temporary file.
         """
         goal = AnyClustering() if objective is None else objective
-        return cross_check(self, goal, backends, time_limit, random_state, n_jobs, dimacs)
+        settings = Settings(time_limit, random_state, n_jobs)
+        return cross_check(Statement.of(self), goal, backends, settings, dimacs)
 
     def repairs(self, *, time_limit: float | None = 60, random_state: Any = 0) -> list[Repair]:
         """Ways to make an infeasible model feasible, each with the repaired model.
@@ -216,37 +215,11 @@ class Model:
 
     def to_cnf(self) -> ModelCNF:
         """The whole model in the papers' plain encoding, with a clause for every pair."""
-        return ModelCNF(self.data, self.constraints, self.counts)
+        return ModelCNF(Statement.of(self))
 
-    def graph(self) -> ConstraintGraph:
+    def graph(self, *, time_limit: float | None = 60) -> ConstraintGraph:
         """The hard must-links and cannot-links as a graph, and the links that the model entails."""
-        return ConstraintGraph(self.data, self.constraints, self.counts[1])
-
-    def search(
-        self,
-        objective: Objective,
-        method: Method,
-        time_limit: float | None,
-        random_state: Any,
-        n_jobs: int = 1,
-        least: int = 1,
-    ) -> Search:
-        """Check the options of a call, and start the engine on this model."""
-        if not isinstance(objective, Objective):
-            raise InputError(f"{objective!r} is not an objective, such as MinimizeDiameter()")
-        if time_limit is not None:
-            require_amount("time_limit", time_limit)
-        if not is_whole(n_jobs) or n_jobs == 0:
-            raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-        least, most = max(self.counts[0], objective.least, least), self.counts[1]
-        if least > most:
-            raise InputError(f"separation needs two clusters or more, but the model allows {most}")
-        objective.check(self.data, least, most)
-        search = Search(
-            self.data, self.constraints, (least, most), method, as_generator(random_state), n_jobs
-        )
-        search.check_backend()
-        return search
+        return ConstraintGraph(Statement.of(self), time_limit)
 
 
 def _counts(n_clusters: Any, n: int) -> tuple[int, int]:

@@ -126,11 +126,16 @@ def pairs(values: ArrayLike = ()) -> Ints:
     return ints(values).reshape(-1, 2)
 
 
-def frozen(values: ArrayLike) -> Floats:
-    """A read-only float view: coordinates have this type whether or not they are mapped."""
-    view = np.ascontiguousarray(values, np.float64).view(np.ndarray)
+def read_only(array: Ints) -> Ints:
+    """A view that a user's code cannot change."""
+    view = array.view()
     view.flags.writeable = False
     return view
+
+
+def frozen(values: ArrayLike) -> Floats:
+    """A read-only float view: coordinates have this type whether or not they are mapped."""
+    return read_only(np.ascontiguousarray(values, np.float64))
 
 
 class _PauseWhileCompiling(event.Listener):

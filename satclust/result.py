@@ -6,13 +6,13 @@ import enum
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from satclust.constraints.base import Constraint
-    from satclust.objectives.base import Objective
+from satclust.constraints.base import Constraint
+from satclust.objectives.base import Objective
+from satclust.templating import fragment
 
 
 class Status(enum.Enum):
@@ -111,7 +111,7 @@ class Conflict:
         return self.explanation
 
     def _repr_html_(self) -> str:
-        return _html(self)
+        return fragment(self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +147,8 @@ class Result:
         None where there is none, or where time ran out before it was known.
     broken, penalty, penalty_bound
         The soft constraints given up, their weight, and the least that any labels could break.
+    centres
+        For each non-empty cluster, its point at the centre, if the objective has such points.
     diameter, separation
         Set on the points of a Pareto front.
     """
@@ -164,6 +166,7 @@ class Result:
     objective: Objective | None = None
     diameter: float | None = None
     separation: float | None = None
+    centres: dict[int, Hashable] | None = None
 
     @property
     def sizes(self) -> dict[int, int]:
@@ -210,7 +213,7 @@ class Result:
         return f"<Result {self.status.name}: value={self.value}, bound={self.bound}>"
 
     def _repr_html_(self) -> str:
-        return _html(self)
+        return fragment(self)
 
 
 @dataclass(frozen=True)
@@ -245,10 +248,4 @@ class ParetoFront(Sequence[Result]):
         return str(self.conflict) if self.conflict else "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return _html(self)
-
-
-def _html(shown: Result | Conflict | ParetoFront) -> str:
-    from satclust.report import fragment  # built on this module, and needed only in a notebook
-
-    return fragment(shown)
+        return fragment(self)

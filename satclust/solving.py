@@ -3,28 +3,28 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint
-from satclust.constraints.rules import Rules
-from satclust.data.points import Data
-from satclust.engine.best import Best
-from satclust.engine.check import final_check, total_cost, violations
+from satclust.constraints.base import Constraint, require_amount
+from satclust.constraints.statement import Statement
+from satclust.data.extent import count_clusters
+from satclust.data.inputs import as_generator, is_whole
+from satclust.data.tolerance import clearly_less
+from satclust.diagnose.conflict import find_conflict, parts_within
 from satclust.engine.improve import compact
-from satclust.engine.penalty import least_penalty, penalty
-from satclust.engine.refutation import Refuted
-from satclust.engine.search import NO_RULES, Search
-from satclust.errors import SolverError
-from satclust.native import Ints
+from satclust.engine.query import Query
+from satclust.engine.search import Method, Search
+from satclust.errors import InputError, SolverError
+from satclust.native import Ints, read_only
 from satclust.objectives.base import DistanceObjective, Objective
-from satclust.objectives.diameter import Diameter
-from satclust.objectives.separation import Closeness
+from satclust.objectives.best import Best
+from satclust.objectives.penalty import least_penalty
 from satclust.objectives.tradeoff import Staircase
-from satclust.proof.conflict import find_conflict, parts_within
 from satclust.result import (
     Certificate,
     Conflict,
@@ -35,24 +35,70 @@ from satclust.result import (
     Stats,
     Status,
 )
+from satclust.rules.base import Rules
+from satclust.rules.diameter import Diameter
+from satclust.rules.separation import Closeness
+from satclust.rules.sizes import ClusterCount
 
 GRACE = 0.5  # seconds past the limit, in which the best labels are made compact and described
 
 
+@dataclass(frozen=True)
+class Settings:
+    """The options that every call takes, checked."""
+
+    time_limit: float | None = 60
+    random_state: Any = 0
+    n_jobs: int = 1
+    method: Method = field(default_factory=Method)
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None:
+            require_amount("time_limit", self.time_limit)
+        if not is_whole(self.n_jobs) or self.n_jobs == 0:
+            raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}")
+
+    def search(self, statement: Statement) -> Search:
+        """Start the engine. A 2SAT solver that the model is beyond is refused at once."""
+        rng = as_generator(self.random_state)
+        search = Search(statement.data, statement.counts[1], self.method, rng, self.n_jobs)
+        if self.method.backend != "auto" and not search.solvers.ladder(narrow=True)[0].wide_clauses:
+            known = (rule.binary or rule.lazy for rule in statement.all_rules)
+            search.solvers.ladder(narrow=search.most <= 2 and all(known))
+        return search
+
+
+def suited(statement: Statement, objective: Objective, least: int = 1) -> Statement:
+    """The statement with as many clusters as the objective needs, if it makes sense there."""
+    if not isinstance(objective, Objective):
+        raise InputError(f"{objective!r} is not an objective, such as MinimizeDiameter()")
+    least, most = max(statement.counts[0], objective.least, least), statement.counts[1]
+    if least > most:
+        raise InputError(f"separation needs two clusters or more, but the model allows {most}")
+    objective.check(statement.data, least, most)
+    return statement if least == statement.counts[0] else replace(statement, counts=(least, most))
+
+
 class Run:
-    """The state of one call. Whatever stage the deadline interrupts, `best` holds valid labels."""
+    """The state of one call. Whatever stage the deadline interrupts, `best` holds valid labels.
+
+    `extra` rules narrow the search, and need a start that obeys them.
+    """
 
     def __init__(
         self,
-        search: Search,
+        statement: Statement,
         objective: Objective,
-        time_limit: float | None,
+        settings: Settings,
         progress: Callable[[Progress], object] | None = None,
+        extra: Rules | None = None,
     ) -> None:
-        self.search, self.objective, self.progress = search, objective, progress
+        self.statement = statement = suited(statement, objective)
+        self.objective, self.progress, self.extra = objective, progress, extra or Rules()
+        self.search = settings.search(statement)
         self.started = clock.stopwatch.now()
-        self.deadline = clock.Deadline.after(time_limit)
-        check = partial(final_check, search, objective.symmetric)
+        self.deadline = clock.Deadline.after(settings.time_limit)
+        check = partial(statement.checked, renumber=objective.symmetric)
         self.best = Best(check=check, changed=self._report)
         self.soft = replace(self.best)  # the same for the penalty
         self.conflict: Conflict | None = None
@@ -70,65 +116,77 @@ class Run:
 
     def solve(self, epsilon: float = 0, start: Ints | None = None) -> Result:
         """Optimise the objective, from the valid labels `start` if there are some."""
-        best, search = self.best, self.search
-        if self._begin(start):
-            with self._stage():
-                self._optimise(epsilon)
+        with self.search:
+            if self._begin(start):
+                with self._stage():
+                    self._optimise(epsilon)
+            return self._conclude()
+
+    def _conclude(self) -> Result:
+        best, objective, data = self.best, self.objective, self.statement.data
         if best.labels is None:
             status = Status.UNKNOWN if self.conflict is None else Status.INFEASIBLE
             return Result(status, self._stats(), conflict=self.conflict, objective=self._named())
-        optimal = self._bounded and self.objective.exact and best.closed()
-        certificate = Certificate() if optimal else None
+        optimal = self._bounded and objective.exact and best.closed()
+        certificate, centres = Certificate() if optimal else None, None
         with self._stage(grace=GRACE):
             certificate = self._certificate() if optimal else None
-            value = self.objective.sign * best.value
-            rules = self.objective.holding(search.data, best.labels, value)
+            rules = objective.holding(data, best.labels, objective.sign * best.value)
             if rules is not None and self._valued:
                 labels = self._compact(best.labels, rules)
-                if labels is not best.labels:
-                    best.replace(labels, self._evaluate(labels))
-        return replace(self._describe(best.labels, optimal), certificate=certificate)
+                if labels is not best.labels and not clearly_less(
+                    best.value, value := self._evaluate(labels)
+                ):
+                    best.replace(labels, value)
+        with self._stage(grace=1.5 * GRACE):
+            if (rows := objective.centres(data, best.labels)) is not None:
+                centres = {int(best.labels[row]): data.name(row) for row in rows}
+        return replace(
+            self._describe(best.labels, optimal), certificate=certificate, centres=centres
+        )
 
     def front(self, objective: DistanceObjective) -> ParetoFront:
         """Walk the staircase of diameter and separation."""
         found, complete, space = [], False, objective.space(self.search.data)
         diameter, closeness = Diameter(space), Closeness(space)
-        if self._begin(None) and self.soft.closed():
-            base = Rules(budget=self.soft.value) if self.soft.value else NO_RULES
-            with self._stage():
-                self.search.book.keep(None if self.soft.value else self.best.labels)
-                for labels, width, gap in Staircase(self.search, base, diameter, closeness).walk():
-                    labels = self._compact(labels, diameter.at_most(width) + closeness.at_most(gap))
-                    self.best.replace(labels, width)
-                    assert self.best.labels is not None
-                    result = self._describe(self.best.labels, optimal=True)
-                    found.append(replace(result, diameter=width, separation=-gap))
-                    self.search.book.keep(None if self.soft.value else labels)
-                complete = True
+        with self.search:
+            if self._begin(None) and self.soft.closed():
+                with self._stage():
+                    base = self.statement.within(self.soft.value)
+                    for labels, width, gap in Staircase(
+                        self.search, base, diameter, closeness
+                    ).walk():
+                        rules = diameter.at_most(width) + closeness.at_most(gap)
+                        self.best.replace(self._compact(labels, rules), width)
+                        assert self.best.labels is not None
+                        result = self._describe(self.best.labels, optimal=True)
+                        found.append(replace(result, diameter=width, separation=-gap))
+                    complete = True
         return ParetoFront(tuple(found), complete or bool(self.conflict), self.conflict)
 
-    def _begin(self, start: Ints | None) -> bool:
+    def _begin(self, labels: Ints | None) -> bool:
         """Find valid labels that break the least soft weight, or else a conflict."""
-        search, best, soft = self.search, self.best, self.soft
-        refuted = None
+        statement, search, best, soft = self.statement, self.search, self.best, self.soft
+        refutation = None
         with self._stage():
-            try:
-                labels = search.find() if start is None else start
-                soft.offer(labels, penalty(search, labels))
-            except Refuted as proof:
-                refuted = proof
-        if refuted:
+            if labels is None:
+                labels, refutation = (
+                    (answer := search.ask(statement.query)).labels,
+                    answer.refutation,
+                )
+            if labels is not None:
+                soft.offer(labels, statement.penalty.value(labels))
+        if refutation:
             with self._stage(grace=GRACE):
-                self.conflict = find_conflict(search, refuted)
+                self.conflict = find_conflict(search, statement, refutation)
                 self.timed_out = not self.conflict.minimal
         if soft.labels is None:
             return False
-        soft.prove(0.0)
+        soft.prove(0)
         if soft.value:
             with self._stage(share=0.8):
-                least_penalty(search, soft)
+                least_penalty(search, statement.penalty, soft, statement.query + self.extra)
         best.labels, self._bounded = soft.labels, not soft.value
-        search.book.keep(soft.labels)
         with self._stage(grace=GRACE / 2):
             best.value, self._valued = self._evaluate(soft.labels), True
         self._report()
@@ -136,20 +194,26 @@ class Run:
 
     def _optimise(self, epsilon: float) -> None:
         """First keep the very soft constraints that are kept now; then any that weigh as much."""
-        self.search.tests = 0
-        self.objective.optimise(self.search, self.best, NO_RULES, epsilon)
-        if self.soft.value and self.soft.closed() and self.objective.exact:
-            self.search.book.keep(None)
-            self.best.bound, self.best.witness, self._bounded = -math.inf, None, True
-            self.objective.optimise(self.search, self.best, Rules(budget=self.soft.value), epsilon)
+        search, best, soft = self.search, self.best, self.soft
+        assert soft.labels is not None
+        search.questions = 0
+        self.objective.optimise(search, best, self._keeping(soft.labels), epsilon)
+        if soft.value and soft.closed() and self.objective.exact:
+            best.bound, best.witness, self._bounded = -math.inf, None, True
+            base = self.statement.within(soft.value) + self.extra
+            self.objective.optimise(search, best, base, epsilon)
+
+    def _keeping(self, labels: Ints) -> Query:
+        return self.statement.keeping(labels) + self.extra
 
     def _evaluate(self, labels: Ints) -> float:
         return self.objective.sign * self.objective.evaluate(self.search.data, labels)
 
     def _compact(self, labels: Ints, rules: Rules) -> Ints:
-        self.search.book.keep(labels)
+        count = count_clusters(labels)
         with clock.share(0.5):
-            labels = compact(self.search, rules, labels)
+            same_count = Rules(ClusterCount(count, count))
+            labels = compact(self.search, self._keeping(labels) + rules, labels, same_count)
         return labels
 
     def _named(self) -> Objective | None:
@@ -164,21 +228,20 @@ class Run:
 
     def _describe(self, labels: Ints, optimal: bool) -> Result:
         value, bound = self._value_and_bound()
-        by_thresholds = self.objective.beating(self.search.data, 1) is not None
-        if bound is not None and by_thresholds and self.best.contradicts_bound():
+        if bound is not None and self.best.witness and self.best.contradicts_bound():
             raise SolverError("the backend refuted a threshold that valid labels then met")
-        data, soft = self.search.data, [c for c in self.search.constraints if not c.is_hard]
+        statement = self.statement
         with clock.suspended():  # labels are never returned without this
-            paid = total_cost(data, soft, labels)
+            paid = statement.broken_weight(labels)
         return Result(
             Status.OPTIMAL if optimal else Status.FEASIBLE,
             self._stats(),
-            _read_only(labels),
+            read_only(labels.astype(np.int64)),
             value,
             value if optimal else bound,
-            broken=LazyList(partial(_given_up, data, soft, labels)) if paid else [],
+            broken=LazyList(partial(_given_up, statement, labels)) if paid else [],
             penalty=paid,
-            penalty_bound=paid if self.soft.closed() else min(paid, self.soft.bound),
+            penalty_bound=paid if self.soft.closed() else min(paid, self._weight(self.soft.bound)),
             certificate=Certificate() if optimal else None,
             objective=self._named(),
         )
@@ -186,11 +249,15 @@ class Run:
     def _certificate(self) -> Certificate:
         data, witness = self.search.data, self.best.witness
         tree = self.objective.tree(data)
-        rows = witness() if witness and self.objective.beating(data, 1) else None
-        if rows is None or self.search.book.has_soft:
+        rows = witness() if witness else None
+        if rows is None or len(self.statement.penalty):
             return Certificate(tree=tree)
-        constraints = parts_within(self.search.constraints, data, rows) if len(rows) else ()
+        constraints = parts_within(self.statement.constraints, data, rows) if len(rows) else ()
         return Certificate(tuple(map(data.name, rows.tolist())), tuple(constraints), tree)
+
+    def _weight(self, penalty: float) -> float:
+        """An integer penalty in the user's units."""
+        return float(penalty / self.statement.penalty.scale)
 
     def _stats(self) -> Stats:
         search = self.search
@@ -198,7 +265,7 @@ class Run:
             backend=search.solvers.busiest(two_clusters=search.most <= 2),
             seconds=clock.stopwatch.now() - self.started,
             sat_calls=search.solvers.calls.total(),
-            threshold_tests=search.tests,
+            threshold_tests=search.questions,
             working_set=len(search.working.rows),
             timed_out=self.timed_out or self.deadline.left() < 0,
         )
@@ -207,17 +274,11 @@ class Run:
         if self.progress:
             labels = self.soft.labels if self.best.labels is None else self.best.labels
             seconds = clock.stopwatch.now() - self.started
-            shown = None if labels is None else _read_only(labels)
-            broken = None if labels is None else self.soft.value
+            shown = None if labels is None else read_only(labels.astype(np.int64))
+            broken = None if labels is None else self._weight(self.soft.value)
             self.progress(Progress(seconds, shown, *self._value_and_bound(), broken))
 
 
-def _given_up(data: Data, soft: list[Constraint], labels: Ints) -> list[Constraint | None]:
+def _given_up(statement: Statement, labels: Ints) -> list[Constraint | None]:
     with clock.suspended():
-        return [found.constraint for found in violations(data, soft, labels)]
-
-
-def _read_only(labels: Ints) -> np.ndarray:
-    array = labels.astype(np.int64)
-    array.flags.writeable = False
-    return array
+        return [found.constraint for found in statement.soft_violations(labels)]

@@ -2,18 +2,16 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, holds
-from satclust.constraints.encoder import compile_rules, refine_rules
-from satclust.constraints.rules import Rules
-from satclust.engine.check import violations
-from satclust.engine.formula import plain_formula
+from satclust.constraints.base import Constraint
+from satclust.constraints.statement import Statement
+from satclust.engine.attempt import Lessons
 from satclust.errors import InputError
 from satclust.model import Model
 from satclust.native import Ints, ints
+from satclust.rules.formula import Formula, Guarded
 from satclust.sat.backend import Answer, Backend
 from satclust.sat.cnf import CNF
 from satclust.sat.solvers import QUICK, Solvers
@@ -43,16 +41,12 @@ def check_constraint(
         if k**points.n > MAX_LABELLINGS:
             raise InputError(f"{points.n} points in {k} clusters are too many to enumerate")
         labellings = [ints(each) for each in itertools.product(range(k), repeat=points.n)]
-        cost = [
-            sum(v.weight for v in violations(points, [constraint], each)) for each in labellings
-        ]
+        statement = Statement(points, [constraint], (1, k))
+        cost = [sum(found.weight for found in statement.violations(each)) for each in labellings]
         if constraint.symmetric:
             _check_symmetry(constraint, labellings, cost, k)
-        rules = compile_rules([constraint], points, k)
-        for labels in labellings:
-            rules = _taught(rules, model, labels)
         for labels, wanted, paid in zip(
-            labellings, cost, _prices(rules, labellings, k), strict=True
+            labellings, cost, _prices(statement, labellings), strict=True
         ):
             if not np.isclose(wanted, paid):
                 fault = "allow too much" if paid < wanted else "forbid too much"
@@ -76,31 +70,37 @@ def _check_symmetry(
             )
 
 
-def _taught(rules: Rules, model: Model, labels: Ints) -> Rules:
-    """Add what each lazy constraint says against `labels`, which must rule those labels out."""
-    data, k = model.data, model.counts[1]
-    for lazy in (each for each in rules.opaque if each.lazy and not holds(each, data, labels)):
-        lesson = refine_rules(lazy, data, k, labels)
-        if _prices(compile_rules([lazy], data, k) + lesson, [labels], k) == [0]:
-            raise AssertionError(
-                f"the clauses of {lazy!r} allow too much: with {k} clusters, labels "
-                f"{labels.tolist()} violate it, but refine does not rule them out"
-            )
-        rules += lesson
-    wishes = tuple(wish._replace(rules=_taught(wish.rules, model, labels)) for wish in rules.wishes)
-    return replace(rules, wishes=wishes)
-
-
-def _prices(rules: Rules, labellings: list[Ints], k: int) -> list[float]:
-    """What the clauses charge for each labelling: infinite if they forbid it."""
-    formula, prices = plain_formula(len(labellings[0]), rules, k), []
+def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
+    """What the clauses charge for each labelling, once lazy rules have had their say on all."""
+    n, k, scale = statement.data.n, statement.counts[1], statement.penalty.scale
+    formula, lessons = Formula.plainly(n, k), Lessons()
+    formula.state(statement.all_rules)
     with Solvers(QUICK).open(formula.cnf, narrow=False) as session:
-        for labels in labellings:
-            fixed = formula.member[np.arange(len(labels)), labels].tolist()
-            options = [([], np.inf), *(([kept], weight) for kept, weight in formula.cnf.soft)]
-            prices.append(
-                sum(w for more, w in options if session.solve(fixed + more).values is None)
-            )
+
+        def allowed(labels: Ints, *kept: int) -> bool:
+            fixed, taught = [*formula.member[np.arange(n), labels].tolist(), *kept], list[Guarded]()
+            while (values := session.solve(fixed).values) is not None:
+                in_force = formula.in_force(values)
+                broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
+                if not broken:
+                    return True
+                if any(each in taught for each in broken):
+                    raise AssertionError(
+                        f"the clauses of {statement.constraints[0]!r} allow too much: with {k} "
+                        f"clusters, labels {labels.tolist()} violate it, but refine does not rule "
+                        "them out"
+                    )
+                lessons.learn(formula, broken, labels)
+                taught += broken
+            return False
+
+        for _ in range(2):  # a cut must also spare the labellings that came before it
+            prices = [
+                sum(float(w / scale) for kept, w in formula.soft if not allowed(labels, kept))
+                if allowed(labels)
+                else np.inf
+                for labels in labellings
+            ]
     return prices
 
 

@@ -24,6 +24,12 @@ def separation(x, labels, dims=None):
     return min(across, default=math.inf)
 
 
+def radius(x, labels, dims=None):
+    mates = [[b for b in range(len(x)) if labels[b] == label] for label in labels]
+    reach = [max(distance(x, a, b, dims) for b in mates[a]) for a in range(len(x))]
+    return max(min(reach[a] for a in cluster) for cluster in mates)
+
+
 def inertia(x, labels):
     total = 0.0
     for cluster in set(labels):
@@ -62,6 +68,8 @@ def breaks(c, x, labels):
             holds = labels[c.point] != c.cluster
         case "MaxDiameter":
             holds = at_most(diameter(x, labels, c.dims, c.cluster), c.limit)
+        case "MaxRadius":
+            holds = at_most(radius(x, labels, c.dims), c.limit)
         case "MinSeparation":
             holds = at_most(c.limit, separation(x, labels, c.dims))
         case "TwoDiameter":
@@ -98,6 +106,8 @@ def value(objective, x, labels):
     match type(objective).__name__:
         case "MinimizeDiameter":
             return diameter(x, labels, dims)
+        case "MinimizeRadius":
+            return radius(x, labels, dims)
         case "MaximizeSeparation":
             return separation(x, labels, dims)
         case "MinimizeRatio":

@@ -12,7 +12,7 @@ DIMS = st.sampled_from([None, None, 0, (1,)])
 LIMITS = st.sampled_from([0, 1, 1.5, 2, 3, 4, 5, 2**0.5])
 PAIRWISE = ("must", "cannot", "links", "diameter", "separation")
 TWO_SAT = (*PAIRWISE, "in", "not in", "one diameter")
-HARD = (*TWO_SAT, "size", "implies", "loners")
+HARD = (*TWO_SAT, "size", "radius", "implies", "loners")
 
 
 class Case(NamedTuple):
@@ -35,6 +35,7 @@ def constraint(n, k, kinds):
         "cannot": some.map(lambda points: sc.CannotLink(*points)),
         "links": st.builds(sc.Links, st.lists(pair, max_size=2), st.lists(pair, max_size=4)),
         "diameter": st.builds(sc.MaxDiameter, LIMITS, dims=DIMS),
+        "radius": st.builds(sc.MaxRadius, LIMITS.map(lambda d: d / 2 + 0.5), dims=DIMS),
         "separation": st.builds(sc.MinSeparation, LIMITS.map(lambda d: d / 2), dims=DIMS),
         "in": st.builds(sc.InCluster, point, cluster),
         "not in": st.builds(sc.NotInCluster, point, cluster),

@@ -16,7 +16,7 @@ from sklearn.datasets import load_digits, load_wine
 
 import satclust as sc
 from satclust import Model
-from satclust.engine.problem import bucket
+from satclust.graph.sparse import Graph
 
 X = [[0, 0], [1, 0], [5, 5]]
 FRAME = pd.DataFrame(X, columns=["a", "b"])
@@ -174,12 +174,12 @@ def test_ctrl_c_leaves_no_process_and_a_usable_interpreter():
 
 def test_ctrl_c_inside_a_compiled_call_is_still_a_keyboard_interrupt():
     keys = np.zeros(2_000_000, np.int32)
-    bucket(keys, 1)
+    Graph.by_key(keys, 1)
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.02, _thread.interrupt_main).start()
             while True:
-                bucket(keys, 1)
+                Graph.by_key(keys, 1)
 
 
 def test_a_killed_solver_gives_a_clear_error():

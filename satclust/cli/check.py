@@ -6,7 +6,7 @@ from satclust.cli.console import Exit, itemise, show
 from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.summary import cluster_table
-from satclust.report.clusters import measure_clusters
+from satclust.cluster_stats import measure_clusters
 
 
 def run(options: Options) -> Exit:

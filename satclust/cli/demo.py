@@ -15,7 +15,7 @@ from satclust.cli.outputs import check_outputs
 from satclust.cli.progress import activity
 from satclust.cli.solve import write_files
 from satclust.cli.summary import cluster_table, repair_list
-from satclust.report.clusters import measure_clusters
+from satclust.cluster_stats import measure_clusters
 
 INTRODUCTION = "150 iris flowers, measured in centimetres. Make 3 clusters, as narrow as possible:"
 MUST = (("versicolor-7", "versicolor-30"), ("virginica-9", "virginica-23"))

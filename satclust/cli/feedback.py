@@ -18,9 +18,9 @@ from satclust.cli.session import Session
 from satclust.cli.solve import conclude
 from satclust.cli.spec import Spec
 from satclust.cli.summary import cluster_table, conflict_facts
+from satclust.cluster_stats import measure_clusters
 from satclust.errors import InputError
 from satclust.files.output import write_table
-from satclust.report.clusters import measure_clusters
 from satclust.report.constraints import one_by_one
 
 

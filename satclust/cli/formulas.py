@@ -8,13 +8,13 @@ from typing import Any
 import click
 import numpy as np
 
+from satclust.audit.cross_check import Entry
 from satclust.cli.console import Exit, show, warn
 from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_text
 from satclust.cli.progress import activity
 from satclust.files.formulas import defuse
-from satclust.proof.cross_check import Entry
 
 
 def cross_check(options: Options, backends: tuple[str, ...], dimacs: Path | None) -> Exit:

@@ -11,8 +11,8 @@ from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture, write_text
 from satclust.cli.progress import activity, solve_interruptibly
 from satclust.cli.summary import cluster_table, repair_list, result_facts
+from satclust.cluster_stats import measure_clusters
 from satclust.files.output import write_table
-from satclust.report.clusters import measure_clusters
 
 REPAIR_SECONDS = 10
 EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}

@@ -5,7 +5,7 @@ from typing import Any
 
 import satclust as sc
 from satclust.cli.console import itemise, tabulate
-from satclust.report.clusters import Cluster
+from satclust.cluster_stats import Cluster
 
 _SHOWN = 20
 

@@ -6,15 +6,12 @@ import dataclasses
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
 from satclust.errors import InputError
-from satclust.native import Bools, Ints
-
-if TYPE_CHECKING:
-    from satclust.constraints.encoder import Encoder
+from satclust.native import Bools, Ints, ints, read_only
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,23 +72,15 @@ class Constraint:
         """Yield what `labels`, an array by row, breaks. This is the definition: use no SAT."""
         raise NotImplementedError
 
-    def encode(self, enc: Encoder) -> None:
-        """State the whole constraint once."""
+    def encode(self, enc: Any) -> None:
+        """State the whole constraint once, through an `Encoder`."""
 
-    def refine(self, enc: Encoder, labels: Ints) -> None:
+    def refine(self, enc: Any, labels: Ints) -> None:
         """State a part of the constraint that `labels`, which violates it, does not satisfy."""
 
     def times_broken(self, data: Data, labels: Ints) -> int:
         """How many times `labels` breaks it, for `Soft`: once at most, unless it is separable."""
         return int(not holds(self, data, labels))
-
-    def broken_weight(self, data: Data, labels: Ints) -> float:
-        """The weight of the violations: infinite if any is hard."""
-        total = 0.0
-        for found in violations_of(self, data, labels):
-            if (total := total + found.weight) == math.inf:
-                break
-        return total
 
     def check(self, data: Data, n_clusters: int) -> None:
         """Raise `InputError` if the constraint makes no sense with at most `n_clusters`."""
@@ -149,7 +138,7 @@ def _several(item: Any) -> bool:
 
 def violations_of(constraint: Constraint, data: Data, labels: Ints) -> Iterator[Violation]:
     """A constraint's violations, with a clear error if it gives something else."""
-    given = constraint.violations(data, labels)
+    given = constraint.violations(data, read_only(labels))
     for found in given if isinstance(given, Iterable) else [given]:
         if not isinstance(found, Violation):
             name = type(constraint).__name__
@@ -158,8 +147,14 @@ def violations_of(constraint: Constraint, data: Data, labels: Ints) -> Iterator[
 
 
 def holds(constraint: Constraint, data: Data, labels: Ints) -> bool:
-    """Whether the constraint has no violation. This stops at the first."""
-    return all(False for _ in violations_of(constraint, data, labels))
+    """Whether the constraint has no hard violation. This stops at the first."""
+    return not any(found.hard for found in violations_of(constraint, data, labels))
+
+
+def faulty_rows(constraint: Constraint, data: Data, labels: Ints) -> Ints | None:
+    """None if the constraint holds, and otherwise the rows that its violations name."""
+    found = [each.rows for each in violations_of(constraint, data, labels) if each.hard]
+    return ints([row for rows in found for row in rows]) if found else None
 
 
 def as_written(value: Any, positional: int) -> str:

@@ -25,7 +25,7 @@ from satclust.data.inputs import plain
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.data.space import Space
-from satclust.data.tolerance import narrowed, widened
+from satclust.data.tolerance import narrowed
 from satclust.errors import InputError
 from satclust.native import Ints
 
@@ -56,7 +56,9 @@ class Measured:
         return f" in column{'s' * (len(names) > 1)} {listing(names)}"
 
 
-class _Limit(Measured, Constraint):
+class DistanceLimit(Measured, Constraint):
+    """What the limits on distances share."""
+
     def check(self, data: Data, n_clusters: int) -> None:
         self.space(data)
 
@@ -72,18 +74,14 @@ class _Limit(Measured, Constraint):
     def _too_wide(
         self, data: Data, labels: Ints, limit: float, cluster: int | None
     ) -> Iterator[Violation]:
-        limit = self._at_most(data, limit)
-        if cluster is None:
-            found = extent.wide_pairs(self.space(data), labels, limit)
-        else:
-            found = iter([extent.diameter(self.space(data), labels, cluster)])
-        for pair in found:
-            if pair.distance > widened(limit):
-                yield self._violation(data, pair, f"share cluster {labels[pair.a]}")
+        for pair in extent.wide_pairs(
+            self.space(data), labels, self._at_most(data, limit), cluster
+        ):
+            yield self._violation(data, pair, f"share cluster {labels[pair.a]}")
 
 
 @dataclass(frozen=True, repr=False)
-class MaxDiameter(_Limit):
+class MaxDiameter(DistanceLimit):
     """No two points of a cluster, or of that one `cluster`, are more than `limit` apart."""
 
     limit: float
@@ -117,7 +115,7 @@ class MaxDiameter(_Limit):
 
 
 @dataclass(frozen=True, repr=False)
-class MinSeparation(_Limit):
+class MinSeparation(DistanceLimit):
     """No two points of different clusters are less than `limit` apart."""
 
     limit: float
@@ -149,7 +147,7 @@ class MinSeparation(_Limit):
 
 
 @dataclass(frozen=True, repr=False)
-class TwoDiameter(_Limit):
+class TwoDiameter(DistanceLimit):
     """With two clusters, cluster 0 has diameter at most `first` and cluster 1 at most `second`."""
 
     first: float

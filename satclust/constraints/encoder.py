@@ -2,19 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from satclust import clock
-from satclust.constraints.base import Constraint, require_cluster
-from satclust.constraints.rules import Gap, Load, Rules, Script, Width, Wish
+from satclust.constraints.base import Constraint, faulty_rows, require_cluster
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
 from satclust.data.space import Space
 from satclust.errors import InputError
-from satclust.native import Ints, pairs
+from satclust.native import Ints, pairs, read_only
+from satclust.rules.base import Rule, Rules
+from satclust.rules.clauses import HELPER, MEMBER, SAME, Atom, Clauses
+from satclust.rules.defined import DefinedRule
+from satclust.rules.diameter import DiameterLimit
+from satclust.rules.links import Apart, Together
+from satclust.rules.membership import Assigned, Excluded
+from satclust.rules.separation import SeparationLimit
+from satclust.rules.sizes import SizeLimit
 
 
 class Encoder:
@@ -27,46 +35,41 @@ class Encoder:
     ----------
     data
         The model's points.
+    preferred
+        The constraints given to `prefer`, with their weights.
     """
 
     def __init__(self, data: Data, n_clusters: int) -> None:
         self.data, self._k = data, n_clusters
-        self._reads = 0  # of n_clusters
-        self._n_variables = data.n * n_clusters
+        self.preferred: list[tuple[Constraint, float]] = []
+        self._read_count = False
+        self._rules: list[Rule] = []
+        self._pairs: dict[Any, list[tuple[int, int]]] = defaultdict(list)  # by class of rule
+        self._blocks: dict[Any, list[Ints]] = defaultdict(list)
+        self._atoms: dict[Atom, int] = {}
         self._clauses: list[list[int]] = []
-        self._same: dict[tuple[int, int], int] = {}
-        self._items: dict[str, list[Any]] = defaultdict(list)  # by field of Rules
-        self._blocks: dict[str, list[Any]] = defaultdict(list)
 
     @property
     def n_clusters(self) -> int:
         """Labels run from 0 to `n_clusters - 1`. Some of these clusters may end up empty."""
-        self._reads += 1
+        self._read_count = True
         return self._k
 
     def member(self, row: int, cluster: int) -> int:
         """The literal "this row is in this cluster". Negate a literal with a minus sign."""
         require_cluster(cluster)
-        if cluster < self._k:
-            return 1 + self._row(row) * self._k + int(cluster)
-        never = self.new_variable()
-        self.add_clause([-never])
-        return never
+        return self._variable(Atom(MEMBER, self._row(row), int(cluster)))
 
     def same(self, a: int, b: int) -> int:
         """The literal "these rows share a cluster"."""
-        key = (min(a, b), max(a, b))
-        if key not in self._same:
-            same = self._same[key] = self.new_variable()
-            for cluster in range(self._k):
-                first, second = self.member(a, cluster), self.member(b, cluster)
-                self._clauses += [[-first, -second, same], [-same, -first, second]]
-        return self._same[key]
+        return self._variable(Atom(SAME, *sorted([self._row(a), self._row(b)])))
 
     def new_variable(self) -> int:
         """A helper variable, valid for this call of `encode` or `refine`."""
-        self._n_variables += 1
-        return self._n_variables
+        return self._variable(Atom(HELPER, 0, len(self._atoms)))
+
+    def _variable(self, atom: Atom) -> int:
+        return self._atoms.setdefault(atom, len(self._atoms) + 1)
 
     def add_clause(self, literals: Iterable[int]) -> None:
         """At least one of the literals is true."""
@@ -75,98 +78,115 @@ class Encoder:
             raise InputError(f"add_clause takes a list of literals, not {literals!r}")
         clause = list(literals)
         for literal in clause:
-            if not is_whole(literal) or not 0 < abs(literal) <= self._n_variables:
+            if not is_whole(literal) or not 0 < abs(literal) <= len(self._atoms):
                 raise InputError(f"{literal!r} is not a literal from member, same or new_variable")
         self._clauses.append([int(literal) for literal in clause])
 
     def together(self, a: ArrayLike, b: ArrayLike) -> None:
         """Two rows share a cluster. Two arrays of rows state that for each position."""
-        self._link("must", a, b)
+        self._link(Together, a, b)
 
     def apart(self, a: ArrayLike, b: ArrayLike) -> None:
         """Two rows, or the matching rows of two arrays, are in different clusters."""
-        self._link("cannot", a, b)
+        self._link(Apart, a, b)
 
     def assign(self, row: int, cluster: int) -> None:
         """The row has this label."""
-        self._items["pins"].append((self._row(row), cluster))
+        self._pairs[Assigned].append((self._row(row), cluster))
 
     def exclude(self, row: int, cluster: int) -> None:
         """The row does not have this label."""
-        self._items["bans"].append((self._row(row), cluster))
+        self._pairs[Excluded].append((self._row(row), cluster))
 
     def limit_diameter(self, space: Space, limit: float, cluster: int | None = None) -> None:
         """No two points of a cluster, or of that one, are more than `limit` apart in `space`."""
-        self._items["widths"].append(Width(space, float(limit), cluster))
+        self.add_rule(DiameterLimit(space, float(limit), cluster))
 
     def limit_separation(self, space: Space, limit: float) -> None:
         """No two points of different clusters are less than `limit` apart in `space`."""
-        self._items["gaps"].append(Gap(space, float(limit)))
+        self.add_rule(SeparationLimit(space, float(limit)))
 
     def limit_size(
         self, weights: ArrayLike, low: float, high: float, cluster: int | None = None
     ) -> None:
         """Every non-empty cluster, or that one, weighs from `low` to `high`; weights are by row."""
-        load = Load(np.asarray(weights, float), float(low), float(high), cluster)
-        self._items["loads"].append(load)
+        self.add_rule(SizeLimit(np.asarray(weights, float), float(low), float(high), cluster))
+
+    def add_rule(self, rule: Rule) -> None:
+        """A rule holds. This is the way in for a new kind with fast paths of its own."""
+        self._rules.append(rule)
 
     def require(self, constraint: Constraint) -> None:
         """Another constraint holds."""
-        before = len(self._clauses) + self._reads
-        constraint.encode(self)
-        if constraint.lazy or len(self._clauses) + self._reads > before:
-            self._items["opaque"].append(constraint)
+        own = Encoder(self.data, self._k)
+        constraint.encode(own)
+        self.preferred += own.preferred
+        if own._read_count:
+            state = partial(_stated, constraint, self.data)
+            self.add_rule(DefinedRule(self._definition(constraint), constraint.symmetric, state))
+        else:
+            self._rules += own._rules + own._raw_clauses(constraint)
+            for kind, listed in own._pairs.items():
+                self._pairs[kind] += listed
+            for kind, blocks in own._blocks.items():
+                self._blocks[kind] += blocks
+        if constraint.lazy:
+            definition, refine = self._definition(constraint), partial(_cuts, constraint, self.data)
+            self.add_rule(DefinedRule(definition, constraint.symmetric, refine=refine))
 
     def prefer(self, constraint: Constraint, weight: float) -> None:
         """Another constraint holds, or `weight` is paid."""
-        rules = compile_rules([constraint], self.data, self._k)
-        if rules.has_soft:
-            raise InputError(f"{constraint!r} is soft already")
-        links = np.concatenate([rules.must, rules.cannot])
-        only_links = rules.pairwise and not rules.widths and not rules.gaps
-        if only_links and (constraint.separable or len(links) == 1):
-            counts = [len(rules.must), len(rules.cannot)]
-            self._blocks["soft_pairs"].append(links)
-            self._blocks["soft_costs"].append(np.repeat([-float(weight), weight], counts))
-        else:
-            self._items["wishes"].append(Wish(constraint, rules, float(weight)))
+        self.preferred.append((constraint, weight))
+
+    def _definition(self, constraint: Constraint) -> "partial[Ints | None]":
+        return partial(faulty_rows, constraint, self.data)
+
+    def _raw_clauses(self, author: Constraint) -> list[Rule]:
+        if not self._clauses:
+            return []
+        return [Clauses(self._clauses, list(self._atoms), self._definition(author))]
 
     def _row(self, row: Any) -> int:
         if not is_whole(row) or not 0 <= row < self.data.n:
             raise InputError(f"{row!r} is not a row; enc.data.row(point) gives the row of an id")
         return int(row)
 
-    def _link(self, kind: str, a: ArrayLike, b: ArrayLike) -> None:
+    def _link(self, kind: type[Rule], a: ArrayLike, b: ArrayLike) -> None:
         if is_whole(a) and is_whole(b):
-            self._items[kind].append((self._row(a), self._row(b)))
+            self._pairs[kind].append((self._row(a), self._row(b)))
         elif (ends := np.column_stack(np.broadcast_arrays(a, b))).size:
             self._row(ends.min())
             self._row(ends.max())
             self._blocks[kind].append(pairs(ends))
 
     def rules(self) -> Rules:
-        """Everything recorded so far."""
-        found: dict[str, Any] = {name: tuple(items) for name, items in self._items.items()}
-        for name in ("must", "cannot", "pins", "bans"):
-            found[name] = pairs(found.get(name, ()))
-        for name, blocks in self._blocks.items():
-            found[name] = np.concatenate([found[name], *blocks] if name in found else blocks)
-        if self._clauses:
-            found["scripts"] = (Script(self._clauses, self.data.n, self._k),)
-        return Rules(**found)
+        """What has been stated, but for raw clauses. All the pairs of one kind make one rule."""
+        merged = []
+        for kind in Together, Apart, Assigned, Excluded:
+            blocks = self._blocks[kind] + [pairs(self._pairs[kind])] * bool(self._pairs[kind])
+            if blocks:
+                merged.append(kind(blocks[0] if len(blocks) == 1 else np.concatenate(blocks)))
+        return Rules(*merged, *self._rules)
 
 
-def compile_rules(constraints: Iterable[Constraint], data: Data, n_clusters: int) -> Rules:
-    """What the constraints state up front."""
+def encoded(constraints: Iterable[Constraint], data: Data, n_clusters: int) -> Encoder:
+    """An encoder in which the constraints have stated themselves."""
     enc = Encoder(data, n_clusters)
     for constraint in constraints:
         clock.check()
         enc.require(constraint)
-    return enc.rules()
+    return enc
 
 
-def refine_rules(constraint: Constraint, data: Data, n_clusters: int, labels: Ints) -> Rules:
-    """What a lazy constraint states against `labels`."""
+def _stated(constraint: Constraint, data: Data, n_clusters: int) -> Rules:
     enc = Encoder(data, n_clusters)
-    constraint.refine(enc, labels)
-    return enc.rules()
+    constraint.encode(enc)
+    return Rules(enc.rules(), *enc._raw_clauses(constraint))
+
+
+def _cuts(constraint: Constraint, data: Data, labels: Ints, n_clusters: int) -> Rules:
+    enc = Encoder(data, n_clusters)
+    constraint.refine(enc, read_only(labels))
+    if enc.preferred:
+        raise InputError(f"refine of {constraint!r} calls prefer, which only encode may")
+    return Rules(enc.rules(), *enc._raw_clauses(constraint))

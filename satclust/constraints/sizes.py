@@ -16,9 +16,9 @@ from satclust.constraints.base import (
 from satclust.constraints.encoder import Encoder
 from satclust.data.inputs import as_typed, plain, precision_of
 from satclust.data.points import Data
-from satclust.data.tolerance import narrowed, widened
 from satclust.errors import InputError
 from satclust.native import Floats, Ints
+from satclust.rules.sizes import SizeLimit
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,12 +63,9 @@ class ClusterSize(Constraint):
             require_cluster(self.cluster, n_clusters)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        weights, low, high = self._limits(data)
-        sizes = np.bincount(labels, weights, minlength=(self.cluster or 0) + 1)
-        used = np.flatnonzero(np.bincount(labels))
-        for cluster in used if self.cluster is None else [self.cluster]:
-            if not narrowed(low) <= sizes[cluster] <= widened(high):
-                yield Violation(self, (), f"cluster {cluster} has size {sizes[cluster]:.10g}")
+        misfits = SizeLimit(*self._limits(data), self.cluster).misfits(labels)
+        for cluster, size in zip(*misfits, strict=True):
+            yield Violation(self, (), f"cluster {cluster} has size {size:.15g}")
 
     def encode(self, enc: Encoder) -> None:
         enc.limit_size(*self._limits(enc.data), self.cluster)
@@ -84,7 +81,7 @@ class ClusterSize(Constraint):
 
     def describe(self, data: Data) -> str:
         limits = {"at least": self.at_least, "at most": self.at_most}
-        amount = " and ".join(f"{word} {v:.10g}" for word, v in limits.items() if v is not None)
+        amount = " and ".join(f"{word} {v:.15g}" for word, v in limits.items() if v is not None)
         which = "each cluster" if self.cluster is None else f"cluster {self.cluster}"
         if self.weights is None:
             return f"{which} must hold {amount} points"

@@ -56,9 +56,6 @@ class Soft(Constraint):
             broken = self if part is None else Soft(part, self.weight)
             yield replace(found, constraint=broken, weight=self.weight)
 
-    def broken_weight(self, data: Data, labels: Ints) -> float:
-        return self.weight * self.constraint.times_broken(data, labels)
-
     def encode(self, enc: Encoder) -> None:
         enc.prefer(self.constraint, self.weight)
 

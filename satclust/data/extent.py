@@ -56,11 +56,15 @@ def widest_pair(space: Space, rows: Ints, above: float = -1.0) -> Pair | None:
         start = rows[space.between(rows, partner).argmax()]
 
 
-def _small_and_large(space: Space, labels: Ints) -> tuple[np.ndarray, list[Ints]]:
+def _small_and_large(
+    space: Space, labels: Ints, cluster: int | None
+) -> tuple[np.ndarray, list[Ints]]:
     """Rows (distance, a, b) for the widest pair of each small cluster, and the large clusters."""
+    found = [np.zeros((0, 3))]
+    if cluster is not None:
+        return found[0], [ints(np.flatnonzero(labels == cluster))] if cluster in labels else []
     order, starts = _sort(labels)
     sizes = np.diff(starts)
-    found = [np.zeros((0, 3))]
     for size in np.unique(sizes[sizes <= _SMALL]):
         members = order[starts[:-1][sizes == size, None] + np.arange(size)]
         a, b = (members[:, ends] for ends in np.triu_indices(size, 1 if size > 1 else 0))
@@ -71,10 +75,12 @@ def _small_and_large(space: Space, labels: Ints) -> tuple[np.ndarray, list[Ints]
     return np.concatenate(found), large
 
 
-def wide_pairs(space: Space, labels: Ints, limit: float) -> Iterator[Pair]:
-    """The widest pair of each cluster whose diameter exceeds `limit`."""
+def wide_pairs(
+    space: Space, labels: Ints, limit: float, cluster: int | None = None
+) -> Iterator[Pair]:
+    """The widest pair of each cluster, or of that one, whose diameter exceeds `limit`."""
     cutoff = widened(limit)
-    small, large = _small_and_large(space, labels)
+    small, large = _small_and_large(space, labels, cluster)
     for distance, a, b in small[small[:, 0] > cutoff]:
         yield Pair(float(distance), int(a), int(b))
     for rows in large:
@@ -85,13 +91,10 @@ def wide_pairs(space: Space, labels: Ints, limit: float) -> Iterator[Pair]:
 def diameter(space: Space, labels: Ints, cluster: int | None = None) -> Pair:
     """The widest pair within any cluster, or within one. An empty cluster has diameter 0."""
     best = Pair(0.0, 0, 0)
-    if cluster is None:
-        small, large = _small_and_large(space, labels)
-        if len(small):
-            distance, a, b = small[small[:, 0].argmax()]
-            best = Pair(float(distance), int(a), int(b))
-    else:
-        large = [ints(np.flatnonzero(labels == cluster))] if cluster in labels else []
+    small, large = _small_and_large(space, labels, cluster)
+    if len(small):
+        distance, a, b = small[small[:, 0].argmax()]
+        best = Pair(float(distance), int(a), int(b))
     for rows in large:
         best = widest_pair(space, rows, best.distance) or best
     return best

@@ -172,7 +172,7 @@ class _CoordinateSpace(Space):
         self.n, self.x = len(x), x
 
     @cached_property
-    def sketch(self) -> Floats:
+    def embedding(self) -> Floats:
         return self.x
 
 

@@ -36,7 +36,7 @@ class NormSpace(Space):
         self.x = frozen(coordinates)
 
     @cached_property
-    def sketch(self) -> Floats:
+    def embedding(self) -> Floats:
         return self.x
 
     @cached_property

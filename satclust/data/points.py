@@ -171,9 +171,9 @@ class Data:
         return tuple(found)
 
     @property
-    def sketch(self) -> Floats:
+    def embedding(self) -> Floats:
         """Coordinates in which a compact cluster is round. With no geometry, no columns."""
-        return self.space().sketch if self.has_distances else frozen(np.zeros((self.n, 0)))
+        return self.space().embedding if self.has_distances else frozen(np.zeros((self.n, 0)))
 
     def source(self) -> Any:
         """Coordinates, a matrix or a count, from which these points can be made again."""

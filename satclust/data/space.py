@@ -36,6 +36,7 @@ class Space(ABC):
     n: int
     #: The relative precision of the numbers that the user gave, if it is less than a double's.
     precision = 0.0
+    _farthest = ints([])
 
     def slack(self, limit: float) -> float:
         """How far the rounding of the input may have moved a distance that was meant as `limit`."""
@@ -90,6 +91,21 @@ class Space(ABC):
             open_, first = open_[~far], first + len(batch)
         return partner
 
+    def farthest_first(self, count: int) -> Ints:
+        """Rows that lie far apart: each is the farthest from those before it (Gonzalez, 1985)."""
+        if len(self._farthest) >= min(count, self.n):
+            return self._farthest[:count]
+        everyone = np.arange(self.n, dtype=np.int32)
+        gap, chosen = self.block(everyone, everyone[:1])[:, 0], []
+        for turn in range(min(count, self.n)):
+            clock.check()
+            chosen.append(gap.argmax())
+            distances = self.block(everyone, ints(chosen[-1:]))[:, 0]
+            gap = np.minimum(gap, distances, out=gap) if turn else distances
+            gap[chosen[-1]] = -1
+        self._farthest = ints(chosen)
+        return self._farthest
+
     @cached_property
     def tree(self) -> Tree:
         """A minimum spanning tree. Its lengths are the only possible separations."""
@@ -112,7 +128,7 @@ class Space(ABC):
         return pairs(edges)
 
     @cached_property
-    def sketch(self) -> Floats:
+    def embedding(self) -> Floats:
         """Coordinates that roughly keep the distances. They guide compaction, never a proof.
 
         This is landmark multidimensional scaling, on landmarks picked farthest first.

@@ -1,38 +1,25 @@
 """Colour a patch or prove that it cannot be done, by the cheapest means that settles it."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 
-from satclust.engine.effort import Effort
-from satclust.engine.formula import Formula, Found, patch_formula
+from satclust.effort import Effort, GaveUp
 from satclust.engine.patch import Patch
-from satclust.engine.problem import Problem
-from satclust.engine.refutation import Refuted
 from satclust.graph.cliques import large_clique
 from satclust.graph.colouring import colour_in_order, dsatur, evict_and_place
 from satclust.graph.sparse import inductive_order, odd_cycle
 from satclust.native import Floats, Ints, ints
-from satclust.sat.backend import GaveUp
+from satclust.sat.colouring import Colouring
 from satclust.sat.solvers import Solvers
 
 
-class Uncolourable(Exception):
+class NoColouring(Exception):
     """These groups of a patch cannot be coloured."""
 
     def __init__(self, groups: Ints) -> None:
         self.groups = groups
 
 
-class Hint(NamedTuple):
-    """A colouring to start from, and the cost of each node's colours."""
-
-    colours: Ints
-    cost: Floats
-
-
-class Painter:
+class Colourer:
     """Colours patches. Without `shortcuts`, the SAT backend decides every one."""
 
     def __init__(self, solvers: Solvers, rng: np.random.Generator, shortcuts: bool) -> None:
@@ -45,17 +32,17 @@ class Painter:
     def colour(self, patch: Patch, cost: Floats, warm: Ints, effort: Effort) -> Ints:
         """A proper colouring, cheap if possible; `warm` is an earlier one to fall back on.
 
-        Raises `Uncolourable` or `GaveUp`.
+        Raises `NoColouring` or `GaveUp`.
         """
         room = patch.allowed.sum(axis=1)
         if not room.all():
-            raise Uncolourable(patch.nodes[room == 0][:1])
+            raise NoColouring(patch.nodes[room == 0][:1])
         k = cost.shape[1]
         if k <= 2:
             return self._by_solver(patch, warm, effort)
         if not self.shortcuts:
             return self._by_cores(patch, large_clique(patch.graph, k, effort.steps), effort)
-        colours = dsatur(patch.board, cost)
+        colours = dsatur(patch.conflicts, cost)
         if (colours >= 0).all():
             return colours
         if patch.own:
@@ -66,67 +53,42 @@ class Painter:
         colours = np.full_like(greedy, -1)
         if len(core):
             colours[core] = self._by_search(patch.part(core), greedy[core], warm[core], effort)
-        colour_in_order(patch.board, cost, colours, order[level < 0][::-1])
+        colour_in_order(patch.conflicts, cost, colours, order[level < 0][::-1])
         return colours
 
-    def satisfy(
-        self,
-        problem: Problem,
-        patch: Patch,
-        rows: Ints,
-        hint: Hint,
-        effort: Effort,
-        on_bound: Callable[[float], object] | None,
-    ) -> Found:
-        """Recolour a patch under the rules that only a SAT solver understands."""
-        rules, (n, k), colours = problem.rules, patch.allowed.shape, hint.colours
-        effort.afford((len(patch.graph.neighbours) / 2 + len(rules.soft_pairs)) * k)
-        formula = patch_formula(problem, patch, rows)
-        names = np.arange(k, dtype=np.int32)  # the hint's name for each of the formula's colours
-        if rules.symmetric and k > 2:
-            clique = large_clique(patch.graph, k, effort.steps)
-            # Limits beyond the clique speed up proofs, but can stand in the way of a cheap change.
-            order = clique if rules.scripts else np.append(clique, np.setdiff1d(range(n), clique))
-            formula.break_symmetry(order := ints(order), len(clique))
-            names = ints(list(dict.fromkeys([*colours[order].tolist(), *range(k)])))
-        cost = hint.cost[:, names] if rules.scripts or rules.wishes else None
-        start = np.argsort(names)[colours]
-        found = formula.solve(self.solvers, start, effort.conflicts, rules.budget, on_bound, cost)
-        if found is None:
-            raise Refuted(rows)
-        return Found(names[found.colours], found.kept)
-
     def _by_search(self, patch: Patch, greedy: Ints, warm: Ints, effort: Effort) -> Ints:
-        k, board = patch.allowed.shape[1], patch.board
+        k, conflicts = patch.allowed.shape[1], patch.conflicts
         for colours in (greedy, warm) if (warm >= 0).any() else (greedy,):
-            if evict_and_place(board, colours, 10 * board.work, self.seed()):
+            if evict_and_place(conflicts, colours, 10 * conflicts.work, self.seed()):
                 return colours
         clique = large_clique(patch.graph, k + 1, effort.steps) if effort.proofs else ints([])
         if len(clique) > k:
-            raise Uncolourable(patch.nodes[clique])
-        steps = min(effort.steps, int(100 * effort.level * board.work))
-        if evict_and_place(board, colours, steps, self.seed()):
+            raise NoColouring(patch.nodes[clique])
+        steps = min(effort.steps, int(100 * effort.level * conflicts.work))
+        if evict_and_place(conflicts, colours, steps, self.seed()):
             return colours
         if not effort.proofs:
             raise GaveUp
         return self._by_cores(patch, clique, effort)
 
     def _by_solver(self, patch: Patch, warm: Ints, effort: Effort) -> Ints:
-        formula = Formula(*patch.allowed.shape)
-        formula.colourable(patch)
-        found = formula.solve(self.solvers, warm, effort.conflicts)
-        if found is not None:
-            return found.colours
+        formula = Colouring(patch.allowed.shape[1])
+        formula.add_nodes(len(patch.nodes))
+        patch.state(formula)
+        with self.solvers.open(formula.cnf, formula.narrow) as session:
+            values = session.solve((), formula.phases(warm), effort.conflicts).values
+        if values is not None:
+            return formula.read(values)
         cycle = odd_cycle(patch.graph) if formula.k == 2 else None
-        raise Uncolourable(patch.nodes if cycle is None else patch.nodes[cycle])
+        raise NoColouring(patch.nodes if cycle is None else patch.nodes[cycle])
 
     def _by_cores(self, patch: Patch, clique: Ints, effort: Effort) -> Ints:
         """SAT with a switch for each node, so that a refutation names the nodes it needs."""
         n, k = patch.allowed.shape
         effort.afford(len(patch.graph.neighbours) * k / 2)
-        switches = n * k + 1 + np.arange(n, dtype=np.int32)
-        formula = Formula(n, k, unless=-switches)
-        formula.colourable(patch)
+        formula = Colouring(k)
+        switches = formula.add_nodes(n, optional=True)
+        patch.state(formula)
         rest = np.setdiff1d(np.arange(n), clique)
         if patch.allowed.all() and not patch.own:
             formula.break_symmetry(np.append(clique, rest), len(clique))
@@ -135,5 +97,5 @@ class Painter:
             answer = session.solve(switches[rest].tolist(), None, effort.conflicts)
         if answer.values is None:
             needed = np.sort(ints(answer.core)) - switches[0]
-            raise Uncolourable(patch.nodes[np.append(clique, needed)])
-        return formula.read(answer.values).colours
+            raise NoColouring(patch.nodes[np.append(clique, needed)])
+        return formula.read(answer.values)

@@ -1,12 +1,12 @@
-"""Extend a colouring of the working set to more points, within the diameter limits."""
+"""Extend a colouring of the working set to more points, within the limits on distances."""
 
 import numpy as np
 
-from satclust.engine.guide import Guide, remoteness
+from satclust.costs.base import Prices
 from satclust.engine.patch import PATCH_POINTS, clashing, lift, within_reach
 from satclust.engine.problem import Problem
 from satclust.graph.colouring import dsatur, evict_and_place
-from satclust.native import Bools, Ints, frozen, ints
+from satclust.native import Bools, Ints, ints
 
 _SMALL = 16  # larger groups are costly to move, and join the working set instead
 _BATCH = 200_000
@@ -15,15 +15,22 @@ _BATCH = 200_000
 class Extension:
     """One attempt. `colours` holds a proposal for every group, and is mended in place.
 
-    The groups of the `working` rows keep their colours, and only `usable` colours are given.
+    The `working` rows and the `held` groups keep their colours. Only `usable` ones are given.
     """
 
     def __init__(
-        self, problem: Problem, guide: Guide, colours: Ints, working: Ints, usable: Bools
+        self,
+        problem: Problem,
+        prices: Prices,
+        colours: Ints,
+        working: Ints,
+        usable: Bools,
+        held: Ints,
     ) -> None:
-        self.problem, self.guide, self.colours = problem, guide, colours
+        self.problem, self.prices, self.colours = problem, prices, colours
         self.working, self.usable = working, usable
-        self.movable = ~problem.held & (problem.groups.sizes <= _SMALL)
+        self.movable = problem.groups.sizes <= _SMALL
+        self.movable[held] = False
         self.movable[problem.groups.of[working]] = False
 
     def misfits(self, rows: Ints | None, seed: int) -> Ints:
@@ -55,23 +62,23 @@ class Extension:
         for first in range(0, len(everyone), _BATCH):
             nodes = everyone[first : first + _BATCH]
             allowed = within_reach(problem, nodes, anchors) & self.usable
-            self.colours[nodes] = np.where(allowed, self.guide.cost(nodes), np.inf).argmin(axis=1)
+            self.colours[nodes] = np.where(allowed, self.prices.table(nodes), np.inf).argmin(axis=1)
             misfits.append(groups.rows(nodes[~allowed.any(axis=1)]))
         return np.concatenate(misfits)
 
     def _place(self, nodes: Ints, rows: Ints | None, seed: int) -> Ints:
         """Take the groups out and put them back, a patch at a time, the outermost first."""
         groups = self.problem.groups
-        nodes = nodes[
-            np.argsort(-remoteness(frozen(groups.means[nodes]), self.guide.centres), kind="stable")
-        ]
+        nodes = nodes[np.argsort(-self.prices.remoteness(nodes), kind="stable")]
         self.colours[nodes] = -1
         batches = np.cumsum(groups.sizes[nodes]) // (PATCH_POINTS // 2)
         for batch in np.split(nodes, np.flatnonzero(np.diff(batches)) + 1) if len(nodes) else ():
             patch = lift(self.problem, ints(np.sort(batch)), self.colours, rows)
-            board = patch.board_for(self.usable)
-            colours = dsatur(board, self.guide.cost(patch.nodes))
-            if (colours < 0).any() and not evict_and_place(board, colours, 5 * board.work, seed):
+            conflicts = patch.conflicts_for(self.usable)
+            colours = dsatur(conflicts, self.prices.table(patch.nodes))
+            if (colours < 0).any() and not evict_and_place(
+                conflicts, colours, 5 * conflicts.work, seed
+            ):
                 return groups.rows(patch.nodes[colours < 0])
             self.colours[patch.nodes] = colours
         return ints([])

@@ -8,45 +8,44 @@ from collections.abc import Iterator
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import holds
 from satclust.data import extent
-from satclust.engine.guide import halve
+from satclust.data.centres import halve
 from satclust.engine.loads import Loads
 from satclust.engine.problem import Problem
-from satclust.native import Floats, Ints
+from satclust.engine.refutation import Uncolourable
+from satclust.native import Floats, Ints, ints
 
 
-def guess(problem: Problem, k: int) -> Ints | None:
-    """Valid labels below `k`, for symmetric rules. Raises `Refuted` if sizes cannot add up."""
-    rules = problem.rules
-    if rules.pairwise or rules.has_soft or len(problem.split_within):
-        return None
-    problem = problem.with_colours(k)
-    loads, edges = Loads(problem), problem.graph.edges()
-    for colours in _proposals(problem, loads, edges):
-        labels = colours[problem.groups.of]
-        wide = (pair for w in rules.widths for pair in extent.wide_pairs(w.space, labels, w.limit))
-        if not (
-            loads.excess(colours, np.arange(k) <= colours.max())
-            or (colours[edges[:, 0]] == colours[edges[:, 1]]).any()
-            or any(wide)
-        ) and all(holds(constraint, problem.data, labels) for constraint in rules.opaque):
+def each_group_alone(problem: Problem) -> Ints:
+    """With a cluster for every group and pairwise rules, only a group's own width can fail."""
+    of = problem.groups.of
+    for space, cutoff, _ in problem.forms.far:
+        distance, a, b = extent.diameter(space, of)
+        if distance > cutoff:
+            raise Uncolourable(ints([a, b]), problem=problem, groups=of[[a]])
+    return of.copy()
+
+
+def guess(loads: Loads) -> Ints | None:
+    """Valid labels for a problem with symmetric rules, by cutting the points into even parts."""
+    problem = loads.problem
+    for colours in _proposals(problem, loads):
+        if problem.rules.hold(labels := colours[problem.groups.of]):
             return labels
     loads.refute_loners()
     return None
 
 
-def _proposals(problem: Problem, loads: Loads, edges: Ints) -> Iterator[Ints]:
+def _proposals(problem: Problem, loads: Loads) -> Iterator[Ints]:
     """Even clusters by halving, the fewest first; at the last, as many as are allowed."""
     fewest, most = loads.counts[[0, -1]].tolist()
-    kinds = sorted(loads.kinds, key=lambda kind: kind.high[0] / (kind.weights.sum() or 1))
-    weights = kinds[0].weights if kinds else problem.groups.sizes
+    means, weights = problem.groups.means(problem.data.embedding), loads.tightest_weights()
     for count in sorted({min(round(fewest * slack), most) for slack in (1, 1.1, 1.4, 3)} | {most}):
-        yield _part_rivals(halve(problem.groups.means, weights, count), weights, edges)
+        yield _part_rivals(halve(means, weights, count), weights, problem.graph.edges())
 
 
 def _part_rivals(colours: Ints, weights: Floats, edges: Ints) -> Ints:
-    """Shake cannot-linked groups into nearby colours, trading places with groups as heavy."""
+    """Shake groups that must part into nearby colours, trading places with groups as heavy."""
     rng, slots = np.random.default_rng(0), colours[np.lexsort([colours, weights])]
     for spread in range(1, 40):
         clock.check()

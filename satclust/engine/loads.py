@@ -1,21 +1,14 @@
-"""Cluster sizes and the number of clusters: refuted by arithmetic, met by flow or annealing."""
+"""All that the engine knows about sizes: what arithmetic says, and the limits for moves."""
 
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from satclust.data.extent import count_clusters
-from satclust.data.tolerance import narrowed, widened
-from satclust.engine.effort import Effort
-from satclust.engine.guide import Guide
-from satclust.engine.patch import affordable, lift
 from satclust.engine.problem import Problem
-from satclust.engine.refutation import Refuted
-from satclust.graph.annealing import anneal
-from satclust.graph.flow import balance
-from satclust.graph.moves import Scales
-from satclust.native import Bools, Floats, Ints, ints, pairs
+from satclust.graph.moves import SizeTracker
+from satclust.native import Bools, Floats, Ints, ints
+from satclust.rules.base import Refuted
 
 
 class _Kind(NamedTuple):
@@ -27,12 +20,20 @@ class _Kind(NamedTuple):
 
 
 class Loads:
-    """The size limits of a problem. Making one raises `Refuted` if they cannot add up."""
+    """The size limits of a problem. Making one raises `Refuted` if they cannot add up.
+
+    Attributes
+    ----------
+    counts
+        The numbers of clusters that the sizes allow, in rising order.
+    crowding
+        A sentence on why there cannot be more, if it is sizes that say so.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+        self.problem, self.crowding = problem, ""
         self.needed = np.zeros(problem.k, np.bool_)  # colours that may not be empty
-        self.needed[problem.rules.pins[:, 1][problem.rules.pins[:, 1] < problem.k]] = True
+        self.needed[problem.forms.pins[:, 1][problem.forms.pins[:, 1] < problem.k]] = True
         self.kinds = self._merge()
         n_groups, least = problem.groups.n, problem.least
         if n_groups < least:
@@ -48,21 +49,21 @@ class Loads:
 
     def _merge(self) -> list[_Kind]:
         k, kinds = self.problem.k, {}
-        for weights, low, high, cluster in self.problem.rules.loads:
+        for weights, low, high, cluster in self.problem.forms.loads:
             key = weights.tobytes()
             if key not in kinds:
                 kinds[key] = _Kind(
                     self.problem.groups.total(weights), np.zeros(k), np.full(k, np.inf)
                 )
             where = slice(None) if cluster is None else slice(cluster, cluster + 1)
-            kinds[key].low[where] = np.maximum(kinds[key].low[where], narrowed(low))
-            kinds[key].high[where] = np.minimum(kinds[key].high[where], widened(high))
+            kinds[key].low[where] = np.maximum(kinds[key].low[where], low)
+            kinds[key].high[where] = np.minimum(kinds[key].high[where], high)
             if cluster is not None and low > 0:
                 if cluster >= k:
                     raise Refuted()
                 self.needed[cluster] = True
         for weights, lows, highs in kinds.values():
-            if 0 < weights.max() < 2**31 and (weights == weights.round()).all():
+            if 0 < weights.sum() < 2**53 and (weights == weights.round()).all():
                 unit = np.gcd.reduce(weights.astype(np.int64))  # every load is a multiple of it
                 lows[:], highs[:] = np.ceil(lows / unit) * unit, np.floor(highs / unit) * unit
         return list(kinds.values())
@@ -83,6 +84,12 @@ class Loads:
         highs = np.cumsum([0, *kind.high[self.needed], *np.sort(kind.high[free])[::-1]])
         counts, slack = self.counts[self.counts < len(lows)], 1e-12 * total
         self.counts = counts[(lows[counts] <= total + slack) & (total - slack <= highs[counts])]
+        if len(self.counts) and total + slack < lows[min(self.counts[-1] + 1, counts[-1])]:
+            more = self.counts[-1] + 1
+            self.crowding = (
+                f"But {more:,} clusters must hold at least {lows[more]:.8g}, "
+                f"and the total size is {total:.10g}."
+            )
         if len(counts) and not len(self.counts):
             few, many = counts[0], counts[-1]
             if total > highs[many]:
@@ -95,19 +102,41 @@ class Loads:
 
     def refute_loners(self) -> None:
         """Raise `Refuted` if too little lies near some point to make up the least size."""
-        data, rules = self.problem.data, self.problem.rules
-        for load, width in product(rules.loads, rules.widths):
-            common = load.low and load.cluster is None and width.cluster is None
-            close = width.space.close_pairs(widened(width.limit), 2_000_000) if common else None
+        data, forms = self.problem.data, self.problem.forms
+        for load, far in product(forms.loads, forms.far):
+            common = load.low and load.cluster is None and far.cluster is None
+            close = far.space.close_pairs(far.cutoff, 2_000_000) if common else None
             if close is None:
                 continue
             near = load.weights + np.bincount(
                 close.ravel(), load.weights[close[:, ::-1]].ravel(), data.n
             )
-            if near.min() < narrowed(load.low):
-                where = f"{width.limit:.10g} of {data.name(int(near.argmin()))!r}"
+            if near.min() < load.low:
+                where = f"{far.cutoff:.6g} of {data.name(int(near.argmin()))!r}"
                 reason = f"Yet all that lies within {where} has size {near.min():.10g}."
                 raise Refuted(np.arange(data.n, dtype=np.int32), reason=reason, suspects=ints([]))
+
+    def capacities(self) -> tuple[Floats, Floats]:
+        """The weights by group and kind, and the most of each kind that any cluster may hold."""
+        capped = [kind for kind in self.kinds if kind.high.max() < np.inf]
+        weights = np.array([kind.weights for kind in capped]).reshape(-1, self.problem.groups.n)
+        return weights.T.copy(), np.array([kind.high.max() for kind in capped])
+
+    def forced_moves(self, labels: Ints) -> float:
+        """The fewest rows that must leave their clusters for the limits to hold."""
+        problem, forced = self.problem, 0.0
+        for weights, low, high, cluster in problem.forms.loads:
+            held = np.bincount(labels, weights, problem.k)
+            held = held if cluster is None else held[[cluster]]
+            under = np.maximum(low - held, 0) * (problem.least == problem.k)
+            needs = np.ceil(np.array([np.maximum(held - high, 0), under]) / (weights.max() or 1))
+            forced = max(forced, needs.sum(axis=1).max())
+        return forced
+
+    def tightest_weights(self) -> Floats:
+        """By group, the weights of the kind that needs the most clusters; else the rows."""
+        kinds = sorted(self.kinds, key=lambda kind: kind.high[0] / (kind.weights.sum() or 1))
+        return kinds[0].weights if kinds else self.problem.groups.sizes
 
     def to_fill(self, colours: Ints, fixed: Bools) -> Bools:
         """The colours to use: as near in number as can be to those that are in use now."""
@@ -121,7 +150,7 @@ class Loads:
             roomy += kind.high
         return np.isin(np.arange(len(sizes)), np.lexsort([-roomy, -rank])[:count])
 
-    def scales(self, colours: Ints, nodes: Ints, filled: Bools) -> Scales:
+    def tracker(self, colours: Ints, nodes: Ints, filled: Bools) -> SizeTracker:
         """Limits for moving `nodes`, that also keep exactly the `filled` colours non-empty."""
         k = self.problem.k
         columns = [(np.ones(len(nodes)), 1.0, np.inf, np.bincount(colours, minlength=k))]
@@ -133,41 +162,12 @@ class Loads:
         low, high = (
             np.column_stack([np.where(filled, x, 0.0) for x in xs]) for xs in (lows, highs)
         )
-        return Scales(np.column_stack(weight), low, high, np.column_stack(loads).astype(float))
+        return SizeTracker(np.column_stack(weight), low, high, np.column_stack(loads).astype(float))
 
     def excess(self, colours: Ints, filled: Bools) -> float:
         """How far a colouring is from its limits; 0 if it is within them."""
-        _, low, high, load = self.scales(colours, colours[:0], filled)
+        _, low, high, load = self.tracker(colours, colours[:0], filled)
         return float(np.maximum(np.maximum(low - load, load - high), 0).sum())
-
-    def meet(self, guide: Guide, colours: Ints, effort: Effort, rng: np.random.Generator) -> bool:
-        """Move groups, obeying all other rules, until the limits hold. False if that fails."""
-        problem = self.problem
-        if not self.kinds and count_clusters(colours) in self.counts:
-            return True
-        if problem.rules.pairwise:
-            split_until(colours, problem.least, np.argsort(-guide.remoteness(), kind="stable"))
-            return True
-        filled, free = self.to_fill(colours, problem.held), np.flatnonzero(~problem.held)
-        excess = self.excess(colours, filled)
-        while excess and len(free):
-            # Any few groups can fill an empty cluster, while sizes may need them all.
-            drawn = rng.permutation(free)[: None if self.kinds else 100 + 4 * problem.k]
-            patch = lift(problem, affordable(problem, drawn), colours)
-            cost, local = guide.cost(patch.nodes), colours[patch.nodes]
-            scales = self.scales(colours, patch.nodes, filled)
-            balance(patch.board, cost, local, scales)
-            colours[patch.nodes] = local
-            if self.excess(colours, filled) and len(local):
-                steps = min(effort.steps // 10, int(200 * effort.level * cost.size))
-                links, seed = (pairs(), np.zeros(0)), int(rng.integers(2**31))
-                anneal(patch.board, 0 * cost, local, scales, links, (1.0, 1e-3), steps, seed)
-                balance(patch.board, cost, local, scales)
-                colours[patch.nodes] = local
-            before, excess = excess, self.excess(colours, filled)
-            if len(local) == len(free) or excess >= before:
-                break
-        return not excess
 
 
 def split_until(colours: Ints, least: int, order: Ints) -> None:

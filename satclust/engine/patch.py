@@ -1,6 +1,6 @@
 """A few groups as an explicit colouring problem, with the rest held still or ignored.
 
-Diameter limits imply too many edges to list. Every step that needs edges lists them for a patch.
+Limits on distances imply too many edges to list, so a step that needs them lists them for a patch.
 """
 
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from satclust.data.tolerance import widened
 from satclust.engine.problem import Problem
 from satclust.errors import TooLargeError
-from satclust.graph.colouring import Board
+from satclust.graph.colouring import ConflictGraph
 from satclust.graph.sparse import Graph
 from satclust.native import Bools, Ints, ints, pairs
+from satclust.sat.colouring import Colouring
 
 PATCH_POINTS = 2_500  # what a patch can hold and still be built in a moment
 MAX_POINTS = 12_000
@@ -30,8 +30,8 @@ class Patch:
     own: dict[int, Ints]  # the edges that hold in one colour only
 
     @cached_property
-    def board(self) -> Board:
-        return Board.of(self.graph, self.allowed, self.own)
+    def conflicts(self) -> ConflictGraph:
+        return ConflictGraph.of(self.graph, self.allowed, self.own)
 
     def part(self, keep: Ints) -> "Patch":
         """The patch on some positions, in the order given."""
@@ -40,25 +40,32 @@ class Patch:
         own = {c: place[edges][(place[edges] >= 0).all(axis=1)] for c, edges in self.own.items()}
         return Patch(self.nodes[keep], self.graph.subgraph(keep), self.allowed[keep], own)
 
-    def board_for(self, usable: Bools) -> Board:
-        """The board with fewer colours allowed: a mask by colour, or by node and colour."""
-        return self.board._replace(allowed=self.allowed & usable)
+    def state(self, formula: Colouring) -> None:
+        """Add the edges and allowed colours to a formula whose first nodes are these."""
+        formula.either(-formula.member[: len(self.nodes)][~self.allowed])
+        formula.apart(self.graph.edges())
+        for colour, edges in self.own.items():
+            formula.apart(edges, colour)
+
+    def conflicts_for(self, usable: Bools) -> ConflictGraph:
+        """The conflicts with fewer colours allowed: a mask by colour, or by node and colour."""
+        return self.conflicts._replace(allowed=self.allowed & usable)
 
 
 def relax(problem: Problem, nodes: Ints, rows: Ints) -> Patch:
     """The patch that ignores all other groups, and all distances but those among `rows`."""
     allowed, graph = problem.allowed(nodes), problem.graph.subgraph(nodes)
-    if not problem.rules.widths:
+    if not problem.forms.far:
         return Patch(nodes, graph, allowed, {})
     if len(rows) > MAX_POINTS:
         raise TooLargeError(f"the proof needs the distances of over {MAX_POINTS:,} points at once")
     place = ints(np.searchsorted(nodes, problem.groups.of[rows]))
     common = [graph.edges()] if len(graph.neighbours) else []
     own: dict[int, Ints] = {}
-    for space, limit, cluster in problem.rules.widths:
+    for space, cutoff, cluster in problem.forms.far:
         if cluster is not None and cluster >= problem.k:
             continue
-        edges = place.take(space.far_pairs(rows, widened(limit)))
+        edges = place.take(space.far_pairs(rows, cutoff))
         if problem.groups.n < problem.data.n:
             too_wide = edges[np.flatnonzero(edges[:, 0] == edges[:, 1]), 0]
             allowed[too_wide, slice(None) if cluster is None else cluster] = False
@@ -81,7 +88,7 @@ def lift(problem: Problem, nodes: Ints, colours: Ints, rows: Ints | None = None)
     near, far = problem.graph.around(nodes)
     taken = others[far] >= 0
     patch.allowed[near[taken], others[far[taken]]] = False
-    if problem.rules.widths:
+    if problem.forms.far:
         patch.allowed &= within_reach(problem, nodes, problem.by_colour(rows, others))
     return patch
 
@@ -99,9 +106,9 @@ def within_reach(problem: Problem, nodes: Ints, placed: Sequence[Ints]) -> Bools
 def too_far(problem: Problem, colour: int, rows: Ints, members: Ints) -> Bools:
     """Marks the `rows` that cannot share `colour` with one of `members`."""
     far = np.zeros(len(rows), np.bool_)
-    for space, limit, cluster in problem.rules.widths if len(rows) and len(members) else ():
+    for space, cutoff, cluster in problem.forms.far if len(rows) and len(members) else ():
         if cluster in (None, colour):
-            far |= space.beyond(rows, members, widened(limit)) >= 0
+            far |= space.beyond(rows, members, cutoff) >= 0
     return far
 
 
@@ -113,7 +120,7 @@ def clashing(problem: Problem, parts: Sequence[Ints], against: Sequence[Ints]) -
 
 def affordable(problem: Problem, ranked: Ints) -> Ints:
     """The first of the `ranked` groups, as many as make a patch that is quick to build."""
-    if not problem.rules.widths:
+    if not problem.forms.far:
         return ints(np.sort(ranked))
     ranked = ranked[problem.groups.sizes[ranked] <= PATCH_POINTS]
     return ints(np.sort(ranked[np.cumsum(problem.groups.sizes[ranked]) <= PATCH_POINTS]))

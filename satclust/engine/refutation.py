@@ -1,71 +1,57 @@
-"""Why a problem has no solution, in terms of the points involved."""
+"""A refutation that names groups which cannot be coloured, and so can be told and certified."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from satclust.constraints.rules import Width
-from satclust.data.tolerance import widened
-from satclust.engine.problem import Problem, locate
-from satclust.graph.sparse import Graph, connect
+from satclust.engine.problem import Problem
+from satclust.graph.sparse import Graph, connect, locate
 from satclust.native import Ints, ints, pairs
+from satclust.rules.base import Refuted
+from satclust.rules.forms import FarApart
 
 
 class Splits(NamedTuple):
-    """Pairs of rows that must be apart, by a diameter limit or (None) by a cannot-link."""
+    """Pairs of rows that must be apart: for their distance or, with None, as listed."""
 
     ends: Ints
-    width: Width | None
+    limit: FarApart | None
 
 
-@dataclass(eq=False)
-class Refuted(Exception):
-    """A proof that no labels exist.
+@dataclass(eq=False, kw_only=True)
+class Uncolourable(Refuted):
+    """Some `groups` of a problem cannot be coloured, even on their own.
 
-    Attributes
-    ----------
-    rows
-        The only rows whose distances the proof uses.
-    problem, groups
-        Groups that cannot be coloured even on their own. None if the proof needs the whole model.
-    reason
-        A sentence, where arithmetic settled it.
-    suspects
-        The only rows whose links such arithmetic uses, if that is known.
+    If there is a `reason`, it says why there were no more colours to be had.
     """
 
-    rows: Ints = field(default_factory=lambda: ints([]))
-    problem: Problem | None = None
-    groups: Ints | None = None
-    reason: str = ""
-    suspects: Ints | None = None
+    problem: Problem
+    groups: Ints
 
     def splits(self) -> list[Splits]:
         """One witness for each way in which two of the groups, or one and itself, must part."""
-        assert self.problem is not None and self.groups is not None
-        rules, of = self.problem.rules, self.problem.groups.of
+        forms, of = self.problem.forms, self.problem.groups.of
         place = locate(np.sort(self.groups), np.arange(self.problem.groups.n))[of]
-        cannot = rules.cannot[(place[rules.cannot[:, 0]] >= 0)]
-        options = [Splits(cannot[place[cannot[:, 1]] >= 0], None)]
-        for width in rules.widths:
-            far = self.rows[width.space.far_pairs(self.rows, widened(width.limit))]
-            order = np.argsort(-width.space.between(far[:, 0], far[:, 1]), kind="stable")
-            options.append(Splits(far[order], width))
+        listed = forms.splits[(place[forms.splits[:, 0]] >= 0)]
+        options = [Splits(listed[place[listed[:, 1]] >= 0], None)]
+        for far in forms.far:
+            ends = self.rows[far.space.far_pairs(self.rows, far.cutoff)]
+            order = np.argsort(-far.space.between(ends[:, 0], ends[:, 1]), kind="stable")
+            options.append(Splits(ends[order], far))
         found, covered = [], np.zeros(0, np.int64)
-        for ends, rule in options:
+        for ends, limit in options:
             keys = np.sort(place[ends], axis=1) @ np.array([len(self.groups), 1])
             keys, first = np.unique(keys, return_index=True)
-            found.append(Splits(ends[first[~np.isin(keys, covered)]], rule))
-            if rule is None or rule.cluster is None:
+            found.append(Splits(ends[first[~np.isin(keys, covered)]], limit))
+            if limit is None or limit.cluster is None:
                 covered = np.append(covered, keys)
         return found
 
     def joins(self) -> tuple[Ints, Ints]:
-        """The rows that matter in the groups, and paths of must-links that connect them."""
-        assert self.problem is not None and self.groups is not None
-        rules, groups = self.problem.rules, self.problem.groups
-        named = np.append(rules.pins[:, 0], rules.bans[:, 0])
+        """The rows that matter in the groups, and paths of joins that connect them."""
+        forms, groups = self.problem.forms, self.problem.groups
+        named = np.append(forms.pins[:, 0], forms.bans[:, 0])
         ends = [splits.ends.ravel() for splits in self.splits()]
         terminals = np.unique(
             np.concatenate([*ends, named[np.isin(groups.of[named], self.groups)]])
@@ -73,12 +59,10 @@ class Refuted(Exception):
         return terminals, pairs(connect(Graph.from_edges(len(groups.of), groups.joins), terminals))
 
     def involved(self) -> Ints | None:
-        """The rows whose constraints can be to blame; None for any."""
-        return self.support() if self.suspects is None else self.suspects
+        return self.support()
 
     def support(self) -> Ints | None:
-        """Rows on which the rules already fail, in the order of their groups; None if unknown."""
-        if self.problem is None or self.groups is None or self.problem.rules.opaque:
+        if self.reason or not self.problem.rules.anonymous:
             return None
         terminals, paths = self.joins()
         rows = np.union1d(terminals, paths)

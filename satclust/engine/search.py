@@ -1,34 +1,38 @@
-"""The engine as objectives see it: ask for labels under extra rules, get them or a refutation."""
+"""The engine as objectives see it: a query goes in, and an answer comes out."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint
-from satclust.constraints.rules import Rules
+from satclust.costs.base import Cost, Prices
 from satclust.data.points import Data
-from satclust.engine.colour import Painter
-from satclust.engine.effort import Effort, rising_levels
-from satclust.engine.formula import Found, plain_formula
-from satclust.engine.guesses import guess
-from satclust.engine.guide import Guide, fit_centres, seed_centres
+from satclust.effort import Effort, GaveUp, rising_levels
+from satclust.engine.attempt import Attempt, Lessons, stuck
+from satclust.engine.colour import Colourer
+from satclust.engine.encoding import Decision, Encoding
+from satclust.engine.guesses import each_group_alone, guess
+from satclust.engine.loads import Loads
+from satclust.engine.patch import relax
 from satclust.engine.problem import Problem
-from satclust.engine.refutation import Refuted
-from satclust.engine.rulebook import FEW, Rulebook
+from satclust.engine.query import Answer, Query
+from satclust.engine.refutation import Uncolourable
 from satclust.engine.working_set import WorkingSet
-from satclust.errors import SolverError, TooLargeError
-from satclust.native import Floats, Ints, ints
-from satclust.sat.backend import Backend, GaveUp
+from satclust.errors import TooLargeError
+from satclust.native import Ints, ints
+from satclust.rules.base import Refuted, Rule, Rules
+from satclust.rules.formula import Formula
+from satclust.sat.backend import Backend
 from satclust.sat.solvers import Solvers
 
-NO_RULES = Rules()
-_MANY = 64  # clusters beyond which guesses come first
+_FEW = 16  # colours that are worth trying all at once
+_MANY = 64  # colours beyond which guesses come first
+_FEW_ROWS = 300  # of checked rules, up to which their cases are chosen apart from the rest
 
 
 @dataclass(frozen=True)
@@ -49,194 +53,237 @@ class Method:
 
 
 class Search:
-    """Everything that one call learns about one model. Close it to stop its solvers."""
+    """Answers queries about some points, with labels below `most`. Close it to stop its solvers.
+
+    It keeps no rules. What it remembers only makes later answers quicker: the working set, the
+    centres, the cuts of lazy rules, and which checked rules have been in the way (`engaged`).
+    """
 
     def __init__(
         self,
         data: Data,
-        constraints: Sequence[Constraint],
-        counts: tuple[int, int],
+        most: int,
         method: Method,
         seed: int | np.random.Generator,
         n_jobs: int = 1,
     ) -> None:
-        self.data, self.constraints, self.method, self.n_jobs = data, constraints, method, n_jobs
-        self.least, self.most = counts
-        self.book = Rulebook(data, constraints, *counts)
-        self.solvers = Solvers(method.backend)
-        self.rng = np.random.default_rng(seed)
-        self.working = WorkingSet(data.n, Painter(self.solvers, self.rng, method.shortcuts))
-        self.tests = 0
-        self.tries = 3  # runs of k-means behind the centres
-        self._make_guide: Callable[[Problem], Guide] | None = None
-        self._first_count = 0
+        self.data, self.most, self.method, self.n_jobs = data, most, method, n_jobs
+        self.solvers, self.rng = Solvers(method.backend), np.random.default_rng(seed)
+        self.working = WorkingSet(data.n, Colourer(self.solvers, self.rng, method.shortcuts))
+        self.lessons, self.engaged = Lessons(), set[Rule]()
+        self.questions = 0
+        self._tries = 3  # runs of k-means behind the centres
         self._problem: Problem | None = None
-        self._guide: Guide | None = None
-        self._centres: dict[int, Floats] = {}
+        self._prices: dict[tuple[Cost, int], Prices] = {}
+        self._floor: float = 0
 
     def __enter__(self) -> Search:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.solvers.close()
-        self._guide = None  # it holds arrays by row, and forks are many
+        self._prices = {}  # they hold arrays by row, and forks are many
 
     def fork(self) -> Search:
         """An independent search with what this one knows so far, and centres of its own."""
         other = copy.copy(self)
         other.solvers, other.rng = Solvers(self.method.backend), self.rng.spawn(1)[0]
-        other.working = copy.copy(self.working)
-        other.working.painter = Painter(other.solvers, other.rng, self.method.shortcuts)
-        other.working.last = self.working.last.copy()
-        other.book = self.book.copy()
-        other._centres, other._guide, other._make_guide, other.tries = {}, None, None, 1
+        other.working = self.working.fork(Colourer(other.solvers, other.rng, self.method.shortcuts))
+        other.lessons, other.engaged = Lessons(self.lessons), set(self.engaged)
+        other._prices, other._tries = {}, 1
         return other
 
-    def restated(self, constraints: Sequence[Constraint]) -> Search:
-        """A search for other constraints, that shares the solvers, centres and working set."""
-        other = copy.copy(self)
-        other.constraints = constraints
-        other.book = Rulebook(self.data, constraints, self.least, self.most)
-        return other
-
-    def aim(self, labels: Ints) -> None:
-        """From now on, start from `labels` and their centres."""
-
-        def around(problem: Problem) -> Guide:
-            groups, k = problem.groups, problem.k
-            if labels.max() >= k:
-                return self._seeded(problem)
-            centres = fit_centres(groups.means, groups.sizes, labels[groups.first], k)[0]
-            return Guide(groups, centres)
-
-        self.steer(around)
-        self.working.last = labels.copy()
-
-    def steer(self, make_guide: Callable[[Problem], Guide], colours: int = 0) -> None:
-        """From now on, break ties by other costs, and try no fewer `colours` than this."""
-        self._make_guide, self._guide, self._first_count = make_guide, None, colours
-
-    def problem(self, extra: Rules, k: int) -> Problem:
-        """The model's rules and `extra`, for `k` colours."""
-        rules = self.book.plus(extra, k)
-        known = self._problem
-        make = known.restated if known else partial(Problem, self.data)
-        self._problem = clock.aside(make, rules, k, work=len(rules.must) + len(rules.cannot))
+    def problem(self, rules: Rules, k: int) -> Problem:
+        """The rules as groups to be given `k` colours."""
+        work = sum(map(len, rules.lower(k)[:2]))
+        self._problem = clock.aside(Problem, self.data, rules, k, self._problem, work=work)
         return self._problem
 
-    def guide(self, problem: Problem) -> Guide:
-        """The centres to steer by."""
-        known = self._guide
-        if not known or known.groups is not problem.groups or len(known.centres) != problem.k:
-            known = self._guide = (self._make_guide or self._seeded)(problem)
-        return known
+    def prices(self, problem: Problem, query: Query) -> Prices:
+        """What breaks ties: the query's cost, fitted to its start if it has one."""
+        groups, k, start = problem.groups, problem.k, query.start
+        found = None
+        if start is not None and start.max() < k:
+            found = query.cost.prices(groups, k, start[groups.first])
+        if found is None:
+            found = self._prices.get((query.cost, k)) or query.cost.first_prices(
+                groups, k, problem.forms.pins, self.rng, self._tries
+            )
+            assert found is not None, "a query's cost has prices"
+            found = found if found.groups is groups else found.regrouped(groups)
+            self._prices = {(query.cost, k): found}
+        return found
 
-    def _seeded(self, problem: Problem) -> Guide:
-        k, pins = problem.k, problem.rules.pins
-        if k not in self._centres:
-            self._centres[k] = seed_centres(self.data.sketch, k, pins, self.rng, self.tries)
-        return Guide(problem.groups, self._centres[k])
+    def ask(self, query: Query) -> Answer:
+        """Labels or a refutation; or neither, if the query's effort is not enough."""
+        self.questions, self._floor = self.questions + 1, 0
+        for effort in [query.effort] if query.effort else map(Effort, rising_levels()):
+            try:
+                return Answer(self._find(query, effort), floor=self._floor)
+            except Refuted as refutation:
+                return Answer(refutation=refutation)
+            except GaveUp:
+                pass
+            except TooLargeError:
+                if not query.effort and effort.level > 5:  # the heuristics have had their chance
+                    raise
+            except clock.OutOfTime:
+                if not self._floor:
+                    raise
+                break  # to hand over the floor. The caller's next step meets the deadline again.
+        return Answer(floor=self._floor)
 
-    def _colour_counts(self, extra: Rules) -> Iterator[int]:
+    def relax(self, query: Query, effort: Effort) -> Answer | None:
+        """Decide on the working set alone. None if that can be coloured, which shows nothing."""
+        problem = self.problem(query.rules.fast, self.colours_needed(query.rules))
+        try:
+            self.working.colour(problem, self.prices(problem, query), effort)
+        except Refuted as refutation:
+            return Answer(refutation=refutation)
+        except (GaveUp, TooLargeError):
+            return Answer()
+        return None
+
+    def colours_needed(self, rules: Rules) -> int:
+        """A number of colours with which, if there is any solution, there is one."""
+        if not rules.anonymous:
+            return self.most
+        (least, most), forms = rules.counts, rules.fast.lower(1)
+        local = rules.checked.local and not (forms.far or forms.loads)
+        if most > _FEW and local and not (rules.lowered and forms.pairwise):
+            most = min(most, max(least, len(np.unique(rules.rows)) + 1))
+        return min(self.most, most + max(rules.named, default=-1) + 1)
+
+    def _find(self, query: Query, effort: Effort) -> Ints:
+        rules = query.rules
+        if self.method.plain:
+            return self._find_plainly(rules)
+        if not self.method.shortcuts:
+            self.engaged.update(rules.checked)
+        elif not rules.lowered and (labels := self._find_by_fast_rules(query, effort)) is not None:
+            return labels
+        *smaller, needed = self._colour_counts(query)
+        if needed > _MANY and smaller and not query.colours and rules.lowered and rules.symmetric:
+            loads = Loads(self._consistent(rules, needed))
+            if self.method.shortcuts and (labels := guess(loads)) is not None:
+                return labels
+        for k in smaller:
+            try:
+                return self._attempt(query, k, effort)
+            except Uncolourable as refutation:
+                if rules.anonymous and len(refutation.groups) == 1:
+                    raise  # a group that fits no colour, not even a spare one, fits no others
+            except (Refuted, GaveUp):
+                self._floor = 0  # what holds for too few colours holds no further
+        return self._attempt(query, needed, effort)
+
+    def _colour_counts(self, query: Query) -> Iterator[int]:
         """The numbers of colours to try. Only the last can refute."""
-        rules, needed = self.book.plus(extra), self.book.colours_needed(extra)
-        k = max(self._first_count or FEW // 2, rules.least, max(rules.named, default=0) + 2)
-        direct = rules.pairwise and self.method.shortcuts
-        while k < needed and (self._first_count or (needed > FEW and not direct)):
+        rules, needed = query.rules, self.colours_needed(query.rules)
+        k = max(query.colours or _FEW // 2, rules.counts[0], max(rules.named, default=0) + 2)
+        direct = rules.lowered and rules.lower(1).pairwise and self.method.shortcuts
+        while k < needed and (query.colours or (needed > _FEW and not direct)):
             yield k
             k *= 2
         yield needed
 
-    def find(
-        self,
-        extra: Rules = NO_RULES,
-        effort: Effort | None = None,
-        on_bound: Callable[[float], object] | None = None,
-    ) -> Ints:
-        """Labels that obey the model and `extra`. Raises `Refuted`, or `GaveUp` within `effort`.
+    def _consistent(self, rules: Rules, k: int) -> Problem:
+        problem = self.problem(rules, k)
+        for pair in problem.split_within[:1]:
+            raise Uncolourable(problem=problem, groups=problem.groups.of[pair[:1]])
+        return problem
 
-        With a budget in `extra`, `on_bound` hears each lower bound on the penalty.
-        """
-        self.tests += 1
-        if effort:
-            return self._find(extra, effort, on_bound)
-        for level in rising_levels():
+    def _attempt(self, query: Query, k: int, effort: Effort) -> Ints:
+        problem, rules = self._consistent(query.rules, k), query.rules
+        loads, forms, shortcuts = Loads(problem), problem.forms, self.method.shortcuts
+        if loads.crowding and rules.symmetric:  # sizes leave fewer colours, which a clique may beat
             try:
-                return self._find(extra, Effort(level), on_bound)
-            except GaveUp:
-                pass
-            except TooLargeError:
-                if level > 5:  # the heuristics have had their chance
-                    raise
-        raise AssertionError("the levels never end")
+                return self._attempt(query, int(loads.counts[-1]), effort)
+            except Uncolourable as refutation:
+                raise replace(refutation, reason=loads.crowding) from None
+        if shortcuts and rules.lowered and not query.colours:
+            if forms.pairwise and problem.most >= max(problem.groups.n, 3):
+                return each_group_alone(problem)
+            if (
+                k > _MANY
+                and rules.symmetric
+                and forms.loads
+                and (labels := guess(loads)) is not None
+            ):
+                return labels
+        problem.require_table(problem.groups.n if forms.loads else len(problem.linked))
+        if query.start is not None:
+            self.working.last = query.start.copy()
+        prices = self.prices(problem, query)
+        with Attempt(problem, prices, self.working, self.lessons, self.engaged, effort) as attempt:
+            try:
+                return attempt.run()
+            finally:
+                self._floor = attempt.floor
 
-    def refute(self, extra: Rules = NO_RULES) -> Refuted | None:
-        """The proof that no labels obey the model and `extra`, or None if some do."""
-        try:
-            self.find(extra)
-        except Refuted as refuted:
-            return refuted
+    def _find_by_fast_rules(self, query: Query, effort: Effort) -> Ints | None:
+        """Leave out the checked rules, or put simpler ones in their place, and see if that serves.
+
+        So a rule that is not in the way, or that bears on a few points, costs about nothing.
+        """
+        fast, checked = query.rules.fast, query.rules.checked
+        least, most = query.rules.counts
+        many = self.colours_needed(query.rules) > _MANY
+        simpler = [rule.solve_alone(least, min(most, self.most), effort) for rule in checked]
+        own = Rules(*(each for each in simpler if each is not None))
+        if not (many or len(own) or self.engaged.isdisjoint(checked)):
+            return None
+        chosen, stricter = Rules(), Rules()
+        for _ in range(5):
+            try:
+                labels = self._find(query.under(fast + own + stricter), effort)
+            except (Refuted, GaveUp):
+                if len(own) or len(stricter):
+                    return None
+                raise
+            broken = Rules(*(rule for rule in checked if rule.broken(labels) is not None))
+            if not len(broken):
+                return labels
+            self.engaged.update(broken)
+            chosen += broken
+            if not (many and chosen.local and chosen.symmetric and len(chosen.rows) <= _FEW_ROWS):
+                return None
+            stricter = self._choose_cases(fast, chosen, labels, effort)
+            if not stricter.lowered:
+                return None
         return None
 
-    def _find(
-        self, extra: Rules, effort: Effort, on_bound: Callable[[float], object] | None
-    ) -> Ints:
-        *smaller, needed = self._colour_counts(extra)
-        rules = self.book.plus(extra)
-        if needed > _MANY and self.method.shortcuts and not self._first_count and rules.symmetric:
-            labels = guess(self.problem(extra, needed if rules.divisible else FEW), needed)
-            if labels is not None:
-                return labels
-        for k in smaller:
-            try:
-                return self._find_lazily(extra, k, effort, None)
-            except Refuted as refuted:
-                if rules.anonymous and refuted.groups is not None and len(refuted.groups) == 1:
-                    raise  # a group that fits no colour, not even a spare one, fits no others
-            except GaveUp:
-                pass
-        return self._find_lazily(extra, needed, effort, on_bound)
+    def _choose_cases(self, fast: Rules, chosen: Rules, labels: Ints, effort: Effort) -> Rules:
+        """Lowered rules that imply the `chosen` ones, from SAT on just their own groups."""
+        rows = ints(np.unique(chosen.rows))
+        problem = self.problem(fast, max(min(len(rows), fast.counts[1]), 2))
+        patch = relax(problem, ints(np.unique(problem.groups.of[rows])), rows)
+        encoding = Encoding(problem, patch, rows, self.lessons, whole=False)
+        encoding.state(chosen)
+        colours = np.zeros(problem.groups.n, np.int32)
+        old = np.unique(labels[problem.groups.first[patch.nodes]], return_inverse=True)[1]
+        colours[patch.nodes] = old % problem.k
+        with Decision(encoding, self.solvers) as decision, suppress(GaveUp):
+            if (
+                encoding.recolour(decision, colours, np.zeros(patch.allowed.shape), effort)
+                is not None
+            ):
+                return chosen.tightened(colours[problem.groups.of])
+        return chosen
 
-    def _find_lazily(
-        self, extra: Rules, k: int, effort: Effort, on_bound: Callable[[float], object] | None
-    ) -> Ints:
-        """Solve, let the lazy constraints object, and solve again with what they add."""
-        seen = set()
-        while True:
-            clock.check()
-            if self.method.plain:
-                labels, kept = self._find_plainly(extra, k, on_bound)
-            else:
-                problem = self.problem(extra, k)
-                labels, kept = self.working.find(problem, self.guide, effort, on_bound)
-            objectors = self.book.refine(k, labels, kept)
-            if not objectors:
-                return labels
-            if (key := hash((labels.tobytes(), *kept))) in seen:
-                raise SolverError(
-                    f"refine of {objectors[0]!r} did not rule out labels that violate it; "
-                    "test it with satclust.testing.check_constraint"
-                )
-            seen.add(key)
-
-    def _find_plainly(
-        self, extra: Rules, k: int, on_bound: Callable[[float], object] | None
-    ) -> Found:
-        rules, n = self.book.plus(extra, k), self.data.n
-        formula = plain_formula(n, rules, k)
+    def _find_plainly(self, rules: Rules) -> Ints:
+        n, k = self.data.n, self.colours_needed(rules)
+        formula, seen = Formula.plainly(n, k, lessons=self.lessons), set()
+        formula.state(rules)
         if rules.symmetric:
             formula.break_symmetry(np.arange(n), 0)
-        found = formula.solve(self.solvers, None, None, rules.budget, on_bound)
-        if found is None or rules.least > min(rules.most, k):
-            raise Refuted(ints(np.arange(n)))
-        return found
-
-    def relax(self, extra: Rules, effort: Effort) -> None:
-        """Decide on the working set alone. Raises `Refuted` or `GaveUp`; else nothing follows."""
-        problem = self.problem(replace(extra, budget=None), self.book.colours_needed(extra))
-        self.working.relax(problem, self.guide(problem), effort)
-
-    def check_backend(self) -> None:
-        """Refuse at once a 2SAT solver that the model is beyond."""
-        if not self.solvers.ladder(narrow=True)[0].wide_clauses and self.method.backend != "auto":
-            self.solvers.ladder(narrow=not self.book.beyond_2sat)
+        with Decision(formula, self.solvers) as decision:
+            while rules.counts[0] <= k and (values := decision.solve()) is not None:
+                labels, in_force = formula.read(values), formula.in_force(values)
+                broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
+                if not broken:
+                    return labels
+                if values.tobytes() in seen or not self.lessons.learn(formula, broken, labels):
+                    raise stuck()
+                seen.add(values.tobytes())
+        raise Refuted(ints(np.arange(n)))

@@ -3,22 +3,22 @@
 import numpy as np
 
 from satclust import clock
-from satclust.graph.colouring import Board, blockers
-from satclust.graph.moves import Scales, recolour, shift
+from satclust.graph.colouring import ConflictGraph, blockers
+from satclust.graph.moves import SizeTracker, recolour, shift
 from satclust.native import Floats, Ints, inlined, ints, kernel, leaf, stopped
 
 
 def anneal(
-    board: Board,
+    conflicts: ConflictGraph,
     cost: Floats,
     colours: Ints,
-    scales: Scales,
+    sizes: SizeTracker,
     links: tuple[Ints, Floats],
     heat: tuple[float, float],
     steps: int,
     seed: int,
 ) -> None:
-    """Lower the sum of `cost`, of the links within a colour, and of the scales' excess.
+    """Lower the sum of `cost`, of the links within a colour, and of the excess in sizes.
 
     `links` is pairs of nodes with the cost of each pair sharing a colour: negative to draw them
     together. The temperature falls through the range `heat`.
@@ -27,8 +27,8 @@ def anneal(
     order = np.argsort(ends.ravel(), kind="stable")
     start = ints(np.searchsorted(ends.ravel()[order], np.arange(len(colours) + 1)))
     soft = (start, ints(ends[:, ::-1].ravel()[order]), np.repeat(weights, 2)[order])
-    work = steps * (20 + (board.work + len(order)) // max(len(colours), 1))
-    clock.run(_anneal, board, cost.copy(), colours, scales, soft, *heat, steps, seed, work=work)
+    work = steps * (20 + (conflicts.work + len(order)) // max(len(colours), 1))
+    clock.run(_anneal, conflicts, cost.copy(), colours, sizes, soft, *heat, steps, seed, work=work)
 
 
 @inlined
@@ -40,7 +40,7 @@ def _pull(soft: tuple[Ints, Ints, Floats], field: Floats, v: int, colour: int, s
 
 @leaf
 def _move(
-    board: Board,
+    conflicts: ConflictGraph,
     blocked: Ints,
     colours: Ints,
     soft: tuple[Ints, Ints, Floats],
@@ -50,15 +50,15 @@ def _move(
 ) -> None:
     _pull(soft, field, v, colours[v], -1)
     _pull(soft, field, v, target, 1)
-    recolour(board, blocked, colours, v, target)
+    recolour(conflicts, blocked, colours, v, target)
 
 
 @kernel
 def _anneal(
-    board: Board,
+    conflicts: ConflictGraph,
     field: Floats,
     colours: Ints,
-    scales: Scales,
+    sizes: SizeTracker,
     soft: tuple[Ints, Ints, Floats],
     hot: float,
     cold: float,
@@ -67,7 +67,7 @@ def _anneal(
     stop: Ints,
 ) -> None:
     np.random.seed(seed)
-    (n, k), blocked = field.shape, blockers(board, colours)
+    (n, k), blocked = field.shape, blockers(conflicts, colours)
     for v in range(n):
         _pull(soft, field, v, colours[v], 1)
     strain = 4 * hot  # the price of a unit of excess
@@ -82,17 +82,17 @@ def _anneal(
         if a == b or blocked[v, b]:
             continue
         allowance = -heat * np.log(1 - np.random.random())
-        upset = shift(scales, v, a, b)
+        upset = shift(sizes, v, a, b)
         rise = field[v, b] - field[v, a] + strain * upset
         if rise <= allowance:
-            _move(board, blocked, colours, soft, field, v, b)
+            _move(conflicts, blocked, colours, soft, field, v, b)
             continue
         if upset > 0 and colours[u] == b:
-            _move(board, blocked, colours, soft, field, v, b)
-            rise += field[u, a] - field[u, b] + strain * shift(scales, u, b, a)
+            _move(conflicts, blocked, colours, soft, field, v, b)
+            rise += field[u, a] - field[u, b] + strain * shift(sizes, u, b, a)
             if rise <= allowance and not blocked[u, a]:
-                _move(board, blocked, colours, soft, field, u, a)
+                _move(conflicts, blocked, colours, soft, field, u, a)
                 continue
-            shift(scales, u, a, b)
-            _move(board, blocked, colours, soft, field, v, a)
-        shift(scales, v, b, a)
+            shift(sizes, u, a, b)
+            _move(conflicts, blocked, colours, soft, field, v, a)
+        shift(sizes, v, b, a)

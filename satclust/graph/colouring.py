@@ -11,7 +11,7 @@ from satclust.graph.sparse import Graph
 from satclust.native import Bools, Floats, Ints, inlined, inner, ints, kernel, stopped
 
 
-class Board(NamedTuple):
+class ConflictGraph(NamedTuple):
     """A list-colouring problem in which a colour may have edges of its own.
 
     The nodes that v excludes from colour c are row `layer[c] + v` of a `Graph`. Colours with no
@@ -24,7 +24,9 @@ class Board(NamedTuple):
     allowed: Bools
 
     @classmethod
-    def of(cls, graph: Graph, allowed: Bools, own: Mapping[int, Ints] | None = None) -> "Board":
+    def of(
+        cls, graph: Graph, allowed: Bools, own: Mapping[int, Ints] | None = None
+    ) -> "ConflictGraph":
         start, neighbours = graph
         layer = np.zeros(allowed.shape[1], np.int32)
         for colour, edges in (own or {}).items():
@@ -36,27 +38,27 @@ class Board(NamedTuple):
 
     @property
     def work(self) -> int:
-        """The steps in one pass over the board."""
+        """The steps in one pass over the graph."""
         return len(self.neighbours) + self.allowed.size
 
 
 @inlined
-def rivals(board: Board, v: int, colour: int) -> Ints:
+def rivals(conflicts: ConflictGraph, v: int, colour: int) -> Ints:
     """The nodes that cannot share `colour` with v."""
-    row = board.layer[colour] + v
-    return board.neighbours[board.start[row] : board.start[row + 1]]
+    row = conflicts.layer[colour] + v
+    return conflicts.neighbours[conflicts.start[row] : conflicts.start[row + 1]]
 
 
 @inner
-def blockers(board: Board, colours: Ints) -> Ints:
+def blockers(conflicts: ConflictGraph, colours: Ints) -> Ints:
     """For each node and colour, the number of reasons why it cannot take that colour now."""
-    blocked = np.empty(board.allowed.shape, np.int32)
+    blocked = np.empty(conflicts.allowed.shape, np.int32)
     for v in range(len(colours)):
-        for c in range(len(board.layer)):
-            blocked[v, c] = not board.allowed[v, c]
+        for c in range(len(conflicts.layer)):
+            blocked[v, c] = not conflicts.allowed[v, c]
     for v in range(len(colours)):
         if colours[v] >= 0:
-            for u in rivals(board, v, colours[v]):
+            for u in rivals(conflicts, v, colours[v]):
                 blocked[u, colours[v]] += 1
     return blocked
 
@@ -70,37 +72,41 @@ def _cheapest(blocked: Ints, cost: Floats, v: int) -> int:
     return best
 
 
-def colour_in_order(board: Board, cost: Floats, colours: Ints, order: Ints) -> None:
+def colour_in_order(conflicts: ConflictGraph, cost: Floats, colours: Ints, order: Ints) -> None:
     """Give each node in turn its cheapest free colour."""
-    clock.run(_in_order, board, cost, colours, ints(order), work=board.work)
+    clock.run(_in_order, conflicts, cost, colours, ints(order), work=conflicts.work)
 
 
 @kernel
-def _in_order(board: Board, cost: Floats, colours: Ints, order: Ints, stop: Ints) -> None:
-    blocked = blockers(board, colours)
+def _in_order(
+    conflicts: ConflictGraph, cost: Floats, colours: Ints, order: Ints, stop: Ints
+) -> None:
+    blocked = blockers(conflicts, colours)
     for v in order:
         colours[v] = c = _cheapest(blocked, cost, v)
         if c >= 0:
-            for u in rivals(board, v, c):
+            for u in rivals(conflicts, v, c):
                 blocked[u, c] += 1
 
 
-def dsatur(board: Board, cost: Floats) -> Ints:
+def dsatur(conflicts: ConflictGraph, cost: Floats) -> Ints:
     """Colour first the node with the fewest colours left (Brelaz, 1979), each at least cost."""
     colours = np.full(len(cost), -1, np.int32)
-    by_degree = ints(np.argsort(-np.diff(board.start[: len(cost) + 1]), kind="stable"))
-    clock.run(_dsatur, board, cost, colours, by_degree, work=10 * board.work)
+    by_degree = ints(np.argsort(-np.diff(conflicts.start[: len(cost) + 1]), kind="stable"))
+    clock.run(_dsatur, conflicts, cost, colours, by_degree, work=10 * conflicts.work)
     return colours
 
 
 @kernel
-def _dsatur(board: Board, cost: Floats, colours: Ints, by_degree: Ints, stop: Ints) -> None:
-    n, blocked = len(colours), blockers(board, colours)
+def _dsatur(
+    conflicts: ConflictGraph, cost: Floats, colours: Ints, by_degree: Ints, stop: Ints
+) -> None:
+    n, blocked = len(colours), blockers(conflicts, colours)
     key = np.zeros(n, np.int64)  # free colours, then rank by degree; -1 once done
     for rank in range(n):
         key[by_degree[rank]] = rank
         for c in range(cost.shape[1]):
-            key[by_degree[rank]] += n * board.allowed[by_degree[rank], c]
+            key[by_degree[rank]] += n * conflicts.allowed[by_degree[rank], c]
     heap = list(key)
     heapq.heapify(heap)
     while heap and not stopped(stop):
@@ -110,34 +116,36 @@ def _dsatur(board: Board, cost: Floats, colours: Ints, by_degree: Ints, stop: In
         key[v] = -1
         colours[v] = c = _cheapest(blocked, cost, v)
         if c >= 0:
-            for u in rivals(board, v, c):
+            for u in rivals(conflicts, v, c):
                 if key[u] >= 0 and not blocked[u, c]:
                     key[u] -= n
                     heapq.heappush(heap, key[u])
                 blocked[u, c] += 1
 
 
-def evict_and_place(board: Board, colours: Ints, steps: int, seed: int) -> bool:
+def evict_and_place(conflicts: ConflictGraph, colours: Ints, steps: int, seed: int) -> bool:
     """Complete a colouring by local search, after clearing any clashes in it.
 
     An uncoloured node takes the colour where it evicts the least weight, and a node gains weight
     each time it is evicted, so the troublesome ones settle first. This is the conflict optimiser
     of Crombez, da Fonseca, Gerard and Gonzalez-Lorenzo (2022).
     """
-    clock.run(_evict_and_place, board, colours, steps, seed, work=steps + board.work)
+    clock.run(_evict_and_place, conflicts, colours, steps, seed, work=steps + conflicts.work)
     return bool((colours >= 0).all())
 
 
 @kernel
-def _evict_and_place(board: Board, colours: Ints, steps: int, seed: int, stop: Ints) -> None:
+def _evict_and_place(
+    conflicts: ConflictGraph, colours: Ints, steps: int, seed: int, stop: Ints
+) -> None:
     np.random.seed(seed)
-    n, k = board.allowed.shape
+    n, k = conflicts.allowed.shape
     weight, price = np.ones(n, np.int32), np.zeros((k, n), np.int32)
     queue, head, tail = np.empty(n + 1, np.int32), 0, 0
     for v in range(n):
         c = colours[v]
-        if c >= 0 and board.allowed[v, c] and not price[c, v]:
-            for u in rivals(board, v, c):
+        if c >= 0 and conflicts.allowed[v, c] and not price[c, v]:
+            for u in rivals(conflicts, v, c):
                 price[c, u] += 1
         else:
             colours[v], queue[tail] = -1, v
@@ -146,19 +154,19 @@ def _evict_and_place(board: Board, colours: Ints, steps: int, seed: int, stop: I
         v, head = queue[head], (head + 1) % (n + 1)
         best, least = -1, np.inf
         for c in range(k):
-            if board.allowed[v, c] and price[c, v] < least:
+            if conflicts.allowed[v, c] and price[c, v] < least:
                 noisy = price[c, v] * (1 + 0.3 * np.random.random())
                 if noisy < least:
                     best, least = c, noisy
         if best < 0:
             continue
-        around = rivals(board, v, best)
+        around = rivals(conflicts, v, best)
         steps -= len(around) + 4 * k
         for u in around:
             price[best, u] += weight[v]
             if colours[u] == best:
-                steps -= len(rivals(board, u, best))
-                for w in rivals(board, u, best):
+                steps -= len(rivals(conflicts, u, best))
+                for w in rivals(conflicts, u, best):
                     price[best, w] -= weight[u]
                 weight[u] = min(weight[u] + 1, 100_000)
                 colours[u], queue[tail], tail = -1, u, (tail + 1) % (n + 1)

@@ -7,17 +7,17 @@ on a graph with one node per colour. Otherwise it is a local search that checks 
 import numpy as np
 
 from satclust import clock
-from satclust.graph.colouring import Board, blockers
-from satclust.graph.moves import Scales, excess, recolour, shift
+from satclust.graph.colouring import ConflictGraph, blockers
+from satclust.graph.moves import SizeTracker, excess, recolour, shift
 from satclust.native import Floats, Ints, inlined, inner, kernel, leaf, stopped
 
 
-def balance(board: Board, cost: Floats, colours: Ints, scales: Scales) -> None:
+def balance(conflicts: ConflictGraph, cost: Floats, colours: Ints, sizes: SizeTracker) -> None:
     """Lower first the excess and then the cost of a proper colouring."""
     span = float(np.ptp(cost)) or 1.0 if cost.size else 1.0
-    work = 100 * board.work * cost.shape[1]
+    work = 100 * conflicts.work * cost.shape[1]
     for _ in range(50):  # a node moves once per round
-        if not clock.run(_round, board, cost, colours, scales, span, work=work):
+        if not clock.run(_round, conflicts, cost, colours, sizes, span, work=work):
             return
 
 
@@ -47,10 +47,15 @@ def _pop(heap: Ints, size: Ints, cost: Floats, a: int, b: int) -> None:
 
 @kernel
 def _round(
-    board: Board, cost: Floats, colours: Ints, scales: Scales, span: float, stop: Ints
+    conflicts: ConflictGraph,
+    cost: Floats,
+    colours: Ints,
+    sizes: SizeTracker,
+    span: float,
+    stop: Ints,
 ) -> bool:
     n, k = cost.shape
-    blocked, first = blockers(board, colours), np.zeros(k + 1, np.int64)
+    blocked, first = blockers(conflicts, colours), np.zeros(k + 1, np.int64)
     for v in range(n):
         first[colours[v] + 1] += 1
     for a in range(k):
@@ -78,23 +83,23 @@ def _round(
                         step[a, b] = cost[v, b] - cost[v, a]
                         break
                     _pop(heaps[b, first[a] :], size, cost, a, b)
-        length = _best_route(step, scales, span, route)
+        length = _best_route(step, sizes, span, route)
         if not length:
             break
         rise, price, heaviest = 0.0, 0.0, 0
         for i in range(length):  # the route is listed backwards
             movers[i] = heaps[route[i], first[route[i + 1]]]
-            rise += shift(scales, movers[i], route[i + 1], route[i])
+            rise += shift(sizes, movers[i], route[i + 1], route[i])
             price += step[route[i + 1], route[i]]
-            if scales.weight[movers[i]].sum() > scales.weight[movers[heaviest]].sum():
+            if sizes.weight[movers[i]].sum() > sizes.weight[movers[heaviest]].sum():
                 heaviest = i
         if rise < -1e-12 or (rise <= 1e-12 and price < 0):
             for i in range(length):
-                recolour(board, blocked, colours, movers[i], route[i])
+                recolour(conflicts, blocked, colours, movers[i], route[i])
             moved = True
             continue
         for i in range(length):
-            shift(scales, movers[i], route[i], route[i + 1])
+            shift(sizes, movers[i], route[i], route[i + 1])
         a, b = route[heaviest + 1], route[heaviest]
         _pop(heaps[b, first[a] :], size, cost, a, b)
         failures += 1
@@ -102,25 +107,25 @@ def _round(
 
 
 @inlined
-def _slope(scales: Scales, colour: int, direction: float) -> float:
+def _slope(sizes: SizeTracker, colour: int, direction: float) -> float:
     """Whether a light node arriving (+1) or leaving (-1) lowers (-1) or raises (+1) the excess."""
     slope = 0.0
-    for kind in range(scales.load.shape[1]):
-        load = scales.load[colour, kind] + direction * 1e-7 * (1 + scales.load[colour, kind])
-        over, under = load > scales.high[colour, kind], load < scales.low[colour, kind]
+    for kind in range(sizes.load.shape[1]):
+        load = sizes.load[colour, kind] + direction * 1e-7 * (1 + sizes.load[colour, kind])
+        over, under = load > sizes.high[colour, kind], load < sizes.low[colour, kind]
         if over != under:
             slope += direction if over else -direction
-    return slope if excess(scales, colour) > 0 else max(slope, 0.0)
+    return slope if excess(sizes, colour) > 0 else max(slope, 0.0)
 
 
 @inner
-def _best_route(step: Floats, scales: Scales, span: float, route: Ints) -> int:
+def _best_route(step: Floats, sizes: SizeTracker, span: float, route: Ints) -> int:
     """Bellman-Ford: write a paying cycle or path, last colour first, and return its steps."""
     k = len(step)
     urgency, tiny = 4 * k * span, 1e-12 * k * span
     distance, previous = np.empty(k), np.full(k, -1)
     for a in range(k):
-        distance[a] = urgency * _slope(scales, a, -1.0)
+        distance[a] = urgency * _slope(sizes, a, -1.0)
     last = -1
     for _ in range(k):
         last = -1
@@ -136,7 +141,7 @@ def _best_route(step: Floats, scales: Scales, span: float, route: Ints) -> int:
     else:
         best = -tiny
         for b in range(k):
-            total = distance[b] + urgency * _slope(scales, b, 1.0)
+            total = distance[b] + urgency * _slope(sizes, b, 1.0)
             if previous[b] >= 0 and total < best:
                 best, last = total, b
     length, route[0] = 0, last

@@ -5,98 +5,107 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.graph.colouring import Board, blockers, rivals
+from satclust.graph.colouring import ConflictGraph, blockers, rivals
 from satclust.native import Floats, Ints, inner, kernel, leaf, stopped
 
 _LARGE = 5_000_000
 
 
-class Scales(NamedTuple):
+class SizeTracker(NamedTuple):
     """Limits on the total weight of each colour, for several kinds of weight at once."""
 
     weight: Floats  # (nodes, kinds)
     low: Floats  # (colours, kinds)
     high: Floats
-    load: Floats  # what each colour holds now, with whatever is not on the board
+    load: Floats  # what each colour holds now, with the nodes that are not in the graph
 
     @classmethod
-    def none(cls, n: int, k: int) -> "Scales":
+    def none(cls, n: int, k: int) -> "SizeTracker":
         return cls(np.zeros((n, 0)), np.zeros((k, 0)), np.zeros((k, 0)), np.zeros((k, 0)))
 
 
 @leaf
-def excess(scales: Scales, colour: int) -> float:
+def excess(sizes: SizeTracker, colour: int) -> float:
     """How far a colour's loads lie outside their limits."""
     total = 0.0
-    for kind in range(scales.load.shape[1]):
-        load = scales.load[colour, kind]
-        total += max(scales.low[colour, kind] - load, load - scales.high[colour, kind], 0.0)
+    for kind in range(sizes.load.shape[1]):
+        load = sizes.load[colour, kind]
+        total += max(sizes.low[colour, kind] - load, load - sizes.high[colour, kind], 0.0)
     return total
 
 
 @leaf
-def shift(scales: Scales, v: int, source: int, target: int) -> float:
+def shift(sizes: SizeTracker, v: int, source: int, target: int) -> float:
     """Move v's weight between colours, and return the rise in excess."""
-    before = excess(scales, source) + excess(scales, target)
-    for kind in range(scales.load.shape[1]):
-        scales.load[source, kind] -= scales.weight[v, kind]
-        scales.load[target, kind] += scales.weight[v, kind]
-    return excess(scales, source) + excess(scales, target) - before
+    before = excess(sizes, source) + excess(sizes, target)
+    for kind in range(sizes.load.shape[1]):
+        sizes.load[source, kind] -= sizes.weight[v, kind]
+        sizes.load[target, kind] += sizes.weight[v, kind]
+    return excess(sizes, source) + excess(sizes, target) - before
 
 
 @leaf
-def recolour(board: Board, blocked: Ints, colours: Ints, v: int, target: int) -> None:
+def recolour(conflicts: ConflictGraph, blocked: Ints, colours: Ints, v: int, target: int) -> None:
     """Change v's colour and keep the table of blockers true."""
-    for u in rivals(board, v, colours[v]):
+    for u in rivals(conflicts, v, colours[v]):
         blocked[u, colours[v]] -= 1
-    for u in rivals(board, v, target):
+    for u in rivals(conflicts, v, target):
         blocked[u, target] += 1
     colours[v] = target
 
 
-def descend(board: Board, cost: Floats, colours: Ints, scales: Scales, chains: bool) -> None:
+def descend(
+    conflicts: ConflictGraph, cost: Floats, colours: Ints, sizes: SizeTracker, chains: bool
+) -> None:
     """Move single nodes while that pays, and with `chains` swap Kempe chains too.
 
-    With two colours and no scales, the chains reach the cheapest colouring there is.
+    With two colours and no limits on sizes, the chains reach the cheapest colouring there is.
     """
     k = cost.shape[1]
-    work = board.work * (k if chains else 4)
-    # On a large board, a node with several blockers starts a long chain that seldom pays.
+    work = conflicts.work * (k if chains else 4)
+    # On a large graph, a node with several blockers starts a long chain that seldom pays.
     most_blockers = 0 if not chains else len(colours) if k == 2 or work < _LARGE else 1
-    clock.run(_descend, board, cost, colours, scales, most_blockers, work=work)
+    clock.run(_descend, conflicts, cost, colours, sizes, most_blockers, work=work)
 
 
 @kernel
 def _descend(
-    board: Board, cost: Floats, colours: Ints, scales: Scales, most_blockers: int, stop: Ints
+    conflicts: ConflictGraph,
+    cost: Floats,
+    colours: Ints,
+    sizes: SizeTracker,
+    most_blockers: int,
+    stop: Ints,
 ) -> None:
     n, k = cost.shape
-    blocked = blockers(board, colours)
+    blocked = blockers(conflicts, colours)
     for _ in range(4):
         moved = False
         for v in range(n):
             own = best = colours[v]
             for c in range(k):
                 if cost[v, c] < cost[v, best] and not blocked[v, c]:
-                    best = c if shift(scales, v, own, c) <= 0 else best
-                    shift(scales, v, c, own)
+                    best = c if shift(sizes, v, own, c) <= 0 else best
+                    shift(sizes, v, c, own)
             if best != own:
-                shift(scales, v, own, best)
-                recolour(board, blocked, colours, v, best)
+                shift(sizes, v, own, best)
+                recolour(conflicts, blocked, colours, v, best)
                 moved = True
         if most_blockers:
-            moved |= _swap_chains(board, blocked, cost, colours, scales, most_blockers, stop)
+            moved |= _swap_chains(conflicts, blocked, cost, colours, sizes, most_blockers, stop)
         if not moved or most_blockers == 1 or stopped(stop):
             return
 
 
 @leaf
-def _gather(board: Board, colours: Ints, a: int, b: int, chain: Ints, seen: Ints) -> int:
+def _gather(
+    conflicts: ConflictGraph, colours: Ints, a: int, b: int, chain: Ints, seen: Ints
+) -> int:
     """Extend `chain` from its first node to all that must swap a and b with it."""
     size, head = 1, 0
     while head < size:
         other = a + b - colours[chain[head]]
-        for u in rivals(board, chain[head], other):
+        for u in rivals(conflicts, chain[head], other):
             if colours[u] == other and seen[u] != seen[chain[0]]:
                 seen[u], chain[size] = seen[chain[0]], u
                 size += 1
@@ -106,11 +115,11 @@ def _gather(board: Board, colours: Ints, a: int, b: int, chain: Ints, seen: Ints
 
 @inner
 def _swap_chains(
-    board: Board,
+    conflicts: ConflictGraph,
     blocked: Ints,
     cost: Floats,
     colours: Ints,
-    scales: Scales,
+    sizes: SizeTracker,
     most_blockers: int,
     stop: Ints,
 ) -> bool:
@@ -126,24 +135,26 @@ def _swap_chains(
                 continue
             turn += 1
             chain[0], seen[first] = first, turn
-            size = _gather(board, colours, a, b, chain, seen)
+            size = _gather(conflicts, colours, a, b, chain, seen)
             gain, rise = 0.0, 0.0
             for v in chain[:size]:
                 other = a + b - colours[v]
                 tried[v, other] = True
-                gain += cost[v, colours[v]] - cost[v, other] if board.allowed[v, other] else -np.inf
-                if board.layer[a] != board.layer[b]:  # mates in a may be rivals in b
-                    for u in rivals(board, v, other):
+                gain += (
+                    cost[v, colours[v]] - cost[v, other] if conflicts.allowed[v, other] else -np.inf
+                )
+                if conflicts.layer[a] != conflicts.layer[b]:  # mates in a may be rivals in b
+                    for u in rivals(conflicts, v, other):
                         if seen[u] == turn and colours[u] == colours[v]:
                             gain = -np.inf
             if not gain > 0:
                 continue
             for v in chain[:size]:
-                rise += shift(scales, v, colours[v], a + b - colours[v])
+                rise += shift(sizes, v, colours[v], a + b - colours[v])
             for v in chain[:size]:
                 if rise > 1e-12:
-                    shift(scales, v, a + b - colours[v], colours[v])
+                    shift(sizes, v, a + b - colours[v], colours[v])
                 else:
-                    recolour(board, blocked, colours, v, a + b - colours[v])
+                    recolour(conflicts, blocked, colours, v, a + b - colours[v])
                     moved = True
     return moved

@@ -1,7 +1,8 @@
 """An undirected graph as arrays, and the linear-time facts about it.
 
 The engine builds thousands of small graphs and a few with millions of edges. networkx is too
-slow for the large ones, and SciPy's checks and import too slow for the small.
+slow for the large ones, and SciPy's checks and import too slow for the small: see
+docs/benchmarks/graphs.md.
 """
 
 from itertools import pairwise
@@ -25,6 +26,11 @@ class Graph(NamedTuple):
             return cls(np.zeros(n + 1, np.int32), ints([]))  # untouched pages cost no memory
         return cls(*_from_edges(n, pairs(edges)))
 
+    @classmethod
+    def by_key(cls, keys: Ints, n_keys: int) -> "Graph":
+        """The graph from each key to the positions at which it stands."""
+        return cls(*_by_key(ints(keys), n_keys))
+
     @property
     def n(self) -> int:
         return len(self.start) - 1
@@ -45,6 +51,27 @@ class Graph(NamedTuple):
     def subgraph(self, nodes: Ints) -> "Graph":
         """The graph on `nodes`, renumbered by their positions."""
         return Graph(*_subgraph(self.start, self.neighbours, ints(nodes)))
+
+
+def locate(ordered: Ints, values: Ints) -> Ints:
+    """The position of each value in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(np.shape(values), -1, np.int32)
+    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
+    return np.where(ordered[at] == values, at, -1).astype(np.int32)
+
+
+@kernel
+def _by_key(keys: Ints, n_keys: int) -> tuple[Ints, Ints]:
+    start, order = np.zeros(n_keys + 2, np.int32), np.empty(len(keys), np.int32)
+    for key in keys:
+        start[key + 2] += 1
+    for key in range(n_keys):
+        start[key + 2] += start[key + 1]
+    for at in range(len(keys)):
+        order[start[keys[at] + 1]] = at
+        start[keys[at] + 1] += 1
+    return start[: n_keys + 1], order
 
 
 @kernel

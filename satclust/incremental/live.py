@@ -13,14 +13,14 @@ import numpy as np
 from satclust.constraints.base import Constraint, flatten, holds, listing
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.soft import Soft
+from satclust.data.extent import count_clusters
 from satclust.errors import InputError
 from satclust.incremental import storage
-from satclust.incremental.goals import MinimizeFunction
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
 from satclust.model import Model
 from satclust.native import Ints, ints
-from satclust.objectives.base import Objective
+from satclust.objectives.base import MinimizeFunction, Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering, MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
@@ -81,6 +81,10 @@ class IncrementalClustering:
         Breaks ties between repairs, and is what "greedy", "optimal" and `remove` improve. Any
         objective, `MaximizePurity`, or a function of the labels to minimise. The default is
         inertia given coordinates, else the diameter; with `n_clusters=None`, the fewest clusters.
+    keep_count
+        Whether "optimal" and `remove` keep to the number of clusters in `labels`, as far as the
+        constraints allow, where the model gives a range. By default they do, unless you name an
+        exact objective: inertia would split every cluster, and the fewest clusters merge them.
     time_limit
         Seconds for each change, or None. At the limit, the best repair is kept, unproved.
 
@@ -98,17 +102,21 @@ class IncrementalClustering:
         labels: Result | Any,
         objective: Objective | Callable[[Ints], float] | None = None,
         *,
+        keep_count: bool | None = None,
         time_limit: float | None = 60,
         random_state: int = 0,
     ) -> None:
         self.objective, self.time_limit = _objective(model, objective), time_limit
         self.random_state = random_state
+        self._kept_count: int | None = None
         home = _home(model, labels)
         outcome = self._strategies().adopt(model, home)
         if outcome.state is None:
             raise InputError(
                 f"the labels cannot be made valid. {outcome.conflict or outcome.method}"
             )
+        if keep_count or (keep_count is None and (objective is None or not self.objective.exact)):
+            self._kept_count = count_clusters(outcome.state.labels)
         # One attribute holds all that changes, so that a change is a single assignment.
         self._now: tuple[State, tuple[storage.Step, ...]] = (outcome.state, ())
         self.last_update = self._describe(outcome, home, _differing(home, outcome), None)
@@ -194,7 +202,8 @@ class IncrementalClustering:
         state, history = self._now
         if not history:
             raise InputError("there is nothing to undo")
-        model, rows, old = history[-1]
+        data, constraints, rows, old = history[-1]
+        model = Model(data, state.model.n_clusters, constraints)
         labels = state.labels[: model.data.n].copy()
         labels[rows] = old
         outcome = Outcome(State.of(model, self.objective, labels), "undo", proved=True)
@@ -206,28 +215,33 @@ class IncrementalClustering:
     def save(self, path: str | PathLike[str]) -> None:
         """Write everything, the undo history too, atomically. The format is in docs/feedback.md."""
         state, history = self._now
-        settings = {"time_limit": self.time_limit, "random_state": self.random_state}
+        settings = self.time_limit, self.random_state, self._kept_count
         storage.save(
-            path, storage.Saved(state.model, state.labels, self.objective, history, settings)
+            path, storage.Saved(state.model, state.labels, self.objective, history, *settings)
         )
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> IncrementalClustering:
         """Read what `save` wrote."""
-        model, labels, objective, history, settings = storage.load(path)
-        live = cls(model, labels, objective, **settings)
-        live._now = (live._now[0], history)
+        saved = storage.load(path)
+        settings: dict[str, Any] = {
+            "time_limit": saved.time_limit,
+            "random_state": saved.random_state,
+        }
+        live = cls(saved.model, saved.labels, saved.objective, **settings)
+        live._now, live._kept_count = (live._now[0], saved.history), saved.kept_count
         return live
 
     def _strategies(self) -> Strategies:
-        return Strategies(self.objective, self.time_limit, self.random_state)
+        return Strategies(self.objective, self.time_limit, self.random_state, self._kept_count)
 
     def _repeats(self, constraint: Constraint) -> bool:
-        """Whether the model has it already. A hard constraint that is broken must be new."""
+        """Whether the model has it already. A soft one counts again, since weights add up."""
         state = self._now[0]
         state.model.with_constraints(constraint)  # checks it
-        possible = state.penalty or holds(constraint, state.model.data, state.labels)
-        return bool(possible) and constraint in state.model.constraints
+        if not constraint.is_hard or not holds(constraint, state.model.data, state.labels):
+            return False
+        return constraint in state.model.constraints
 
     def _describe(self, outcome: Outcome, old: Ints, rows: Ints, before: float | None) -> Update:
         if outcome.state is None:
@@ -242,7 +256,7 @@ class IncrementalClustering:
         rows = _differing(state.labels, outcome)
         update = self._describe(outcome, state.labels, rows, self.value)
         if outcome.state is not None:
-            step = storage.Step(state.model, rows, state.labels[rows])
+            step = storage.Step(state.model.data, state.model.constraints, rows, state.labels[rows])
             self._now = (outcome.state, (*history, step))
         self.last_update = update
         return update

@@ -13,12 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.distances import MaxDiameter
-from satclust.constraints.encoder import compile_rules
-from satclust.constraints.rules import Rules
-from satclust.data.tolerance import widened
-from satclust.incremental.state import Moves, State
+from satclust.incremental.state import Changes, State
 from satclust.native import Ints, ints
+from satclust.rules.forms import Forms
 
 _TRIES = 3_000
 _LARGEST = 300  # points that may move here; larger repairs go to SAT
@@ -33,7 +30,7 @@ class _Need(NamedTuple):
     equal: bool
 
 
-def _needs(facts: Rules, rows: list[int] | None = None) -> list[_Need]:
+def _needs(facts: Forms, rows: list[int] | None = None) -> list[_Need]:
     """The links and memberships that touch some rows, or all of them."""
 
     def touching(table: Ints, ends: Ints) -> list[list[int]]:
@@ -42,29 +39,32 @@ def _needs(facts: Rules, rows: list[int] | None = None) -> list[_Need]:
         hits = ends == rows[0] if len(rows) == 1 else np.isin(ends, rows)
         return table[np.flatnonzero(hits) // (ends.size // len(table))].tolist()
 
-    links = [(facts.must, True), (facts.cannot, False)]
+    links = [(facts.joins, True), (facts.splits, False)]
     labels = [(facts.pins, True), (facts.bans, False)]
     return [_Need(a, b, None, equal) for t, equal in links for a, b in touching(t, t)] + [
         _Need(a, None, c, equal) for t, equal in labels for a, c in touching(t, t[:, 0])
     ]
 
 
-class Neighbourhood:
+def _named(facts: Forms) -> list[int]:
+    return np.unique(np.append(facts.pins[:, 1], facts.bans[:, 1])).tolist()
+
+
+class NearbySearch:
     """The must-link groups of a state, found only as they are asked for."""
 
     def __init__(self, state: State) -> None:
         self.state, self.labels = state, state.labels
         self._groups: dict[int, tuple[int, ...]] = {}
         self.around = cache(lambda group: _needs(state.facts, list(group)))
-        limits = [each for each in state.others if type(each) is MaxDiameter and each.symmetric]
-        self.widths = compile_rules(limits, state.model.data, 1).widths if limits else ()
+        self.limits = [far for far in state.others.rules.fast.lower(1).far if far.cluster is None]
         self._far = cache(self._find_far)
         self._too_wide = cache(lambda group: set(np.unique(self.labels[self._far(group)]).tolist()))
 
     def group(self, row: int, most: float = _LARGEST) -> tuple[int, ...]:
         """A row with its must-link partners; the search stops once there are more than `most`."""
         if row not in self._groups:
-            found, frontier, must = {row}, [row], Rules(must=self.state.facts.must)
+            found, frontier, must = {row}, [row], Forms(joins=self.state.facts.joins)
             while frontier and len(found) <= most:
                 clock.check()
                 ends = {end for need in _needs(must, frontier) for end in (need.a, need.b)}
@@ -73,18 +73,18 @@ class Neighbourhood:
             self._groups.update(dict.fromkeys(found, tuple(sorted(found))))
         return self._groups[row]
 
-    def clusters(self, moves: Moves) -> list[int]:
+    def clusters(self, moves: Changes) -> list[int]:
         """The clusters worth trying: those in use or named, and the first of the others."""
         facts, most = self.state.facts, self.state.model.counts[1]
-        known = {*np.flatnonzero(self.state.score.sizes).tolist(), *moves.values(), *facts.named}
+        known = {*np.flatnonzero(self.state.score.sizes).tolist(), *moves.values(), *_named(facts)}
         return [c for c in (*sorted(known), next(c for c in count() if c not in known)) if c < most]
 
-    def cheapest_moves(self, new: Rules) -> list[Moves]:
+    def cheapest_moves(self, new: Forms) -> list[Changes]:
         """The smallest sets of moves that mend the `new` facts; some or none if it takes long."""
-        if len(new.must) + len(new.cannot) + len(new.pins) + len(new.bans) > _LARGEST:
+        if len(new.joins) + len(new.splits) + len(new.pins) + len(new.bans) > _LARGEST:
             return []
-        turn, found = count(), list[Moves]()
-        queue: list[tuple[int, int, Moves, frozenset[int], list[_Need], tuple[int, ...]]]
+        turn, found = count(), list[Changes]()
+        queue: list[tuple[int, int, Changes, frozenset[int], list[_Need], tuple[int, ...]]]
         queue = [(0, next(turn), {}, frozenset(), _needs(new), ())]
         for _ in range(_TRIES):
             if not queue or (found and queue[0][0] > len(found[0])):
@@ -111,27 +111,27 @@ class Neighbourhood:
     def _find_far(self, group: tuple[int, ...]) -> Ints:
         """The rows that a diameter limit on all clusters keeps apart from a group."""
         far = [ints([])]
-        for space, limit, _ in self.widths:
+        for space, cutoff, _ in self.limits:
             everyone = np.arange(space.n, dtype=np.int32)
-            far.append(everyone[space.beyond(everyone, ints(group), widened(limit)) >= 0])
+            far.append(everyone[space.beyond(everyone, ints(group), cutoff) >= 0])
         return np.concatenate(far)
 
-    def _met(self, need: _Need, moves: Moves) -> bool:
+    def _met(self, need: _Need, moves: Changes) -> bool:
         other = need.cluster if need.b is None else moves.get(need.b, self.labels[need.b])
         return (moves.get(need.a, self.labels[need.a]) == other) == need.equal
 
     def _options(
-        self, need: _Need, moves: Moves, settled: frozenset[int], new: Rules
+        self, need: _Need, moves: Changes, settled: frozenset[int], new: Forms
     ) -> Iterator[tuple[tuple[int, ...], int, frozenset[int]]]:
         """The first end moves; or it stays for good, and the second moves."""
-        clusters = sorted({*self.clusters(moves), *new.named})
+        clusters = sorted({*self.clusters(moves), *_named(new)})
         for row in (need.a,) if need.b is None else (need.a, need.b):
             group = self.group(row)
             if group[0] not in settled:
                 settled |= {group[0]}
                 yield from ((group, c, settled) for c in clusters if c != self.labels[row])
 
-    def greedy_moves(self, a: int, b: int, must: bool) -> list[Moves] | None:
+    def greedy_moves(self, a: int, b: int, must: bool) -> list[Changes] | None:
         """The moves that the paper's Figure 8 compares; None in the case that it passes over."""
         pure = [row for row in (a, b) if not self.around((row,))]
         clusters = self.clusters({})

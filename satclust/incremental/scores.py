@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from satclust.data import extent
+from satclust.data.centres import fit_centres
 from satclust.data.points import Data
 from satclust.data.space import Space
-from satclust.engine.guide import fit_centres
 from satclust.native import Floats, Ints, ints
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
@@ -56,7 +56,7 @@ class Score:
 
     @classmethod
     def of(cls, data: Data, objective: Objective, labels: Ints) -> Score:
-        blank = cls(data, objective, 0.0, _Moments.of(data.sketch, labels), {})
+        blank = cls(data, objective, 0.0, _Moments.of(data.embedding, labels), {})
         return blank._valued(labels, ints([]), np.unique(labels))
 
     @property
@@ -79,7 +79,9 @@ class Score:
         if isinstance(self.objective, MinimizeInertia):
             return replace(self, value=self.moments.inertia)
         if not isinstance(self.objective, MinimizeDiameter):
-            return replace(self, value=self.objective.evaluate(self.data, labels))
+            return replace(
+                self, value=self.objective.sign * self.objective.cost(self.data).value(labels)
+            )
         space = self.objective.space(self.data)
         widest = self.widest | {
             c: self._widest(space, labels, rows, c) for c in set(changed.tolist())

@@ -12,46 +12,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from satclust.constraints.distances import MaxDiameter, MinSeparation, TwoDiameter
-from satclust.constraints.links import CannotLink, Links, MustLink
-from satclust.constraints.membership import InCluster, NotInCluster
-from satclust.constraints.sizes import ClusterSize
-from satclust.constraints.soft import Soft
+from satclust import catalog
+from satclust.constraints.base import Constraint
+from satclust.data.extent import count_clusters
 from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
-from satclust.incremental.goals import MaximizePurity
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
-from satclust.objectives.diameter import MinimizeDiameter
-from satclust.objectives.difference import MinimizeDiameterDifference
-from satclust.objectives.fewest import AnyClustering, MinimizeClusters
-from satclust.objectives.inertia import MinimizeInertia
-from satclust.objectives.separation import MaximizeSeparation
-from satclust.objectives.tradeoff import MinimizeDiameterSum, MinimizeRatio
 
 FORMAT, VERSION = "satclust-incremental", 2
-_CONSTRAINTS = (MustLink, CannotLink, Links, InCluster, NotInCluster, ClusterSize, Soft)
-_LIMITS = (MaxDiameter, MinSeparation, TwoDiameter)
-_OBJECTIVES = (MinimizeDiameter, MaximizeSeparation, MinimizeRatio, MinimizeDiameterSum)
-_OTHERS = (
-    MinimizeDiameterDifference,
-    MinimizeClusters,
-    MinimizeInertia,
-    MaximizePurity,
-    AnyClustering,
-)
-_TYPES: dict[str, Any] = {
-    kind.__name__: kind for kind in _CONSTRAINTS + _LIMITS + _OBJECTIVES + _OTHERS
-}
+_SETTINGS = ("time_limit", "random_state", "kept_count")
 
 
 class Step(NamedTuple):
-    """How to undo one change: the model before it, and the old labels of the rows that moved."""
+    """How to undo one change: what the model had before, and the moved rows' old labels."""
 
-    model: Model
+    data: Data
+    constraints: tuple[Constraint, ...]
     rows: Ints
     labels: Ints
 
@@ -59,15 +39,17 @@ class Step(NamedTuple):
 class Saved(NamedTuple):
     model: Model
     labels: Ints
-    objective: Objective
+    objective: Objective | None
     history: tuple[Step, ...]
-    settings: dict[str, Any]
+    time_limit: float | None
+    random_state: int
+    kept_count: int | None
 
 
 def save(path: str | PathLike[str], saved: Saved) -> None:
     """Write the file, or raise `InputError` before anything is written."""
     data, arrays = saved.model.data, dict[str, Any](labels=saved.labels)
-    models = [*(step.model for step in saved.history), saved.model]
+    models: list[Step | Model] = [*saved.history, saved.model]
     pool = {id(each): each for model in models for each in model.constraints}
     number = {key: at for at, key in enumerate(pool)}
     arrays |= {
@@ -84,12 +66,12 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
         "fitted": data.fitted,
         "origin": data.origin,
         "precision": data.precision,
-        "objective": saved.objective,
+        "objective": saved.objective if saved.objective and saved.objective.quantity else None,
         "constraints": tuple(pool.values()),
         "states": tuple(
             (m.data.n, len(m.constraints), n) for m, n in zip(models, moved, strict=True)
         ),
-        **saved.settings,
+        **{key: getattr(saved, key) for key in _SETTINGS},
     }
     manifest = {"format": FORMAT, "version": VERSION}
     manifest |= {key: _encode(value, arrays) for key, value in content.items()}
@@ -120,7 +102,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
             return _encode(value.tolist(), arrays)
         arrays[name := f"array_{len(arrays)}"] = value
         return {"array": name}
-    if _TYPES.get(type(value).__name__) is not type(value):
+    if catalog.find(type(value).__name__, (Constraint, Objective)) is not type(value):
         raise InputError(
             f"cannot save {value!r}: the format holds only built-in constraints, objectives and "
             "metrics, and ids that are text, numbers, dates or tuples of those"
@@ -143,7 +125,7 @@ def _decode(value: Any, arrays: Any) -> Any:
 
         return Timestamp(value["time"])
     fields = {key: _decode(item, arrays) for key, item in value.items() if key != "type"}
-    return _TYPES[value["type"]](*fields.pop("points", ()), **fields)
+    return catalog.find(value["type"], (Constraint, Objective))(*fields.pop("points", ()), **fields)
 
 
 def load(path: str | PathLike[str]) -> Saved:
@@ -170,8 +152,25 @@ def load(path: str | PathLike[str]) -> Saved:
 def _migrated(manifest: dict[str, Any], arrays: Any) -> dict[str, Any]:
     """The manifest of any version as one of the present version."""
     if manifest["version"] == 1:
-        manifest = manifest | {"origin": [], "precision": 0.0}
+        # It did not record whether the objective was the default, so one that could be, is.
+        kind = manifest["objective"]["type"]
+        default = "MinimizeClusters" if manifest["n_clusters"] is None else "MinimizeInertia"
+        by_distance = kind == "MinimizeDiameter" and manifest["metric"] == "precomputed"
+        keeps = by_distance or kind in (default, "MinimizeInertia", "AnyClustering")
+        manifest = manifest | {
+            "origin": [],
+            "precision": 0.0,
+            "objective": None if kind == "AnyClustering" else manifest["objective"],
+            "kept_count": _first_count(manifest, arrays) if keeps else None,
+        }
     return manifest
+
+
+def _first_count(manifest: dict[str, Any], arrays: Any) -> int:
+    """The number of clusters in the oldest state. A row's first move says where it began."""
+    labels, (rows, first) = arrays["labels"], np.unique(arrays["moved_rows"], return_index=True)
+    labels[rows] = arrays["moved_labels"][first]
+    return count_clusters(labels[: manifest["states"][0][0]])
 
 
 def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
@@ -185,15 +184,10 @@ def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
     data = Data(source, **{key: manifest[key] for key in described})
     sizes, counts, moved = np.array(manifest["states"]).T
     heads = {size: data.head(size) for size in set(sizes.tolist())}
-    bare = {size: Model(head, manifest["n_clusters"]) for size, head in heads.items()}
-    models = [
-        bare[size].with_checked(tuple(manifest["constraints"][at] for at in own.tolist()))
-        for size, own in zip(
-            sizes, np.split(arrays["constraints"], counts.cumsum()[:-1]), strict=True
-        )
-    ]
+    numbers = np.split(arrays["constraints"], counts.cumsum()[:-1])
+    constraints = [tuple(manifest["constraints"][at] for at in own.tolist()) for own in numbers]
     changes = (np.split(arrays[key], moved.cumsum()[:-1]) for key in ("moved_rows", "moved_labels"))
-    history = tuple(map(Step, models[:-1], *changes))
-    settings = {key: manifest[key] for key in ("time_limit", "random_state")}
-    model = Model(data, manifest["n_clusters"], models[-1].constraints)
-    return Saved(model, data.labelling(arrays["labels"]), manifest["objective"], history, settings)
+    history = tuple(map(Step, (heads[size] for size in sizes[:-1]), constraints, *changes))
+    model, labels = Model(data, manifest["n_clusters"], constraints[-1]), arrays["labels"]
+    settings = (manifest[key] for key in _SETTINGS)
+    return Saved(model, data.labelling(labels), manifest["objective"], history, *settings)

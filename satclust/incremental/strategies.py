@@ -12,23 +12,26 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.base import Constraint
-from satclust.engine.check import is_valid, require_valid
-from satclust.engine.effort import Effort
-from satclust.engine.refutation import Refuted
-from satclust.engine.search import Method, Search
-from satclust.errors import InputError, TooLargeError
-from satclust.incremental.nearby import Neighbourhood
-from satclust.incremental.repair import Repair, count_moves, steer_home
+from satclust.constraints.statement import Statement
+from satclust.costs.moves import Moves
+from satclust.data.extent import count_clusters
+from satclust.diagnose.conflict import find_conflict
+from satclust.effort import Effort
+from satclust.engine.search import Search
+from satclust.errors import InputError
+from satclust.incremental.fewest_moves import FewestMoves, homeward
+from satclust.incremental.nearby import NearbySearch
 from satclust.incremental.scores import Score
 from satclust.incremental.state import State, sort_out
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
-from satclust.objectives.fewest import AnyClustering
-from satclust.proof.conflict import find_conflict
+from satclust.objectives.best import Best
+from satclust.objectives.fewest import MinimizeClusters
 from satclust.result import Conflict, Status
-from satclust.sat.backend import GaveUp
-from satclust.solving import Run
+from satclust.rules.base import Refuted, Rules
+from satclust.rules.sizes import ClusterCount
+from satclust.solving import Run, Settings, suited
 
 
 class Outcome(NamedTuple):
@@ -45,52 +48,60 @@ _TIMED_OUT = Outcome(None, "time ran out before any valid labels were found")
 
 @dataclass
 class Strategies:
-    """One change, under one time limit."""
+    """One change, under one time limit. Optimising keeps to `kept_count` clusters, if it can."""
 
     objective: Objective
     time_limit: float | None
     random_state: int
+    kept_count: int | None
 
     def __post_init__(self) -> None:
+        self._settings = Settings(self.time_limit, self.random_state)
         self._deadline = clock.Deadline.after(self.time_limit)
 
     def _left(self) -> float:
         return max(self._deadline.left(), 0)
 
     @contextmanager
-    def _search(self, model: Model, share: float = 1) -> Iterator[Search]:
-        search = model.search(AnyClustering(), Method(), None, self.random_state)
+    def _search(self, statement: Statement, share: float = 1) -> Iterator[Search]:
+        search = self._settings.search(statement)
         with search, clock.limit(self._left() * share), suppress(clock.OutOfTime):
             yield search
 
     def adopt(self, model: Model, home: Ints) -> Outcome:
         """Start from any labels."""
-        search = model.search(self.objective, Method(), self.time_limit, self.random_state)
-        search.least = model.counts[0]  # the objective may want more clusters than the model
-        if home.min() >= 0 and is_valid(search, home, math.inf):
+        suited(statement := Statement.of(model), self.objective)
+        if home.min() >= 0 and statement.allows(home):
             return Outcome(State.of(model, self.objective, home), "no move", proved=True)
         return self.repair(model, home, math.inf)
 
     def fewest_moves(self, state: State, new: Sequence[Constraint], share: float = 1) -> Outcome:
         after = state.constrained(new)
         with clock.limit(self._left()), suppress(clock.OutOfTime):
-            candidates = Neighbourhood(state).cheapest_moves(sort_out(state.model, new)[0])
+            candidates = NearbySearch(state).cheapest_moves(sort_out(state.model, new)[0])
             if found := after.best_of(candidates):
                 return Outcome(found, "nearby search" if candidates[0] else "no move", proved=True)
         return self.repair(after.model, state.labels, state.penalty, share)
 
     def repair(self, model: Model, home: Ints, budget: float, share: float = 1) -> Outcome:
         """The fewest moves from `home` by the engine, or the conflict that forbids any."""
-        with self._search(model, share) as search:
-            repair = Repair(search, home, budget)
+        statement = Statement.of(model)
+        with self._search(statement, share) as search:
+            repair = FewestMoves(
+                search,
+                statement,
+                home,
+                budget,
+                lambda x: Score.of(model.data, self.objective, x).key,
+            )
             try:
-                repair.run(lambda labels: Score.of(model.data, self.objective, labels).key)
+                repair.run()
             except Refuted as refuted:
-                return Outcome(None, "impossible", True, find_conflict(search, refuted))
+                return Outcome(None, "impossible", True, find_conflict(search, statement, refuted))
         if repair.labels is None:
             return _TIMED_OUT
-        require_valid(search, repair.labels)
-        return Outcome(State.of(model, self.objective, repair.labels), repair.method, repair.proved)
+        state = State.of(model, self.objective, statement.checked(repair.labels))
+        return Outcome(state, repair.method, repair.proved)
 
     def optimal(self, state: State, new: Sequence[Constraint]) -> Outcome:
         outcome = self.fewest_moves(state, new, share=0.3)
@@ -98,30 +109,49 @@ class Strategies:
 
     def reoptimise(self, state: State, home: Ints | None = None) -> Outcome:
         """The best objective, in labels that differ little from `home`."""
-        model, objective, limit = state.model, self.objective, 0.9 * self._left()
+        model, objective, statement = state.model, self.objective, Statement.of(state.model)
         home = state.labels if home is None else home
-        with model.search(objective, Method(), limit, self.random_state) as search:
-            start = state.labels if np.count_nonzero(state.score.sizes) >= search.least else None
-            result = Run(search, objective, limit).solve(start=start)
+        start, count = self._recounted(statement, state.labels)
+        run = Run(
+            statement, objective, Settings(0.9 * self._left(), self.random_state), extra=count
+        )
+        enough = count_clusters(start) >= run.statement.counts[0]
+        result = run.solve(start=start if enough else None)
         proved = result.status is Status.OPTIMAL
         if result.labels is None or result.penalty is None:
             return Outcome(state, "no move")
         gain = 0 if result.value is None else objective.sign * (state.score.value - result.value)
-        better = gain > 1e-9 * abs(result.value or 0) or gain == math.inf or start is None
-        if not better and result.penalty >= state.penalty * (1 - 1e-9):
+        better = gain > 1e-9 * abs(result.value or 0) or gain == math.inf or not enough
+        if not better and start is state.labels and result.penalty >= state.penalty * (1 - 1e-14):
             return Outcome(state, "optimisation", proved)
         labels = ints(result.labels)
         if objective.symmetric:
-            labels = self._matched(search, labels, home, result.penalty)
-        with self._search(model) as search:
-            labels = self._homeward(search, labels, home, result.value)
+            labels = self._matched(statement, labels, home)
+        with self._search(statement) as search:
+            labels = self._homeward(search, run.statement, labels, home, result.value)
         return Outcome(State.of(model, objective, labels), "optimisation", proved)
 
-    def _matched(self, search: Search, labels: Ints, home: Ints, penalty: float) -> Ints:
+    def _recounted(self, statement: Statement, labels: Ints) -> tuple[Ints, Rules]:
+        """Valid labels with as near to `kept_count` clusters as can be, and a rule to keep it."""
+        kept, count = self.kept_count, count_clusters(labels)
+        if kept is None or statement.counts[0] == statement.counts[1]:
+            return labels, Rules()
+        best, query = Best(labels, count, check=statement.checked), statement.keeping(labels)
+        with self._search(statement, share=0.4) as search:
+            if count > kept:
+                MinimizeClusters().optimise(search, best, query + ClusterCount(least=kept), 0)
+            elif count < kept:
+                near = homeward(query + ClusterCount(kept, kept), Moves(statement.data, labels))
+                if (more := search.ask(near).labels) is not None:
+                    best.replace(more, kept)
+        assert best.labels is not None
+        return best.labels, Rules(ClusterCount(int(best.value), int(best.value)))
+
+    def _matched(self, statement: Statement, labels: Ints, home: Ints) -> Ints:
         """Rename the clusters that no constraint names, so that most points keep their label."""
         from scipy.sparse import coo_array, csgraph, eye_array, hstack
 
-        named, size = search.book.named, int(max(labels.max(), home.max())) + 1
+        named, size = statement.all_rules.named, int(max(labels.max(), home.max())) + 1
         free = ints([cluster for cluster in range(size) if cluster not in named])
         shared = coo_array((np.ones(len(home)), (labels, home)), shape=(size, size)).tocsr()
         # Each cluster also gets a stand-in name of little worth, so that a full matching exists.
@@ -131,35 +161,37 @@ class Strategies:
         chosen[unmatched] = np.setdiff1d(np.arange(len(free)), chosen)
         renaming = np.arange(size, dtype=np.int32)
         renaming[free] = free[chosen]
-        return renaming[labels] if is_valid(search, renaming[labels], penalty) else labels
+        renamed, weight = renaming[labels], statement.broken_weight
+        return (
+            renamed if statement.allows(renamed) and weight(renamed) <= weight(labels) else labels
+        )
 
-    def _homeward(self, search: Search, labels: Ints, home: Ints, value: float | None) -> Ints:
+    def _homeward(
+        self, search: Search, statement: Statement, labels: Ints, home: Ints, value: float | None
+    ) -> Ints:
         """Equally good labels with fewer moves, if a short search finds some."""
         rules = None if value is None else self.objective.holding(search.data, labels, value)
-        if rules is None or not rules.widths + rules.gaps:
+        if not rules:
             return labels
-        search.book.keep(labels)
-        steer_home(search, home)
-        with suppress(Refuted, GaveUp, TooLargeError):
-            other = search.find(rules, Effort())
-            require_valid(search, other)
-            return min(labels, other, key=lambda each: count_moves(home, each))
-        return labels
+        moves, count = Moves(search.data, home), count_clusters(labels)
+        query = statement.keeping(labels) + rules + ClusterCount(count, count)
+        other = search.ask(homeward(query, moves).within(Effort())).labels
+        return labels if other is None else min(labels, statement.checked(other), key=moves.value)
 
     def greedy(self, state: State, new: Sequence[Constraint]) -> Outcome:
         """The paper's Figure 8, with must-link partners moving together and refusals undone."""
         for constraint in new:
             facts = sort_out(state.model, [constraint])[0]
-            links = np.concatenate([facts.must, facts.cannot])
+            links = np.concatenate([facts.joins, facts.splits])
             if len(links) != 1:
                 raise InputError(f"strategy='greedy' takes links of two points, not {constraint!r}")
             after, graph = state.constrained([constraint]), state.model.graph()
             found = after.best_of([{}])
             if found is None:
-                (a, b), must = links[0].tolist(), bool(len(facts.must))
-                if graph.entailed(state.model.data.name(a), state.model.data.name(b)) is not None:
+                (a, b), must = links[0].tolist(), bool(len(facts.joins))
+                if graph.linked(state.model.data.name(a), state.model.data.name(b)) is not None:
                     return self.repair(after.model, state.labels, state.penalty)  # the conflict
-                moves = Neighbourhood(state).greedy_moves(a, b, must)
+                moves = NearbySearch(state).greedy_moves(a, b, must)
                 if moves is None or graph.easy_because(constraint) is None:
                     return Outcome(None, f"the greedy strategy has no easy move for {constraint!r}")
                 found = after.best_of(moves)

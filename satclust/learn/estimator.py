@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from satclust import catalog
 from satclust.constraints.base import Constraint
 from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
 from satclust.constraints.links import Links
@@ -22,24 +23,11 @@ from satclust.learn.nearest import nearest_row
 from satclust.learn.partial import label_constraints
 from satclust.model import Count, Model
 from satclust.objectives.base import Objective
-from satclust.objectives.diameter import MinimizeDiameter
-from satclust.objectives.difference import MinimizeDiameterDifference
 from satclust.objectives.fewest import MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
-from satclust.objectives.separation import MaximizeSeparation
-from satclust.objectives.tradeoff import MinimizeDiameterSum, MinimizeRatio
 from satclust.result import Conflict, Result, Status
 
 _EUCLIDEAN = ("euclidean", "sqeuclidean")
-_OBJECTIVES: dict[str, type[Objective]] = {
-    "inertia": MinimizeInertia,
-    "diameter": MinimizeDiameter,
-    "separation": MaximizeSeparation,
-    "ratio": MinimizeRatio,
-    "diameter-sum": MinimizeDiameterSum,
-    "diameter-difference": MinimizeDiameterDifference,
-    "clusters": MinimizeClusters,
-}
 
 
 class InfeasibleError(ValueError):
@@ -185,7 +173,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         if not self._precomputed:
             self.cluster_centers_ = _means(x, self.labels_)
         if model.data.metric == "haversine":
-            centres = _means(model.data.sketch, self.labels_)
+            centres = _means(model.data.embedding, self.labels_)
             self.cluster_centers_[:, model.data.globe_columns()] = _in_degrees(centres)
         return self
 
@@ -232,9 +220,10 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         if objective == "auto":
             objective = "diameter" if self._precomputed and self.n_clusters else "inertia"
         if isinstance(objective, str):
-            if objective not in _OBJECTIVES:
-                raise InputError(f"unknown objective {objective!r}; use one of {list(_OBJECTIVES)}")
-            objective = _OBJECTIVES[objective]()
+            known = catalog.objective_names()
+            if objective not in known:
+                raise InputError(f"unknown objective {objective!r}; use one of {list(known)}")
+            objective = catalog.by_default(known[objective])
         if self.n_clusters is None and isinstance(objective, MinimizeInertia):
             return MinimizeClusters()
         return objective

@@ -11,16 +11,18 @@ from itertools import chain
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.rules import Rules
 from satclust.data import extent
 from satclust.data.points import Data
 from satclust.data.tolerance import TOLERANCE, narrowed
-from satclust.engine.best import Best
-from satclust.engine.refutation import Refuted
+from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.native import Floats, Ints, ints, pairs
-from satclust.objectives.diameter import Diameter
+from satclust.objectives.best import Best
+from satclust.objectives.threshold import minimise
 from satclust.objectives.tradeoff import TwoDiameters
+from satclust.rules.base import Rules
+from satclust.rules.diameter import Diameter
+from satclust.rules.membership import Assigned
 
 MAX_POINTS = 3_000  # beyond this, pairs come from a sample and only a difference of 0 is proved
 
@@ -45,14 +47,14 @@ class MinimizeDiameterDifference(TwoDiameters):
     def holding(self, data: Data, labels: Ints, value: float) -> Rules:
         widest = [extent.diameter(self.space(data), labels, cluster) for cluster in (0, 1)]
         pins = [(row, c) for c, pair in enumerate(widest) if pair.distance for row in pair[1:]]
-        return super().holding(data, labels, value) + Rules(pins=pairs(pins))
+        return super().holding(data, labels, value) + Assigned(pairs(pins))
 
-    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         data, space = search.data, self.space(search.data)
         best.prove(0.0)
         assert best.labels is not None
         least = Best(best.labels, Diameter(space).value(best.labels))
-        Diameter(space).minimise(search, least, base)  # the wider cluster is at least this wide
+        minimise(search, Diameter(space), least, base)  # the wider cluster is at least this wide
         assert least.labels is not None
         best.offer(least.labels, self.evaluate(data, least.labels))
         rows = ints(np.sort(search.rng.permutation(data.n)[:MAX_POINTS]))
@@ -67,14 +69,14 @@ class MinimizeDiameterDifference(TwoDiameters):
             rules += Diameter(space, 1 - side).at_most(lengths[wide if narrow is None else narrow])
             chosen = [(wide, side)] + ([] if narrow is None else [(narrow, 1 - side)])
             pins = [(row, c) for at, c in chosen if lengths[at] > 0 for row in ends[at]]
-            try:
-                labels = search.find(rules + Rules(pins=pairs(pins)))
-            except Refuted:
+            labels = search.ask(rules + Assigned(pairs(pins))).labels
+            clock.check()
+            if labels is None:
                 return False
             best.offer(labels, self.evaluate(data, labels))
             return True
 
-        sides = [0] if search.book.rules(soft=True).symmetric else [0, 1]
+        sides = [0] if base.rules.symmetric else [0, 1]
         for gap in chain(_rising_gaps(lengths, wides, sides, attempt), [np.inf]):
             if data.n <= MAX_POINTS:
                 best.prove(min(gap, best.value))

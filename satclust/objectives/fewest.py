@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from satclust import clock
-from satclust.constraints.rules import Rules
 from satclust.data.points import Data
-from satclust.engine.best import Best
-from satclust.engine.effort import rising_levels
+from satclust.effort import Effort, rising_levels
 from satclust.engine.loads import Loads
+from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.native import Ints
-from satclust.objectives.base import Objective
-from satclust.objectives.count import Count
+from satclust.objectives.base import Cases, Objective
+from satclust.objectives.best import Best
 from satclust.objectives.parts import Parts, possible_mates
-from satclust.objectives.threshold import narrow
+from satclust.objectives.threshold import narrow, try_limit
+from satclust.rules.base import Rules
+from satclust.rules.sizes import Count
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,19 @@ class MinimizeClusters(Objective):
     Exact. This is graph colouring, so a hard instance ends with labels and a bound.
     """
 
-    quantity = "clusters"
+    quantity, symmetric = "clusters", True
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         return Count().value(labels)
 
-    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         _fewest(search, best, base, epsilon, proofs=True)
 
-    def beating(self, data: Data, value: float) -> Rules:
-        return Count().at_most(round(value) - 1)
+    def holding(self, data: Data, labels: Ints, value: float) -> Rules:
+        return Rules()
+
+    def beating(self, data: Data, value: float) -> Cases:
+        return Cases.one(Count().below(value))
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,13 @@ class AnyClustering(Objective):
     """No objective. Where any number of clusters is allowed, it still looks briefly for few."""
 
     quantity = ""
-    exact = False
+    exact, symmetric = False, True
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         return math.inf
 
-    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
-        if search.least < search.most == search.data.n:
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
+        if base.rules.counts[0] < base.rules.counts[1] == search.data.n:
             assert best.labels is not None
             few = Best(best.labels, Count().value(best.labels))
             with clock.share(0.9):
@@ -56,10 +60,13 @@ class AnyClustering(Objective):
             assert few.labels is not None
             best.replace(few.labels, math.inf)
 
+    def holding(self, data: Data, labels: Ints, value: float) -> Rules:
+        return Rules()
 
-def _fewest(search: Search, best: Best, base: Rules, epsilon: float, proofs: bool) -> None:
+
+def _fewest(search: Search, best: Best, base: Query, epsilon: float, proofs: bool) -> None:
     """Lower the count, part by part if that suits; without `proofs`, for one round only."""
-    best.prove(search.least)
+    best.prove(base.rules.counts[0])
     levels = rising_levels() if proofs else iter([1.0])
     parts = _split(search, best, base)
     if parts and parts.suits():
@@ -69,24 +76,31 @@ def _fewest(search: Search, best: Best, base: Rules, epsilon: float, proofs: boo
     with search.fork() as finder:
         for turn, level in enumerate(levels):
             if not turn and not best.closed(epsilon):
-                Count().gallop(search, best, base)
+                _gallop(search, best, base)
             if best.closed(epsilon):
                 return
             if proofs or best.value < 50:  # with many colours, a test is too dear for a brief look
                 narrow(search, finder, Count(), best, base, level, epsilon)
 
 
-def _split(search: Search, best: Best, base: Rules) -> Parts | None:
+def _gallop(search: Search, best: Best, base: Query) -> None:
+    """Double the count until labels come easily, so that no test has needlessly many."""
+    limit = int(best.bound)
+    while limit < best.value:
+        try_limit(search, Count(), best, base.within(Effort()), limit)
+        limit *= 2
+
+
+def _split(search: Search, best: Best, base: Query) -> Parts | None:
     """The independent parts, with a first cover and bound in `best`, where the rules allow it."""
-    rules = search.book.plus(base)
-    if not rules.symmetric or rules.has_soft or not search.method.shortcuts or best.closed():
+    if not base.rules.symmetric or not search.method.shortcuts or best.closed():
         return None
-    problem = search.problem(base, 2 if rules.opaque else search.most).with_colours(search.most)
+    problem = search.problem(base.rules.fast, search.most)
     best.prove(int(Loads(problem).counts[0]))
     mates = None if best.closed() else possible_mates(problem)
     if mates is None:
         return None
-    parts = Parts(search, problem, mates, best)
+    parts = Parts(search, base, problem, mates, best)
     parts.report()
     if not parts.suits() and not best.closed():
         parts.shake(1)

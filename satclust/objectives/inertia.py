@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from satclust import clock
-from satclust.constraints.rules import Rules
+from satclust.costs.inertia import Inertia
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
-from satclust.engine.best import Best
-from satclust.engine.guide import fit_centres
 from satclust.engine.improve import improve, restart
+from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import InputError
-from satclust.native import Ints, ints
+from satclust.native import Ints
 from satclust.objectives.base import Objective
+from satclust.objectives.best import Best
 
 _ROUGH = 1e-4  # restarts stop at this relative gain, and only the best is finished
 
@@ -33,7 +31,7 @@ class MinimizeInertia(Objective):
     n_init: int = 10
 
     quantity = "inertia"
-    exact = False
+    exact, symmetric = False, True
 
     def __post_init__(self) -> None:
         if not is_whole(self.n_init) or self.n_init < 1:
@@ -49,20 +47,13 @@ class MinimizeInertia(Objective):
             )
 
     def evaluate(self, data: Data, labels: Ints) -> float:
-        ones, k = np.ones(data.n, np.int32), int(labels.max()) + 1
-        return max(fit_centres(data.sketch, ones, ints(labels), k)[1], 0.0)
+        return Inertia(data).value(labels)
 
-    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         assert best.labels is not None
-        runs = []
         with clock.share(0.8):
-            runs.append(improve(search, base, best.labels, _ROUGH))
-            runs += restart(search, base, self.n_init - 1, _ROUGH)
-        labels = min(runs, key=lambda run: run[1])[0] if runs else best.labels
-        best.offer(labels, self.evaluate(search.data, labels))
+            best.offer(*improve(search, base.rules, base.cost, best.labels, _ROUGH))
+            for run in restart(search, base, self.n_init - 1, _ROUGH)[:1]:
+                best.offer(*run)
         with clock.share(0.8):
-            labels = improve(search, base, labels, 1e-7)[0]
-        best.offer(labels, self.evaluate(search.data, labels))
-
-    def holding(self, data: Data, labels: Ints, value: float) -> None:
-        return None
+            best.offer(*improve(search, base.rules, base.cost, best.labels, 1e-7))

@@ -10,40 +10,41 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock, parallel
-from satclust.constraints.base import Constraint
-from satclust.constraints.links import Links
-from satclust.constraints.sizes import ClusterSize
+from satclust.costs.inertia import Inertia
 from satclust.data.points import Data
-from satclust.data.tolerance import narrowed, widened
-from satclust.engine.best import Best
-from satclust.engine.check import is_valid, violations
-from satclust.engine.loads import split_until
-from satclust.engine.problem import Problem, bucket
-from satclust.engine.search import NO_RULES, Method, Search
+from satclust.data.tolerance import narrowed
+from satclust.engine.loads import Loads, split_until
+from satclust.engine.problem import Problem
+from satclust.engine.query import Query
+from satclust.engine.search import Method, Search
 from satclust.graph import cover
-from satclust.graph.sparse import Graph, components
+from satclust.graph.sparse import Graph, components, locate
 from satclust.native import Ints, ints, pairs
-from satclust.objectives.count import Count
+from satclust.objectives.best import Best
 from satclust.objectives.threshold import narrow
+from satclust.rules.base import Rule, Rules
+from satclust.rules.links import Apart
+from satclust.rules.sizes import Count, SizeLimit
 
 MAX_PAIRS = 40_000_000
 _MAX_EXACT = 2_500  # nodes of a part that gets a dense graph and an exact search
+_MAX_RULED = 300  # and of the part that checked rules touch, which has no heuristic cover
 
 
 def possible_mates(problem: Problem) -> Ints | None:
     """The pairs of groups that may share a cluster; None if there are too many to be worth it."""
-    widths, n = problem.rules.widths, problem.data.n
+    limits, n = problem.forms.far, problem.data.n
     # Where most pairs are close the clusters are few, and the working set does better.
     most = min(MAX_PAIRS, max(2_000_000, n * n // 40))
-    found = (width.space.close_pairs(widened(width.limit), most) for width in widths)
+    found = (far.space.close_pairs(far.cutoff, most) for far in limits)
     close = next((each for each in found if each is not None), None)
     return None if close is None else clock.aside(_between_groups, problem, close, work=len(close))
 
 
 def _between_groups(problem: Problem, close: Ints) -> Ints:
-    groups, widths = problem.groups, problem.rules.widths
-    for space, limit, _ in widths if len(widths) > 1 else ():
-        close = close[space.between(close[:, 0], close[:, 1]) <= widened(limit)]
+    groups, limits = problem.groups, problem.forms.far
+    for space, cutoff, _ in limits if len(limits) > 1 else ():
+        close = close[space.between(close[:, 0], close[:, 1]) <= cutoff]
     if groups.n == len(groups.of) and not len(problem.graph.neighbours):
         return close
     number = np.array([groups.n, 1])
@@ -53,45 +54,45 @@ def _between_groups(problem: Problem, close: Ints) -> Ints:
     return pairs(np.column_stack([a, b])[whole & ~np.isin(keys, problem.graph.edges() @ number)])
 
 
-class _Outcome(NamedTuple):
-    labels: Ints
-    bound: int
-    witness: Ints | None
-
-
 class Parts:
     """The best cover and bound of every part, on the nodes that the reductions leave.
 
-    Upper limits on size are honoured. Least sizes and raw clauses are not: the bound still holds,
-    but a cover may then be of no use.
+    Upper limits on size are honoured. Checked rules on a few points are too: the parts that they
+    touch are merged, and left to the engine. Under least sizes and other rules the bound still
+    holds, but a cover may be of no use.
     """
 
-    def __init__(self, search: Search, problem: Problem, mates: Ints, best: Best) -> None:
-        self.search, self.problem, self.groups, self.best = search, problem, problem.groups, best
+    def __init__(
+        self, search: Search, base: Query, problem: Problem, mates: Ints, best: Best
+    ) -> None:
+        self.search, self.base, self.problem, self.best = search, base, problem, best
+        self.groups = problem.groups
         everyone = clock.aside(Graph.from_edges, self.groups.n, mates, work=len(mates))
-        capped = [load for load in problem.rules.loads if load.high < np.inf]
-        self.caps = np.array([widened(load.high) for load in capped])
-        self.weights = np.zeros((everyone.n, len(capped)))
-        for kind, load in enumerate(capped):
-            self.weights[:, kind] = self.groups.total(load.weights)
-        sweep = np.argsort(self.groups.means[:, :1].sum(axis=1), kind="stable")
+        self.weights, self.caps = Loads(problem).capacities()
+        self.ruled = self._ruled_part(everyone, mates)
+        means = self.groups.means(search.data.embedding)
+        sweep = np.argsort(means[:, :1].sum(axis=1), kind="stable")
         self._offer(first := cover.first_fit(everyone, sweep, self.weights, self.caps))
 
         apart = cover.independent_set(everyone, 0, 0)
         best.prove(len(apart), partial(self.groups.rows, apart))
 
-        self.guests = pairs() if capped else cover.dominated(everyone)
-        self.nodes = ints(np.setdiff1d(np.arange(everyone.n), self.guests[:, 0]))
+        self.guests = pairs() if len(self.caps) else cover.dominated(everyone)
+        self.guests = self.guests[~np.isin(self.guests[:, 0], self.ruled.groups)]
+        aside = np.append(self.guests[:, 0], self.ruled.groups)
+        self.nodes = ints(np.setdiff1d(np.arange(everyone.n), aside))
         self.graph = clock.aside(everyone.subgraph, self.nodes, work=len(mates))
         self.part = clock.aside(
             lambda: components(self.graph.n, self.graph.edges()), work=len(mates)
         )
-        self.members = Graph(*bucket(self.part, int(self.part.max()) + 1))
+        self.members = Graph.by_key(self.part, int(self.part.max(initial=0)) + 1)
         self.cluster = first[self.nodes]
         self.forcing = np.zeros(self.graph.n, np.bool_)  # the nodes behind the bounds
         self.bounds = np.zeros(self.members.n, np.int64)
         for weights, cap in zip(self.weights.T, self.caps, strict=True):
-            needs = np.ceil(np.bincount(self.part, weights) / (cap or 1))
+            needs = np.ceil(
+                np.bincount(self.part, weights[self.nodes], self.members.n) / (cap or 1)
+            )
             self.bounds = np.maximum(self.bounds, needs.astype(np.int64))
         self._adopt(self.cluster)
         # The usual tools' answers are starting points, so the result is never worse than theirs.
@@ -99,19 +100,43 @@ class Parts:
             with clock.share(0.6):
                 self._adopt(self._reshuffled(self.graph, self.nodes, peer()[self.nodes]))
 
+    def _ruled_part(self, everyone: Graph, mates: Ints) -> "_Part":
+        """The parts that checked rules touch, as one; or an empty part, if they are too large."""
+        checked, groups = self.base.rules.checked, ints([])
+        if len(checked) and checked.local:
+            part = components(everyone.n, mates)
+            groups = ints(np.flatnonzero(np.isin(part, part[self.groups.of[checked.rows]])))
+        renumbered = checked.renumbered(locate(groups, self.groups.of)) if len(groups) else None
+        if renumbered is None or len(groups) > _MAX_RULED:
+            groups, renumbered = ints([]), Rules()
+        assert self.best.labels is not None
+        start = self.best.labels[self.groups.first[groups]]
+        return self._part(groups, everyone.subgraph(groups), start, min(len(groups), 1), renumbered)
+
+    def _part(self, groups: Ints, mates: Graph, start: Ints, bound: int, *rules: Rule) -> "_Part":
+        clock.check()
+        weights = zip(self.weights[groups].T, self.caps, strict=True)
+        sizes = (SizeLimit(own, 0, narrowed(cap)) for own, cap in weights)
+        labels = ints(np.unique(start, return_inverse=True)[1])
+        return _Part(groups, mates, Rules(*sizes, *rules), labels, bound)
+
     def _linkage(self, mates: Ints) -> Ints:
         ends = self.groups.first[mates]
-        lengths = self.problem.rules.widths[0].space.between(ends[:, 0], ends[:, 1])
+        lengths = self.problem.forms.far[0].space.between(ends[:, 0], ends[:, 1])
         return cover.complete_linkage(self.groups.n, mates, lengths)
 
     def _reshuffled(self, graph: Graph, groups: Ints, cluster: Ints) -> Ints:
         """A round of iterated greedy (Culberson, 1992): refit, old cluster by old cluster."""
         rng = self.search.rng
-        order = np.argsort(rng.permutation(cluster.max() + 1)[cluster] + rng.random(graph.n))
+        order = np.argsort(
+            rng.permutation(cluster.max(initial=0) + 1)[cluster] + rng.random(graph.n)
+        )
         return cover.first_fit(graph, order, self.weights[groups], self.caps)
 
     def _counts(self, cluster: Ints) -> Ints:
-        return np.bincount(self.part[np.unique(cluster, return_index=True)[1]])
+        return np.bincount(
+            self.part[np.unique(cluster, return_index=True)[1]], minlength=self.members.n
+        )
 
     def _adopt(self, cluster: Ints) -> None:
         """Take another cover in the parts where it is no worse."""
@@ -124,7 +149,8 @@ class Parts:
 
     def suits(self) -> bool:
         """False where the general search does better: a few large clusters, or other rules."""
-        if self.problem.rules.opaque or any(load.low for load in self.problem.rules.loads):
+        unmet = len(self.base.rules.checked) and not len(self.ruled.groups)
+        if unmet or any(load.low for load in self.problem.forms.loads):
             return False
         return bool(self.members.degrees.max() < 500 or self.cluster.max() > 40)
 
@@ -162,8 +188,19 @@ class Parts:
         open_ = [part for part in self._open() if sizes[part] <= min(_MAX_EXACT, 200 * level)]
         open_.sort(key=lambda part: sizes[part])
         nodes = [self.members.around(ints([part]))[1] for part in open_]
-        jobs = [self._job(part, own, level) for part, own in zip(open_, nodes, strict=True)]
-        outcomes, cluster = parallel.run_all(jobs, self.search.n_jobs), self.cluster.copy()
+        parts = [
+            self._part(
+                self.nodes[own], self.graph.subgraph(own), self.cluster[own], self.bounds[part]
+            )
+            for part, own in zip(open_, nodes, strict=True)
+        ]
+        seeds, method = self.search.rng.integers(2**31, size=len(parts) + 1), self.search.method
+        jobs = [
+            partial(part.narrowed, method, level, seed)
+            for part, seed in zip([self.ruled, *parts], seeds, strict=True)
+        ]
+        ruled, *outcomes = parallel.run_all(jobs, self.search.n_jobs)
+        self.ruled, cluster = ruled or self.ruled, self.cluster.copy()
         for part, own, outcome in zip(open_, nodes, outcomes, strict=True):
             if outcome:
                 cluster[own] = self.graph.n + own[outcome.labels]
@@ -172,25 +209,12 @@ class Parts:
                     self.forcing[own if outcome.witness is None else own[outcome.witness]] = True
         self._adopt(cluster)
 
-    def _job(self, part: int, own: Ints, level: float) -> "partial[_Outcome]":
-        clock.check()
-        weights = self.weights[self.nodes[own]].T
-        sizes: list[Constraint] = [
-            ClusterSize(at_most=narrowed(cap), weights=w)
-            for cap, w in zip(self.caps, weights, strict=True)
-        ]
-        labels = ints(np.unique(self.cluster[own], return_inverse=True)[1])
-        best = Best(labels, Count().value(labels), int(self.bounds[part]))
-        seed = int(self.search.rng.integers(2**31))
-        return partial(
-            _narrow_part, self.graph.subgraph(own), sizes, best, self.search.method, level, seed
-        )
-
     def report(self) -> None:
         """Pass on the labels and the bound."""
         forcing = self.nodes[self.forcing]
-        witness = None if len(self.caps) else partial(self.groups.rows, forcing)
-        self.best.prove(int(self.bounds.sum()), witness)
+        whole = len(self.caps) or len(self.ruled.groups)
+        witness = None if whole else partial(self.groups.rows, forcing)
+        self.best.prove(int(self.bounds.sum()) + self.ruled.bound, witness)
         colours = np.zeros(self.groups.n, np.int32)
         colours[self.nodes] = self.cluster
         for guest, host in self.guests[::-1].tolist():
@@ -199,27 +223,42 @@ class Parts:
 
     def _offer(self, colours: Ints) -> None:
         """Offer a cover. If other rules object, try it with the points at fault on their own."""
-        colours, search, of = colours.copy(), self.search, self.groups.of
-        if colours.max() + 1 >= self.best.value:
-            return
-        split_until(colours, search.least, np.arange(len(colours)))
+        colours, rules, of = colours.copy(), self.base.rules, self.groups.of
+        colours[self.ruled.groups] = self.groups.n + self.ruled.labels
         for _ in range(3):
-            if self.problem.rules.pairwise or is_valid(search, colours[of], np.inf):
-                return self.best.offer(colours[of], int(colours.max()) + 1)
-            found = violations(search.data, search.constraints, colours[of])
-            blamed = np.unique(of[ints([row for each in found for row in each.rows])])
-            colours[blamed] = colours.max() + 1 + np.arange(len(blamed))
             colours = ints(np.unique(colours, return_inverse=True)[1])
+            if colours.max() + 1 >= self.best.value:
+                return
+            split_until(colours, rules.counts[0], np.arange(len(colours)))
+            doubtful = rules.checked if self.problem.forms.pairwise else rules
+            if (faulty := doubtful.broken(colours[of])) is None:
+                return self.best.offer(colours[of], int(colours.max()) + 1)
+            blamed = np.unique(of[faulty])
+            colours[blamed] = colours.max() + 1 + np.arange(len(blamed))
 
 
-def _narrow_part(
-    mates: Graph, sizes: list[Constraint], best: Best, method: Method, level: float, seed: int
-) -> _Outcome:
-    apart = ~np.eye(mates.n, dtype=np.bool_)
-    apart[mates.around(np.arange(mates.n))] = False
-    constraints = [Links(cannot=np.argwhere(np.triu(apart))), *sizes]
-    with Search(Data(mates.n), constraints, (1, mates.n), method, seed) as search, clock.share(1):
-        narrow(search, search, Count(), best, NO_RULES, level)
-    assert best.labels is not None
-    labels = ints(np.unique(best.labels, return_inverse=True)[1])
-    return _Outcome(labels, int(best.bound), best.witness() if best.witness else None)
+class _Part(NamedTuple):
+    """A few groups with their own rules, cover and bound. `mates` may share a cluster."""
+
+    groups: Ints
+    mates: Graph
+    rules: Rules
+    labels: Ints
+    bound: int
+    witness: Ints | None = None
+
+    def narrowed(self, method: Method, level: float, seed: int) -> "_Part":
+        """The part after one round of the engine."""
+        n = len(self.groups)
+        if not n or self.labels.max() < self.bound:
+            return self
+        apart = ~np.eye(n, dtype=np.bool_)
+        apart[self.mates.around(np.arange(n))] = False
+        data, best = Data(n), Best(self.labels, Count().value(self.labels), int(self.bound))
+        query = Query(self.rules + Apart(pairs(np.argwhere(np.triu(apart)))), Inertia(data))
+        with Search(data, n, method, seed) as search, clock.share(1):
+            narrow(search, search, Count(), best, query, level)
+        assert best.labels is not None
+        labels = ints(np.unique(best.labels, return_inverse=True)[1])
+        witness = best.witness() if best.witness else None
+        return self._replace(labels=labels, bound=int(best.bound), witness=witness)

@@ -1,62 +1,68 @@
 """The search shared by exact objectives: test thresholds until the value meets the bound."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from dataclasses import replace
 
-from satclust.constraints.rules import Rules
-from satclust.engine.best import Best
-from satclust.engine.effort import Effort, rising_levels
-from satclust.engine.refutation import Refuted
+from satclust.data.points import Data
+from satclust.effort import Effort, rising_levels
+from satclust.engine.query import Answer, Query
+from satclust.engine.refutation import Uncolourable
 from satclust.engine.search import Search
-from satclust.errors import TooLargeError
 from satclust.native import Ints
-from satclust.sat.backend import GaveUp
+from satclust.objectives.base import Cases, DistanceObjective
+from satclust.objectives.best import Best
+from satclust.rules.base import Rules
+from satclust.rules.measure import Measure
 
 FIRST_EFFORT = Effort(1.5)
 
 
-class Measure(ABC):
-    """A quantity to minimise, for which "at most this much" can be put as rules."""
+class ThresholdObjective(DistanceObjective):
+    """An objective that is one `Measure`. A subclass gives that, and gets the exact search."""
 
     @abstractmethod
-    def value(self, labels: Ints) -> float:
-        """The quantity for some labels."""
+    def measure(self, data: Data, approximate: bool = False) -> Measure:
+        """The value times `sign`, for a search that is exact or `approximate`."""
 
-    @abstractmethod
-    def at_most(self, limit: float) -> Rules:
-        """Rules that hold when the quantity is at most `limit`."""
+    def evaluate(self, data: Data, labels: Ints) -> float:
+        return self.sign * self.measure(data).value(labels)
 
-    @abstractmethod
-    def next_above(self, limit: float, refuted: Refuted) -> float:
-        """The least that the quantity can be, given a refutation of `limit`."""
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
+        minimise(search, self.measure(search.data, epsilon > 0), best, base, epsilon)
 
-    @abstractmethod
-    def between(self, low: float, high: float) -> float:
-        """A limit about halfway, from `low` up to but not including `high`."""
+    def holding(self, data: Data, labels: Ints, value: float) -> Rules:
+        return self.measure(data).at_most(self.sign * value)
 
-    def climb(self, search: Search, best: Best, base: Rules) -> bool:
-        """Raise the bound as far as the working set alone can, if that is quick."""
-        return False
-
-    def within_reach(self, low: float, high: float) -> float:
-        """A limit for a heuristic to try, when it has met `high` and cannot meet `low`."""
-        return self.between(low, high)
-
-    def learn(self, best: Best, limit: float, refuted: Refuted) -> None:
-        """Record a refutation of `limit`."""
-        best.prove(self.next_above(limit, refuted), refuted.support)
+    def beating(self, data: Data, value: float) -> Cases:
+        return Cases.one(self.measure(data).below(self.sign * value))
 
 
-def minimise(search: Search, measure: Measure, best: Best, base: Rules, epsilon: float = 0) -> None:
-    """Close the gap in `best`, which has labels and a bound.
+def record(measure: Measure, best: Best, limit: float, answer: Answer) -> None:
+    """Take in the answer to a test of `limit`."""
+    if answer.refutation:
+        best.prove(measure.next_above(limit, answer.refutation), answer.refutation.support)
+    elif answer.labels is not None:
+        best.offer(answer.labels, measure.value(answer.labels))
+
+
+def minimise(search: Search, measure: Measure, best: Best, base: Query, epsilon: float = 0) -> None:
+    """Close the gap in `best`, which has labels.
 
     The bound is tried first: it is usually right once the working set has grown a little, and
     then all the points are labelled only once. When that stalls, the gap is narrowed from both
     sides in turn, with more effort each time round.
     """
+    least, most = base.rules.counts
+    bound, rows = measure.floor(least, min(most, search.most) if not search.method.plain else 2**31)
+    best.prove(bound, lambda: rows)
+    if rows is not None:
+        search.working.add(rows)
     while not epsilon and not best.closed():
-        outcome = _test(search, measure, best, base, best.bound, FIRST_EFFORT)
-        local = isinstance(outcome, Refuted) and outcome.groups is not None
-        if best.closed() or not local or not measure.climb(search, best, base):
+        refutation = try_limit(
+            search, measure, best, base.within(FIRST_EFFORT), best.bound
+        ).refutation
+        local = isinstance(refutation, Uncolourable)
+        if best.closed() or not local or not _climb(search, measure, best, base):
             break
     if best.closed(epsilon):
         return
@@ -67,12 +73,32 @@ def minimise(search: Search, measure: Measure, best: Best, base: Rules, epsilon:
                 return
 
 
+def _climb(search: Search, measure: Measure, best: Best, base: Query) -> bool:
+    """Raise the bound as far as the working set alone can. False if that is not quick."""
+    limits = measure.steps(search.working.rows)
+    if limits is None:
+        return False
+    limits = limits[(limits >= best.bound) & (limits < best.value)]
+    step = 0  # the bound is often right already, and seldom far off, so gallop up from it
+    while len(limits):
+        at = min(step, len(limits) // 2)
+        answer = search.relax(base + measure.at_most(float(limits[at])), FIRST_EFFORT)
+        if answer is None:
+            limits = limits[:at]
+        elif answer.undecided:
+            return False
+        else:
+            record(measure, best, float(limits[at]), answer)
+            limits, step = limits[limits >= best.bound], 4 * step + 4
+    return True
+
+
 def narrow(
     prover: Search,
     finder: Search,
     measure: Measure,
     best: Best,
-    base: Rules,
+    base: Query,
     level: float,
     epsilon: float = 0,
 ) -> None:
@@ -83,27 +109,18 @@ def narrow(
     ceiling, failures = best.value, 0
     while failures < 3 and best.bound < ceiling and not best.closed(epsilon):
         limit, rows = measure.between(best.bound, min(ceiling, best.value)), prover.working.rows
-        if _test(prover, measure, best, base, limit, Effort(level)) is None:
+        if try_limit(prover, measure, best, base.within(Effort(level)), limit).undecided:
             ceiling, failures, prover.working.rows = limit, failures + 1, rows
     floor, failures = best.bound, 0
     while failures < 3 and floor < best.value and not best.closed(epsilon):
-        assert best.labels is not None
-        finder.aim(best.labels)
+        query = replace(base, start=best.labels, effort=Effort(level, proofs=False))
         limit = measure.within_reach(max(floor, best.bound), best.value)
-        if _test(finder, measure, best, base, limit, Effort(level, proofs=False)) is None:
+        if try_limit(finder, measure, best, query, limit).undecided:
             floor, failures = limit, failures + 1
 
 
-def _test(
-    search: Search, measure: Measure, best: Best, base: Rules, limit: float, effort: Effort
-) -> Ints | Refuted | None:
-    """Try one threshold and record what it shows. None means that it showed nothing."""
-    try:
-        labels = search.find(base + measure.at_most(limit), effort)
-    except Refuted as refuted:
-        measure.learn(best, limit, refuted)
-        return refuted
-    except (GaveUp, TooLargeError):
-        return None
-    best.offer(labels, measure.value(labels))
-    return labels
+def try_limit(search: Search, measure: Measure, best: Best, query: Query, limit: float) -> Answer:
+    """Try one threshold, and record what it shows."""
+    answer = search.ask(query + measure.at_most(limit))
+    record(measure, best, limit, answer)
+    return answer

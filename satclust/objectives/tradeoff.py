@@ -4,16 +4,24 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from satclust.constraints.rules import Rules
+import numpy as np
+
+from satclust import clock
 from satclust.data.points import Data
-from satclust.engine.best import Best
-from satclust.engine.refutation import Refuted
+from satclust.data.tolerance import just_below
+from satclust.engine.query import Query
 from satclust.engine.search import Search
-from satclust.errors import InputError
-from satclust.native import Ints
-from satclust.objectives.base import DistanceObjective
-from satclust.objectives.diameter import Diameter
-from satclust.objectives.separation import Closeness
+from satclust.errors import InputError, TooLargeError
+from satclust.native import Ints, ints
+from satclust.objectives.base import Cases, DistanceObjective
+from satclust.objectives.best import Best
+from satclust.objectives.threshold import minimise
+from satclust.rules.base import Rules
+from satclust.rules.diameter import Diameter
+from satclust.rules.measure import Measure
+from satclust.rules.separation import Closeness
+
+_MOST_CASES = 5_000
 
 
 @dataclass
@@ -32,9 +40,9 @@ class Staircase:
     """
 
     search: Search
-    base: Rules
-    first: Diameter
-    second: Diameter | Closeness
+    base: Query
+    first: Measure
+    second: Measure
     seen: Callable[[Ints], object] = lambda labels: None
     floor: float = 0.0
 
@@ -50,18 +58,18 @@ class Staircase:
             if better is None:
                 return None
             base += better
-        try:
-            labels = self.search.find(base)
-        except Refuted:
+        labels = self.search.ask(base).labels
+        clock.check()
+        if labels is None:
             return None
         across = Best(self._note(labels), self.first.value(labels), self.floor, check=self._note)
         try:
-            self.first.minimise(self.search, across, base)
+            minimise(self.search, self.first, across, base)
         finally:
             self.floor = min(across.bound, across.value)
         assert across.labels is not None
         down = Best(across.labels, self.second.value(across.labels), check=self._note)
-        self.second.minimise(self.search, down, self.base + self.first.at_most(across.value))
+        minimise(self.search, self.second, down, self.base + self.first.at_most(across.value))
         assert down.labels is not None
         return down.labels, across.value, down.value
 
@@ -88,9 +96,9 @@ class MinimizeRatio(DistanceObjective):
         diameter, separation = Diameter(space).value(labels), -Closeness(space).value(labels)
         return diameter / separation if separation > 0 and diameter < math.inf else math.inf
 
-    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         data, space = search.data, self.space(search.data)
-        widest = float(space.tree.lengths[1 - search.least])
+        widest = float(space.tree.lengths[1 - base.rules.counts[0]])
         stairs = Staircase(search, base, Diameter(space), Closeness(space))
         stairs.seen = lambda labels: best.offer(labels, self.evaluate(data, labels))
         best.prove(0.0)
@@ -111,6 +119,17 @@ class MinimizeRatio(DistanceObjective):
         return measures[0].at_most(measures[0].value(labels)) + measures[1].at_most(
             measures[1].value(labels)
         )
+
+    def beating(self, data: Data, value: float) -> Cases:
+        """A case for each possible separation, which leaves room for a certain diameter."""
+        space = self.space(data)
+        gaps = np.unique(space.tree.lengths[space.tree.lengths > 0]).tolist()
+
+        def rules(first: int, last: int) -> Rules:
+            narrow = Diameter(space).at_most(just_below(value * gaps[last]))
+            return narrow + Closeness(space).at_most(-gaps[first])
+
+        return Cases(len(gaps) if value else 0, rules)
 
 
 class TwoDiameters(DistanceObjective):
@@ -137,7 +156,7 @@ class MinimizeDiameterSum(TwoDiameters):
     def evaluate(self, data: Data, labels: Ints) -> float:
         return sum(measure.value(labels) for measure in self._measures(data))
 
-    def optimise(self, search: Search, best: Best, base: Rules, epsilon: float) -> None:
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         data = search.data
 
         def seen(labels: Ints) -> Ints:
@@ -148,10 +167,10 @@ class MinimizeDiameterSum(TwoDiameters):
         larger = Diameter(self.space(data))
         least = Best(best.labels, larger.value(best.labels), check=seen)
         least.changed = lambda: best.prove(min(least.bound, best.value))
-        larger.minimise(search, least, base)
+        minimise(search, larger, least, base)
         # Cluster 0 is the wider one, and so no narrower than the least diameter. Unless the
         # clusters are interchangeable, cluster 1 gets its turn as well.
-        symmetric = search.book.rules(soft=True).symmetric
+        symmetric = base.rules.symmetric
         for first, second in [self._measures(data), self._measures(data)[::-1]][: 2 - symmetric]:
             stairs = Staircase(search, base, first, second, seen, floor=least.value)
             for _ in stairs.walk(lambda floor: best.value - floor if floor < math.inf else 0.0):
@@ -160,3 +179,16 @@ class MinimizeDiameterSum(TwoDiameters):
                 if best.closed(epsilon):
                     return
         best.prove(best.value)
+
+    def beating(self, data: Data, value: float) -> Cases:
+        """A case for each possible diameter of cluster 0, which leaves the rest to cluster 1."""
+        if data.n > _MOST_CASES:
+            raise TooLargeError(f"the pairs of over {_MOST_CASES:,} points are too many to list")
+        first, second = self._measures(data)
+        batches = self.space(data).all_pairs(ints(np.arange(data.n)))
+        widths = np.unique(np.concatenate([[0.0], *(distances for _, distances in batches)]))
+        reach = just_below(just_below(value))  # each of the two limits has a margin of its own
+        widths = widths[widths <= reach]
+        return Cases(
+            len(widths), lambda i, j: first.at_most(widths[j]) + second.at_most(reach - widths[i])
+        )

@@ -27,8 +27,9 @@ def constraint_graph(model: Model, labels: Any = None, *, ax: Axes | None = None
     """
     import networkx as nx  # slow to import
 
-    whole, data = model.graph().to_networkx(), model.data
-    groups = dict(whole.nodes(data="points"))
+    links, data = model.graph(), model.data
+    whole = links.to_networkx()
+    groups = {points[0]: points for points in links.components}
     linked = whole.subgraph(node for node in whole if whole.degree[node] or len(groups[node]) > 1)
     parts = sorted(nx.connected_components(linked), key=len, reverse=True)
     nearby = (node for part in parts for node in nx.bfs_tree(linked, next(iter(part))))

@@ -28,12 +28,12 @@ def flatten(data: Data, dims: Dims = None) -> Plane:
     if data.coordinates is None:
         if dims is not None:
             raise InputError("dims needs coordinates, but distances are precomputed")
-        return Plane(_principal(data.sketch)[0], "approximate position, from the distances")
+        return Plane(_principal(data.embedding)[0], "approximate position, from the distances")
     columns = range(data.coordinates.shape[1]) if dims is None else data.positions(dims)
     if dims is None and data.metric == "haversine":
         columns = data.globe_columns()[::-1]  # north is up
     if len(columns) > 2:
-        xy, shares = _principal(data.sketch if dims is None else data.coordinates[:, columns])
+        xy, shares = _principal(data.embedding if dims is None else data.coordinates[:, columns])
         first, second = (f"principal component {i + 1} ({shares[i]:.0%})" for i in (0, 1))
         return Plane(xy, first, second)
     names = [literal(data.columns[at]) if data.columns else f"column {at}" for at in columns]

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import satclust as sc
+from satclust.cluster_stats import measure_clusters
 from satclust.data.points import Dims
 from satclust.errors import InputError
+from satclust.incremental.live import IncrementalClustering, Update
+from satclust.model import Model
 from satclust.plots import canvas
 from satclust.plots.canvas import APART, GREY, INK, TOGETHER
 from satclust.plots.links import link_rows
 from satclust.plots.plane import flatten
-from satclust.report.clusters import measure_clusters
+from satclust.result import Conflict, Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +23,7 @@ if TYPE_CHECKING:
 MOST_POINTS = 20_000
 
 
-def clusters(
-    model: sc.Model, clustering: Any, *, dims: Dims = None, ax: Axes | None = None
-) -> Axes:
+def clusters(model: Model, clustering: Any, *, dims: Dims = None, ax: Axes | None = None) -> Axes:
     """The clusters, their links, and the pair of points that sets the diameter.
 
     Parameters
@@ -33,7 +33,7 @@ def clusters(
     dims
         The columns to show. More than two are projected on their principal components.
     """
-    result = clustering if isinstance(clustering, sc.Result) else None
+    result = clustering if isinstance(clustering, Result) else None
     if result and result.labels is None:
         raise InputError(f"a result that is {result.status.name} has no clusters to draw")
     labels = model.data.labelling(result.labels if result else clustering)
@@ -50,7 +50,7 @@ def clusters(
 
 
 def conflict(
-    model: sc.Model, cause: sc.Result | sc.Conflict, *, dims: Dims = None, ax: Axes | None = None
+    model: Model, cause: Result | Conflict, *, dims: Dims = None, ax: Axes | None = None
 ) -> Axes:
     """The points of a conflict, with the pairs that must be together and apart.
 
@@ -61,7 +61,7 @@ def conflict(
     dims
         The columns to show.
     """
-    found = cause.conflict if isinstance(cause, sc.Result) else cause
+    found = cause.conflict if isinstance(cause, Result) else cause
     if found is None:
         raise InputError("this result has no conflict to draw")
     data = model.data
@@ -80,7 +80,7 @@ def conflict(
 
 
 def moves(
-    live: sc.IncrementalClustering, update: sc.Update, *, dims: Dims = None, ax: Axes | None = None
+    live: IncrementalClustering, update: Update, *, dims: Dims = None, ax: Axes | None = None
 ) -> Axes:
     """The clusters after `update`, the latest to `live`, with a ring on each point that moved."""
     model, rows = live.model, live.model.data.rows(update.moved)
@@ -91,7 +91,7 @@ def moves(
 
 
 def _scatter(
-    model: sc.Model, labels: np.ndarray | None, dims: Dims, ax: Axes | None
+    model: Model, labels: np.ndarray | None, dims: Dims, ax: Axes | None
 ) -> tuple[Axes, np.ndarray]:
     """Draw the points, grey if they have no labels. Return the axes and every point's place."""
     plane, n = flatten(model.data, dims), model.data.n
@@ -122,7 +122,7 @@ def _draw_links(
 
 
 def _highlight(
-    ax: Axes, xy: np.ndarray, rows: np.ndarray, model: sc.Model, label: str, **style: Any
+    ax: Axes, xy: np.ndarray, rows: np.ndarray, model: Model, label: str, **style: Any
 ) -> None:
     if len(rows):
         ax.scatter(*xy[rows].T, label=label, zorder=3, **style)

@@ -1,30 +1,30 @@
-"""Fill in the templates. They escape every value, so that users' text stays text."""
+"""A result as one self-contained page."""
 
 from __future__ import annotations
 
 import base64
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import satclust as sc
-from satclust.report.clusters import Cluster, measure_clusters
+from satclust import plots
+from satclust.cluster_stats import Cluster, measure_clusters
+from satclust.model import Model
+from satclust.plots.canvas import render
+from satclust.plots.links import link_rows
+from satclust.repairs import Repair
 from satclust.report.constraints import outcomes
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
-
-MOST_ROWS = 500  # of any one table
+from satclust.result import Result
+from satclust.templating import MOST_ROWS, fill
 
 
 def page(
-    model: sc.Model,
-    result: sc.Result,
+    model: Model,
+    result: Result,
     *,
     title: str = "Clusters",
     notes: Sequence[str] = (),
-    repairs: Sequence[sc.Repair] = (),
+    repairs: Sequence[Repair] = (),
 ) -> str:
     """One HTML page with the summary, pictures and constraints. It needs matplotlib.
 
@@ -37,7 +37,7 @@ def page(
     repairs
         What `Model.repairs` returned, to list under a conflict.
     """
-    return _fill(
+    return fill(
         "page.html",
         title=title,
         notes=notes,
@@ -52,41 +52,15 @@ def page(
     )
 
 
-def fragment(shown: sc.Result | sc.Conflict | sc.ParetoFront) -> str:
-    """A result, a conflict or a Pareto front as HTML, for a notebook or a page of your own."""
-    return _fill("fragment.html", kind=type(shown).__name__, shown=shown)
-
-
-def _fill(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(values)
-
-
-@cache
-def _templates() -> Environment:
-    from jinja2 import Environment, PackageLoader, StrictUndefined  # only HTML needs it
-
-    templates = Environment(
-        loader=PackageLoader("satclust.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals.update(most_rows=MOST_ROWS)
-    return templates
-
-
-def _pictures(model: sc.Model, result: sc.Result) -> Iterator[tuple[str, str]]:
+def _pictures(model: Model, result: Result) -> Iterator[tuple[str, str]]:
     """Each picture's description and its SVG, in base 64."""
-    from satclust.plots.canvas import render
-    from satclust.plots.links import link_rows
 
     def encoded(draw: Callable[..., object], *subjects: Any) -> str:
         return base64.b64encode(render("svg", draw, model, *subjects)).decode()
 
     if result.labels is not None:
-        yield "The clusters", encoded(sc.plots.clusters, result)
+        yield "The clusters", encoded(plots.clusters, result)
     if result.conflict:
-        yield "The conflict", encoded(sc.plots.conflict, result)
+        yield "The conflict", encoded(plots.conflict, result)
     if any(map(len, link_rows(model, soft=False))):
-        yield "The constraint graph", encoded(sc.plots.constraint_graph, result.labels)
+        yield "The constraint graph", encoded(plots.constraint_graph, result.labels)

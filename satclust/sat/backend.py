@@ -10,10 +10,6 @@ from satclust.native import Bools, Ints
 from satclust.sat.cnf import CNF
 
 
-class GaveUp(Exception):
-    """A search spent the effort that it was allowed. This proves nothing."""
-
-
 @dataclass(frozen=True)
 class Answer:
     """`values[v]` for each variable, or None with a `core` of assumptions that cannot all hold."""
@@ -97,3 +93,9 @@ class Session:
 
     def close(self) -> None:
         """Free the solver."""
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,9 +1,8 @@
 """Clauses that bound a sum of literals."""
 
-from collections import deque
-from collections.abc import Sequence
 from fractions import Fraction
-from math import floor, gcd, lcm
+from functools import partial
+from math import floor, gcd, lcm, sqrt
 
 import numpy as np
 
@@ -11,31 +10,14 @@ from satclust import clock
 from satclust.native import Floats, Ints, ints
 from satclust.sat.cnf import CNF
 
-_UNARY = 400_000  # terms times bound, up to which a totalizer is small enough
-
-
-def totalizer(cnf: CNF, terms: Sequence[Ints], cap: int) -> Ints:
-    """Add unary numbers. Output j, for j below `cap`, is forced true if the sum exceeds j."""
-    queue = deque(term[:cap] for term in terms)
-    while len(queue) > 1:
-        clock.check()
-        left, right = queue.popleft(), queue.popleft()
-        total = cnf.new_variables(min(len(left) + len(right), cap))
-        i, j = np.nonzero(
-            np.add.outer(np.arange(len(left)), np.arange(len(right))) + 1 < len(total)
-        )
-        alone = np.concatenate([total[: len(left)], total[: len(right)]])
-        cnf.add_block(np.column_stack([-np.concatenate([left, right]), alone]))
-        cnf.add_block(np.column_stack([-left[i], -right[j], total[i + j + 1]]))
-        queue.append(total)
-    return queue[0]
+_UNARY = 600_000  # clauses up to which a totalizer is worth its size
 
 
 def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: list[int]) -> None:
     """The true `literals` weigh at most `bound`, or one of `unless` is true.
 
-    Weights that are small multiples of one unit get a totalizer, which propagates best. Others
-    get binary adders, on integers fine enough to stay within the tolerance of `bound`.
+    Weights that are small multiples of one unit get PySAT's smallest totalizer. Others get
+    binary adders, on integers fine enough to stay within the tolerance of `bound`.
     """
     if bound < 0:
         return cnf.extend([unless])
@@ -45,9 +27,14 @@ def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: lis
     if weights.sum() <= bound:
         return
     whole, limit = _whole_numbers(weights, bound)
-    if limit < 2_000 and len(whole) * limit <= _UNARY and sum(whole) <= 20 * len(whole):
-        terms = [ints([lit] * w) for lit, w in zip(literals.tolist(), whole, strict=True)]
-        cnf.extend([-over, *unless] for over in totalizer(cnf, terms, limit + 1)[limit:].tolist())
+    if sum(whole) <= 20 * len(whole) and 2 * sum(whole) * sqrt(limit) <= _UNARY:
+        from pysat.card import CardEnc, EncType
+
+        terms = np.repeat(literals, whole).tolist()
+        encode = partial(CardEnc.atmost, terms, limit, cnf.n_variables, None, EncType.kmtotalizer)
+        counter = clock.wait([encode], None)[0]  # on the main thread PySAT would swallow Ctrl-C
+        cnf.n_variables = max(cnf.n_variables, counter.nv)
+        cnf.extend([*clause, *unless] for clause in counter.clauses)
     else:
         cnf.make_room(14 * sum(weight.bit_count() for weight in whole))
         _compare(cnf, _add_in_binary(cnf, literals.tolist(), whole), limit, unless)
@@ -55,6 +42,9 @@ def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: lis
 
 def _whole_numbers(weights: Floats, bound: float) -> tuple[list[int], int]:
     """Integer weights and a bound that allow the same sets of literals."""
+    if (weights == weights.round()).all():
+        unit = gcd(*map(int, np.unique(weights)))
+        return [int(weight) // unit for weight in weights.tolist()], floor(bound) // unit
     distinct, index = np.unique(weights, return_inverse=True)
     smallest, scale = float(distinct[0]), 1
     for ratio in (distinct / smallest).tolist():

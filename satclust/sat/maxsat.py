@@ -5,18 +5,19 @@ is killed. This one yields a bound after every core and a model after every stra
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
-from satclust.native import Bools, Ints, ints
+from satclust import clock
+from satclust.native import Bools, Ints
 from satclust.sat.backend import Session
-from satclust.sat.counting import totalizer
-
-_DUST = 1e-12  # what is left of a weight, in parts of it, once rounding is all that remains
 
 
 class MaxSAT:
-    """Minimises the weight of the false literals among `session.cnf.soft`.
+    """Minimises the weight of the false literals among `soft`, whose weights are integers.
+
+    Hard clauses may be added to the formula between two searches.
 
     Attributes
     ----------
@@ -24,12 +25,12 @@ class MaxSAT:
         No assignment costs less. It is infinite if the hard clauses cannot hold.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, soft: Iterable[tuple[int, int]]) -> None:
         self.session = session
-        self.bound = 0.0
-        self.weights: dict[int, float] = defaultdict(float)
-        self._next: dict[int, int] = {}  # "at most j of a core are false" -> "at most j+1"
-        for literal, weight in session.cnf.soft:
+        self.bound: float = 0
+        self.weights: dict[int, int] = defaultdict(int)
+        self._counters: dict[int, tuple[Any, int]] = {}  # by the literal "at most j are false"
+        for literal, weight in soft:
             self.weights[literal] += weight
 
     def steps(self, phases: Ints | None, budget: int | None) -> Iterator[Bools | None]:
@@ -37,8 +38,8 @@ class MaxSAT:
 
         Once it is, the optimal models are exactly those that make all of `weights` true.
         """
-        level = max(self.weights.values(), default=0.0) / 2
-        cores: list[tuple[list[int], float]] = []
+        level = max(self.weights.values(), default=0) // 2
+        cores: list[tuple[list[int], int]] = []
         while True:
             assumed = [literal for literal, weight in self.weights.items() if weight >= level]
             answer = self.session.solve(assumed, phases, budget)
@@ -54,28 +55,47 @@ class MaxSAT:
             lighter = [weight for weight in self.weights.values() if weight < level]
             if not cores and not lighter:
                 return
-            level = level if cores else max(lighter) / 2
+            level = level if cores else max(lighter) // 2
             while cores:
                 self._relax(*cores.pop())
 
-    def _pay(self, core: list[int]) -> tuple[list[int], float]:
+    def _pay(self, core: list[int]) -> tuple[list[int], int]:
         core = sorted(set(core))
         cost = min(self.weights[literal] for literal in core)
         self.bound += cost
         for literal in core:
             self.weights[literal] -= cost
-            if self.weights[literal] <= _DUST * cost:
+            if not self.weights[literal]:
                 del self.weights[literal]
         return core, cost
 
-    def _relax(self, core: list[int], cost: float) -> None:
+    def _relax(self, core: list[int], cost: int) -> None:
         """One false literal of the core is paid for. Charge for each further one."""
+        from pysat.card import ITotalizer
+
+        cnf = self.session.cnf
         for literal in core:
-            if literal in self._next:
-                self.weights[self._next[literal]] += cost
-        self.session.cnf.extend([[-literal for literal in core]])
+            if literal in self._counters:
+                counter, allowed = self._counters[literal]
+                self._charge(counter, allowed + 1, cost)
+        cnf.extend([[-literal for literal in core]])
         if len(core) > 1:
-            terms = [ints([-literal]) for literal in core]
-            within = (-totalizer(self.session.cnf, terms, len(core))).tolist()
-            self.weights[within[1]] += cost
-            self._next.update(pairwise(within[1:]))
+            make = partial(ITotalizer, [-literal for literal in core], 1, cnf.n_variables)
+            counter = clock.wait([make], None)[0]  # on the main thread PySAT would swallow Ctrl-C
+            self._load(counter, counter.cnf.clauses)
+            self._charge(counter, 1, cost)
+
+    def _charge(self, counter: Any, allowed: int, cost: int) -> None:
+        """Charge `cost` if more than `allowed` of a counter's literals are true."""
+        if allowed >= len(counter.lits):
+            return
+        if allowed > counter.ubound:
+            clock.wait([partial(counter.increase, allowed, self.session.cnf.n_variables)], None)
+            self._load(counter, counter.cnf.clauses[len(counter.cnf.clauses) - counter.nof_new :])
+        self.weights[-counter.rhs[allowed]] += cost
+        self._counters[-counter.rhs[allowed]] = counter, allowed
+
+    def _load(self, counter: Any, clauses: list[list[int]]) -> None:
+        cnf = self.session.cnf
+        cnf.n_variables = max(cnf.n_variables, counter.top_id)
+        cnf.extend(clauses)

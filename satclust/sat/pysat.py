@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
+from satclust.effort import GaveUp
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints
 from satclust.sat import worker
-from satclust.sat.backend import Answer, Backend, GaveUp, Session
+from satclust.sat.backend import Answer, Backend, Session
 from satclust.sat.cnf import CNF
 
 _BATCH = 50_000  # clauses loaded between two looks at the clock

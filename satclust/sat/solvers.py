@@ -1,12 +1,12 @@
 """The choice of a backend for each formula, and the check on what it answers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
+from satclust.effort import GaveUp
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints, ints
-from satclust.sat.backend import Answer, Backend, GaveUp, Session
+from satclust.sat.backend import Answer, Backend, Session
 from satclust.sat.cnf import CNF, holds
 from satclust.sat.pysat import PySAT
 from satclust.sat.twosat import TwoSat
@@ -44,13 +44,9 @@ class Solvers:
             )
         return self._narrow if narrow else self._wide
 
-    @contextmanager
-    def open(self, cnf: CNF, narrow: bool) -> Iterator[Session]:
-        session = _CheckedSession(self.ladder(narrow), cnf, self.calls)
-        try:
-            yield session
-        finally:
-            session.close()
+    def open(self, cnf: CNF, narrow: bool) -> Session:
+        """A session whose answers are checked. Close it, as a context manager does."""
+        return _CheckedSession(self.ladder(narrow), cnf, self.calls)
 
     def busiest(self, two_clusters: bool) -> str:
         """The strongest backend that was called, or else the one that stood ready."""

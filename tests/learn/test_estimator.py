@@ -224,7 +224,7 @@ def test_an_unproved_exact_objective_warns(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "given", "message"),
     [
-        ({"objective": "radius"}, {}, "unknown objective 'radius'"),
+        ({"objective": "width"}, {}, "unknown objective 'width'"),
         ({"n_clusters": 5}, {}, "more clusters than the 4 points"),
         ({}, {"must_link": [(0, 4)]}, "unknown point 4"),
         ({}, {"partial_labels": [0, 1]}, "expected 4 labels"),

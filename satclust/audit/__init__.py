@@ -1,0 +1,1 @@
+"""Second opinions: verification, cross-checks, and formulas for other solvers."""

@@ -1,0 +1,43 @@
+"""A whole model as one formula, for other people's solvers."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from satclust.constraints.statement import Statement
+from satclust.errors import InputError
+from satclust.rules.formula import Formula
+from satclust.sat.backend import Answer
+from satclust.sat.cnf import CNF
+
+
+class ModelCNF(CNF):
+    """A formula whose solutions are exactly the model's valid labellings.
+
+    Attributes
+    ----------
+    variables
+        `variables[row, cluster]` is the literal "this point is in this cluster". With two
+        clusters, point i has the one variable i + 1, true for cluster 1.
+    """
+
+    def __init__(self, statement: Statement) -> None:
+        if statement.all_rules.lazy:
+            lazy = (c for c in statement.constraints if statement.of_only([c]).all_rules.lazy)
+            raise InputError(f"{next(lazy)!r} is lazy, so it has no complete encoding")
+        self._formula = formula = Formula.plainly(statement.data.n, statement.counts[1])
+        formula.state(statement.all_rules)
+        self._data, self.variables = statement.data, formula.member
+        vars(self).update(vars(formula.cnf))
+        scale = statement.penalty.scale
+        self.soft = [(literal, float(weight / scale)) for literal, weight in formula.soft]
+
+    def literal(self, point: Hashable, cluster: int) -> int:
+        """The literal "this point is in this cluster"."""
+        return int(self.variables[self._data.row(point), cluster])
+
+    def decode(self, literals: Iterable[int]) -> np.ndarray:
+        """The labels in a solver's satisfying assignment."""
+        values = Answer.of(literals, self.n_variables).values
+        assert values is not None
+        return self._formula.read(values).astype(np.int64)

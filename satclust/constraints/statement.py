@@ -1,0 +1,167 @@
+"""A model's constraints in both forms: as rules for the engine, and as definitions for checking."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from satclust import clock
+from satclust.constraints.base import Constraint, Violation, violations_of
+from satclust.constraints.encoder import Encoder, encoded
+from satclust.constraints.soft import Soft
+from satclust.costs.base import PairCosts
+from satclust.costs.inertia import Inertia
+from satclust.costs.penalty import Budget, Penalty, SoftRule
+from satclust.data.points import Data
+from satclust.engine.query import Query
+from satclust.errors import InputError, SolverError
+from satclust.native import Ints, ints, pairs
+from satclust.rules.base import Rules
+from satclust.rules.links import Apart, Together
+from satclust.rules.sizes import ClusterCount
+
+_PROBE = 16  # clusters with which a constraint is first asked to state itself
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """Constraints that are known to suit the points, and the least and the most clusters."""
+
+    data: Data
+    constraints: Sequence[Constraint]
+    counts: tuple[int, int]
+
+    @classmethod
+    def of(cls, model: Any) -> Statement:
+        return cls(model.data, model.constraints, model.counts)
+
+    def of_only(self, constraints: Sequence[Constraint]) -> Statement:
+        """The statement of other constraints."""
+        return Statement(self.data, constraints, self.counts)
+
+    def encoded(self, constraints: Iterable[Constraint]) -> Encoder:
+        return encoded(constraints, self.data, min(self.counts[1], _PROBE))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self.encoded(each for each in self.constraints if each.is_hard)
+
+    @cached_property
+    def rules(self) -> Rules:
+        """The hard constraints, and the number of clusters."""
+        return ClusterCount(*self.counts) + self._encoder.rules()
+
+    @cached_property
+    def _soft(self) -> list[Soft]:
+        """The soft constraints, and those that hard ones state through `Encoder.prefer`."""
+        nested = self._encoder.preferred
+        if nested and self.counts[1] > _PROBE:  # there may be one for each cluster
+            hard = (each for each in self.constraints if each.is_hard)
+            nested = encoded(hard, self.data, self.counts[1]).preferred
+        given = [each for each in self.constraints if isinstance(each, Soft)]
+        return given + [Soft(constraint, weight) for constraint, weight in nested]
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        """The soft constraints. Links become pair costs, which the local search can anneal."""
+        ends, costs, others = [pairs()], [np.zeros(0)], []
+        for soft in self._soft:
+            enc = self.encoded([soft.constraint])
+            if enc.preferred:
+                raise InputError(f"{soft.constraint!r} is soft already")
+            rules = enc.rules()
+            links = [rule for rule in rules if isinstance(rule, Together | Apart)]
+            count = sum(len(rule.ends) for rule in links)
+            if len(links) < len(rules) or not (soft.constraint.separable or count == 1):
+                others.append(SoftRule(rules, soft.weight))
+                continue
+            for rule in links:
+                ends.append(rule.ends)
+                sign = 1.0 if isinstance(rule, Apart) else -1.0
+                costs.append(np.full(len(rule.ends), sign * soft.weight))
+        return Penalty(PairCosts(np.concatenate(ends), np.concatenate(costs)), others)
+
+    @cached_property
+    def all_rules(self) -> Rules:
+        """The hard rules and the soft ones, for questions about their traits."""
+        return self.rules + Budget(self.penalty, math.inf) if len(self.penalty) else self.rules
+
+    @cached_property
+    def query(self) -> Query:
+        """Asks for any labels that obey the hard constraints, compact ones if possible."""
+        return Query(self.rules, Inertia(self.data))
+
+    def within(self, budget: float) -> Query:
+        """`query`, with the integer penalty at most `budget`."""
+        if not len(self.penalty):
+            return self.query
+        return self.query + (Budget(self.penalty, budget) if budget else self.penalty.everything)
+
+    def keeping(self, labels: Ints) -> Query:
+        """`query`, with the soft constraints that `labels` obeys as hard ones."""
+        return self.query + self.penalty.keeping(self.penalty.kept(labels))
+
+    def violations(self, labels: Ints) -> Iterator[Violation]:
+        """What `labels` breaks, from the definitions: first what is hard, then what is soft."""
+        return chain(self.hard_violations(labels), self.soft_violations(labels))
+
+    def hard_violations(self, labels: Ints) -> Iterator[Violation]:
+        yield from self._count_violations(labels)
+        for constraint in (each for each in self.constraints if each.is_hard):
+            clock.check()
+            yield from (v for v in violations_of(constraint, self.data, labels) if v.hard)
+
+    def soft_violations(self, labels: Ints) -> Iterator[Violation]:
+        for soft in self._soft:
+            clock.check()
+            yield from violations_of(soft, self.data, labels)
+
+    def _count_violations(self, labels: Ints) -> Iterator[Violation]:
+        (least, most), sizes = self.counts, np.bincount(labels)
+        count = np.count_nonzero(sizes)
+        if not least <= count <= most:
+            wanted = f"{least}" if least == most else f"{least} to {most}"
+            yield Violation(None, (), f"the number of non-empty clusters is {count}, not {wanted}")
+        elif len(sizes) > most:
+            message = f"there is a label {len(sizes) - 1}, but labels run from 0 to {most - 1}"
+            yield Violation(None, (int(labels.argmax()),), message)
+
+    def allows(self, labels: Ints) -> bool:
+        """Whether `labels` obeys every hard constraint."""
+        return next(self.hard_violations(labels), None) is None
+
+    def broken_weight(self, labels: Ints) -> float:
+        """The weight of the soft constraints that `labels` breaks, from the definitions."""
+        times = (soft.constraint.times_broken(self.data, labels) for soft in self._soft)
+        return math.fsum(soft.weight * count for soft, count in zip(self._soft, times, strict=True))
+
+    def checked(self, labels: Ints, renumber: bool = False) -> Ints:
+        """The labels, after the check that all must pass before anyone sees them."""
+        labels = self._renumbered(labels) if renumber else ints(labels)
+        for violation in self.hard_violations(labels):
+            raise SolverError(
+                f"the solver's labels break {violation}. If that constraint is your own, its "
+                "clauses allow too much: test it with satclust.testing.check_constraint"
+            )
+        return labels
+
+    def _renumbered(self, labels: Ints) -> Ints:
+        """Number clusters from 0 by first appearance, unless some constraint would notice."""
+        if self.all_rules.named:
+            return labels
+        first = np.full(int(labels.max()) + 1, len(labels), np.int32)
+        np.minimum.at(first, labels, np.arange(len(labels), dtype=np.int32))
+        if self.all_rules.anonymous:
+            return ints(np.argsort(np.argsort(first, kind="stable")))[labels]
+        # A user's constraint may name clusters without saying so. Then only close the gaps.
+        tidy = ints(np.cumsum(first < len(labels)) - 1)[labels]
+        same = np.array_equal(tidy, labels) or (
+            self.allows(tidy) and self.broken_weight(tidy) == self.broken_weight(labels)
+        )
+        return tidy if same else labels

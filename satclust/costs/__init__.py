@@ -1,0 +1,1 @@
+"""What objectives compile to: the protocol that the engine sees, and a file for each kind."""

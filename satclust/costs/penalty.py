@@ -1,0 +1,113 @@
+"""The weight of the soft rules that are broken, as a cost and as a limit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from satclust.costs.base import Cost, PairCosts
+from satclust.native import Bools, Ints, ints
+from satclust.rules.base import Rule, Rules
+from satclust.rules.formula import Formula
+from satclust.rules.links import Apart, Together
+from satclust.sat.weights import whole_weights
+
+
+class SoftRule(NamedTuple):
+    """Rules that may be broken, as a whole, at a cost."""
+
+    rules: Rules
+    weight: float
+
+
+class Penalty(Cost):
+    """Soft links, whose weights are their pair costs, and any other soft rules.
+
+    Values are integers, `scale` times the weight, so that a light rule counts beside a heavy one.
+    """
+
+    pair_costs: PairCosts
+
+    def __init__(self, links: PairCosts, others: Sequence[SoftRule]) -> None:
+        self.pair_costs, self.others = links, others
+        weights = np.append(np.abs(links.costs), [each.weight for each in others])
+        distinct, self._weight_at = np.unique(weights, return_inverse=True)
+        whole, self.scale = whole_weights(distinct.tolist())
+        self._whole = np.array(whole, object)
+
+    def __len__(self) -> int:
+        return len(self._weight_at)
+
+    @cached_property
+    def everything(self) -> Rules:
+        """All the soft rules as hard ones."""
+        return self.keeping(np.ones(len(self), np.bool_))
+
+    def weights(self) -> list[int]:
+        """The integer weight of each link, and then of each other rule."""
+        return self._whole[self._weight_at].tolist()
+
+    def whole(self, weight: float) -> float:
+        """The greatest integer penalty that counts as at most a weight in the user's units."""
+        if weight == np.inf or not len(self):
+            return weight
+        return math.floor(
+            Fraction(weight) * self.scale * (1 + Fraction(1, 10**14)) + Fraction(1, 2)
+        )
+
+    def kept(self, labels: Ints) -> Bools:
+        """Which of the links, and then of the other rules, `labels` obeys."""
+        ends, costs = self.pair_costs
+        links = (labels[ends[:, 0]] == labels[ends[:, 1]]) == (costs < 0)
+        return np.append(links, [each.rules.hold(labels) for each in self.others]).astype(np.bool_)
+
+    def keeping(self, kept: Bools) -> Rules:
+        """Those that are marked `kept`, as hard rules."""
+        ends, costs = self.pair_costs
+        links, others = np.split(kept, [len(ends)])
+        found: list[Rule] = [self.others[at].rules for at in np.flatnonzero(others).tolist()]
+        if links.any():
+            found += [Together(ends[links & (costs < 0)]), Apart(ends[links & (costs > 0)])]
+        return Rules(*found)
+
+    def value(self, labels: Ints) -> int:
+        counts = np.bincount(self._weight_at[~self.kept(labels)], minlength=len(self._whole))
+        return int(counts.astype(object) @ self._whole) if len(self) else 0
+
+
+class Budget(Rule):
+    """The penalty is at most `limit`. A formula with this rule is solved for its least penalty."""
+
+    relaxable = True
+
+    def __init__(self, penalty: Penalty, limit: float) -> None:
+        self.penalty, self.limit = penalty, limit
+        self.local, self.lazy = penalty.everything.local, penalty.everything.lazy
+        self.anonymous, self.named = penalty.everything.anonymous, penalty.everything.named
+
+    @property
+    def rows(self) -> Ints:
+        return self.penalty.everything.rows
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return ints([]) if self.penalty.value(labels) > self.limit else None
+
+    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        ends, costs = self.penalty.pair_costs
+        nodes = formula.nodes(ends)
+        inside = (nodes >= 0).all(axis=1)
+        formula.cnf.make_room(len(ends) * formula.k)
+        kept = formula.cnf.new_variables(len(ends))
+        first, second = formula.member[nodes[inside, 0]], formula.member[nodes[inside, 1]]
+        formula.either(-first, second * -ints(np.sign(costs[inside, None])), -kept[inside, None])
+        others = [formula.switch(each.rules) for each in self.penalty.others]
+        formula.soft += zip([*kept.tolist(), *others], self.penalty.weights(), strict=True)
+        formula.budget, formula.narrow = min(formula.budget, self.limit), False
+
+    def tightened(self, labels: Ints) -> Rules | None:
+        return self.penalty.keeping(self.penalty.kept(labels)).tightened(labels)

@@ -1,0 +1,1 @@
+"""Why a model is impossible, and the nearest ones that are not."""

@@ -1,0 +1,137 @@
+"""Put a conflict into plain sentences."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+
+from satclust import clock
+from satclust.constraints.base import Constraint, listing
+from satclust.constraints.statement import Statement
+from satclust.data.points import Data
+from satclust.data.tolerance import narrowed
+from satclust.engine.refutation import Uncolourable
+from satclust.native import Ints, pairs
+from satclust.result import Conflict
+from satclust.rules.base import Refuted
+from satclust.rules.separation import SeparationLimit
+
+_SHOWN = 12
+
+
+def explain(
+    statement: Statement, constraints: list[Constraint], minimal: bool, refuted: Refuted | None
+) -> Conflict:
+    """The conflict, told as its constraints and then the argument that `refuted` makes."""
+    data, count = statement.data, len(constraints)
+    subject = "This constraint cannot" if count == 1 else f"These {count:,} constraints cannot all"
+    lines = [f"{subject} hold{_with_clusters(statement)}:"]
+    lines += [f"  {each!r}: {each.describe(data)}" for each in constraints[:_SHOWN]]
+    lines += [f"  and {count - _SHOWN:,} more"] * (count > _SHOWN)
+    together = apart = pairs()
+    if isinstance(refuted, Uncolourable):
+        with suppress(clock.OutOfTime):
+            argument = _Argument(refuted)
+            lines += argument.sentences()
+            together, apart = argument.joins, argument.apart
+    if refuted and refuted.reason:
+        lines.append(refuted.reason)
+    if not minimal:
+        lines.append("Time ran out before every one of them was shown to be needed.")
+    return Conflict(
+        constraints, minimal, "\n".join(lines), _named(data, together), _named(data, apart)
+    )
+
+
+def _with_clusters(statement: Statement) -> str:
+    least, most = statement.counts
+    if least == most:
+        return f" with {most} cluster{'s' * (most > 1)}"
+    if most < statement.data.n:
+        return f" with {least} to {most} clusters"
+    return f" with {least} clusters or more" if least > 1 else ""
+
+
+def _named(data: Data, edges: Ints) -> tuple[tuple[Hashable, Hashable], ...]:
+    return tuple((data.name(a), data.name(b)) for a, b in edges.tolist())
+
+
+class _Argument:
+    """Reads the shape of a refutation: a chain, an odd cycle, a clique, or none of these."""
+
+    def __init__(self, refuted: Uncolourable) -> None:
+        self.problem, self.groups, self.data = refuted.problem, refuted.groups, refuted.problem.data
+        self.splits = refuted.splits()
+        self.terminals, self.joins = refuted.joins()
+        self.apart = np.concatenate([splits.ends for splits in self.splits])
+
+    def sentences(self) -> list[str]:
+        of, k, count = self.problem.groups.of, self.problem.k, len(self.groups)
+        lines = self._chains() + self._distances()
+        own = [self.terminals[of[self.terminals] == group] for group in self.groups[: _SHOWN + 1]]
+        leads = [self.data.name(rows[0]) for rows in own if len(rows)]
+        names = listing(leads + [None] * (count - len(leads) if count > _SHOWN else 0))
+        if self.problem.rules.named or not len(self.apart):
+            if not len(self.terminals):
+                return lines
+            return [*lines, f"That leaves no cluster for {'one of ' * (count > 1)}{names}."]
+        if count == 1:
+            a, b = (self.data.name(row) for row in self.apart[0])
+            if a == b:
+                return [f"{a!r} cannot be apart from itself."]
+            return [*lines, f"So {a!r} and {b!r} must be both together and apart."]
+        if len(self.apart) == count * (count - 1) // 2:
+            return [
+                *lines,
+                f"So {names} must {'all ' * (count > 2)}be apart, which takes {count} clusters.",
+            ]
+        if k == 2 and len(self.apart) == count:
+            return [
+                *lines,
+                f"So around the cycle {names}, each must be apart from the next.",
+                f"Two clusters cannot alternate around a cycle of odd length {count:,}.",
+            ]
+        return [*lines, f"The {count:,} points {names} have no valid split into {k} clusters."]
+
+    def _chains(self) -> list[str]:
+        paths: list[list[int]] = []
+        for a, b in self.joins.tolist():
+            if not paths or paths[-1][-1] != a:
+                paths.append([a])
+            paths[-1].append(b)
+        lines = [self._chain(path) for path in paths[:_SHOWN]]
+        return [line for line in lines if line]
+
+    def _chain(self, path: Sequence[int]) -> str:
+        steps = [self._step(a, b) for a, b in pairwise(path[: _SHOWN + 1])]
+        first, last = (repr(self.data.name(row)) for row in (path[0], path[-1]))
+        if len(path) == 2:
+            return steps[0] and f"{first} and {last} are only{steps[0]}, so they must be together."
+        walk = [
+            f"{self.data.name(row)!r}" + (step and f" ({step.strip()})")
+            for row, step in zip(path[1:], steps, strict=False)
+        ]
+        walk += ["...", last] * (len(path) > _SHOWN + 1)
+        return f"A chain joins {first} to {last}: {' to '.join([first, *walk])}."
+
+    def _step(self, a: int, b: int) -> str:
+        """The distance that joins two rows, if it is a separation limit that does."""
+        for rule in (each for each in self.problem.rules if isinstance(each, SeparationLimit)):
+            if (distance := rule.space.distance(a, b)) < narrowed(rule.limit):
+                return f" {distance:.6g} apart"
+        return ""
+
+    def _distances(self) -> list[str]:
+        lines = []
+        for ends, limit in self.splits:
+            if limit is None or not len(ends):
+                continue
+            distances = limit.space.between(ends[:, 0], ends[:, 1])
+            for at in np.argsort(distances)[:6]:
+                names = listing([self.data.name(row) for row in ends[at]])
+                lines.append(
+                    f"{names} are {distances[at]:.6g} apart, more than {limit.cutoff:.6g}."
+                )
+            lines += [f"{len(ends) - 6:,} more pairs are farther apart still."] * (len(ends) > 6)
+        return lines

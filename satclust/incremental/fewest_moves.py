@@ -1,0 +1,189 @@
+"""The valid labels nearest to given ones: recolouring first, then MaxSAT on a neighbourhood."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from satclust import clock
+from satclust.constraints.statement import Statement
+from satclust.costs.moves import Moves
+from satclust.engine.attempt import stuck
+from satclust.engine.encoding import Decision, Encoding
+from satclust.engine.loads import Loads
+from satclust.engine.patch import PATCH_POINTS, clashing, lift, relax
+from satclust.engine.problem import Problem
+from satclust.engine.query import Query
+from satclust.engine.search import Search
+from satclust.errors import TooLargeError
+from satclust.graph.colouring import dsatur
+from satclust.native import Ints, ints
+from satclust.objectives.best import Best
+from satclust.objectives.penalty import least_penalty
+from satclust.rules.base import Rules
+from satclust.sat.counting import at_most
+
+MAX_TIES = 300
+_SMALL = 40
+_COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT gets nowhere with sizes
+
+
+def homeward(query: Query, moves: Moves) -> Query:
+    """The query, with a preference for the labels that the points have now."""
+    return replace(query, cost=moves, colours=int(moves.home.max()) + 2)
+
+
+class FewestMoves:
+    """The search for the fewest moves from `home`, with a penalty within `budget` if possible.
+
+    Attributes
+    ----------
+    labels, method, proved
+        The best repair so far, how it was found, and whether it is known to be the smallest.
+    """
+
+    def __init__(
+        self,
+        search: Search,
+        statement: Statement,
+        home: Ints,
+        budget: float,
+        key: Callable[[Ints], tuple[float, float]],
+    ) -> None:
+        """Ties go to the least `key`."""
+        self.search, self.statement, self.home, self.key = search, statement, home, key
+        self.moves, self.weight = Moves(statement.data, home), budget
+        self.labels: Ints | None = None
+        self.method, self.proved = "recolouring", False
+
+    def run(self) -> None:
+        """Raises `Refuted` if no labels are valid."""
+        search, statement = self.search, self.statement
+        self.budget = statement.penalty.whole(self.weight)
+        self.labels = self._recolour()
+        rules, moves = statement.within(self.budget).rules, self.moves.value(self.labels)
+        k = search.colours_needed(rules)
+        if rules.anonymous:  # each new cluster takes a move, or a new point
+            taken = max(int(self.home.max()), int(self.labels.max()), *rules.named)
+            k = min(search.most, taken + 1 + moves + int((self.home < 0).sum()))
+        countable = statement.data.n > _SMALL and 0 <= self.home.min() <= self.home.max() < k
+        self.proved = not moves or (
+            countable and moves == Loads(search.problem(rules, k)).forced_moves(self.home)
+        )
+        try:
+            if not self.proved:
+                self._grow(search.problem(rules, k))
+        except TooLargeError:
+            return
+
+    def _recolour(self) -> Ints:
+        query, penalty = homeward(self.statement.query, self.moves), self.statement.penalty
+        labels = self._place_newcomers(query)
+        if labels is None:
+            answer = self.search.ask(query)
+            if answer.labels is None:
+                raise answer.refutation or clock.OutOfTime
+            labels = answer.labels
+        self.labels = labels
+        if penalty.value(labels) > self.budget:
+            best = Best(labels, penalty.value(labels))
+            with clock.share(0.5):
+                least_penalty(self.search, penalty, best, query, enough=self.budget)
+            assert best.labels is not None
+            labels, self.budget = best.labels, max(self.budget, best.value)
+        return labels
+
+    def _valid(self, labels: Ints) -> bool:
+        return self.statement.penalty.value(labels) <= self.budget and self.statement.allows(labels)
+
+    def _place_newcomers(self, query: Query) -> Ints | None:
+        """Labels in which only the points with no home are placed, if greedy placing finds any."""
+        search, homeless, least = self.search, self.home < 0, query.rules.counts[0]
+        k = min(search.most, max(int(self.home.max()) + 1 + int(homeless.sum()), least))
+        if not homeless.any() or self.home.max() >= k or homeless.sum() > PATCH_POINTS:
+            return None
+        problem = search.problem(query.rules, k)
+        prices, nodes = search.prices(problem, query), ints(np.unique(problem.groups.of[homeless]))
+        colours, table = prices.cheapest.copy(), prices.table(nodes)
+        table[:, np.bincount(self.home[~homeless], minlength=k) == 0] += 1  # new clusters come last
+        colours[nodes] = dsatur(lift(problem, nodes, colours).conflicts, table)
+        labels = colours[problem.groups.of]
+        return labels if labels.min() >= 0 and self._valid(labels) else None
+
+    def _grow(self, problem: Problem) -> None:
+        """Solve with the outside ignored, which can only need fewer moves, until that is valid."""
+        assert self.labels is not None
+        groups, homeless = problem.groups, (self.home < 0) | (self.home >= problem.k)
+        base = ints(np.where(homeless, self.labels, self.home))
+        rows = np.union1d(np.flatnonzero(homeless), self._culprits(problem, base))
+        while not self.proved:
+            nodes = ints(
+                np.unique(groups.of[np.append(rows, problem.rules.checked.rows).astype(int)])
+            )
+            whole, rows = len(nodes) == groups.n, groups.rows(nodes)
+            if problem.forms.loads and whole and groups.n > _COUNTABLE / problem.k:
+                return
+            encoding = Encoding(
+                problem, relax(problem, nodes, rows), rows, self.search.lessons, whole
+            )
+            encoding.state(problem.rules.checked)
+            if len(encoding.groups) > len(nodes):  # earlier cuts reach further
+                rows = groups.rows(encoding.groups)
+                continue
+            faulty, learnt = self._try(problem, encoding, base)
+            if not (self.proved or learnt) and np.isin(faulty, rows).all():
+                if whole:
+                    raise stuck()
+                faulty = np.arange(len(base))  # a size or a count is at fault: anyone may move
+            rows = np.union1d(rows, faulty)
+
+    def _try(self, problem: Problem, encoding: Encoding, base: Ints) -> tuple[Ints, bool]:
+        """Take the best valid one of the cheapest repairs.
+
+        Returns the rows at fault in the others, and whether a lazy rule has made a cut.
+        """
+        assert self.labels is not None
+        groups, nodes, rows = problem.groups, encoding.groups, encoding.measured
+        self._price_moves(encoding)
+        phases = encoding.phases(self.labels[groups.first[nodes]])
+        valid: list[tuple[tuple[float, float], int, Ints]] = []
+        faulty, failures, fewest, learnt = ints([]), 0, 0, False
+        with Decision(encoding, self.search.solvers) as decision:
+            for values in islice(decision.ties(phases), MAX_TIES):
+                labels = base.copy()
+                labels[rows] = np.repeat(encoding.read(values), groups.sizes[nodes])
+                fewest = self.moves.value(labels)
+                if self._valid(labels):
+                    valid.append((self.key(labels), len(valid), labels))
+                    self.labels, self.method, self.proved = min(valid)[2], "SAT", True
+                    continue
+                lazy = (each for each in encoding.in_force(values) if each.rule.lazy)
+                learnt |= self.search.lessons.note(problem.k, [each.rule for each in lazy], labels)
+                faulty, failures = np.union1d(faulty, self._culprits(problem, labels)), failures + 1
+                if failures > 3 and not valid and (learnt or not np.isin(faulty, rows).all()):
+                    return faulty, learnt
+        assert valid or failures, "a relaxation has a solution"
+        # Every repair of that size has failed, so one move more is the least. Small models go on,
+        # to compare the ties.
+        exhausted = failures < MAX_TIES and len(base) > _SMALL
+        self.proved |= exhausted and self.moves.value(self.labels) == fewest + 1
+        return faulty, learnt
+
+    def _price_moves(self, encoding: Encoding) -> None:
+        """Make the penalty a limit, and the moves the cost."""
+        if encoding.soft:
+            kept, weights = zip(*encoding.soft, strict=True)
+            at_most(encoding.cnf, -ints(kept), np.array(weights, float), encoding.budget, [])
+        votes = self.moves.votes(encoding.problem.groups, encoding.groups, encoding.k)
+        literals, weights = encoding.member[votes > 0].tolist(), votes[votes > 0].tolist()
+        encoding.soft, encoding.budget = list(zip(literals, weights, strict=True)), np.inf
+        encoding.narrow = False
+
+    def _culprits(self, problem: Problem, labels: Ints) -> Ints:
+        """The rows of the links, memberships and diameters that `labels` breaks."""
+        broken = Rules(*(rule for rule in problem.rules.fast if rule.local)).broken(labels)
+        colours = range(problem.k if problem.forms.far else 0)
+        parts = [ints(np.flatnonzero(labels == colour)) for colour in colours]
+        wide = clashing(problem, parts, parts) if parts else ints([])
+        return wide if broken is None else np.append(broken, wide)

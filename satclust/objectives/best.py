@@ -1,0 +1,56 @@
+"""The best labels and the best bound so far, which is what a time limit leaves behind."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from satclust.data.tolerance import clearly_less, widened
+from satclust.native import Ints
+
+#: Works out the rows that force a bound, if a certificate is wanted. None is the whole model.
+Witness = Callable[[], Ints | None]
+
+
+@dataclass
+class Best:
+    """The state of a minimisation. A quantity to maximise is negated.
+
+    `check` vets labels before they are kept, and `changed` hears of each improvement.
+    """
+
+    labels: Ints | None = None
+    value: float = math.inf
+    bound: float = -math.inf
+    witness: Witness | None = None
+    check: Callable[[Ints], Ints] | None = None
+    changed: Callable[[], object] | None = None
+
+    def offer(self, labels: Ints, value: float) -> None:
+        """Keep the labels if they are the first, or better than the best."""
+        if self.labels is None or value < self.value:
+            self.replace(labels, value)
+
+    def replace(self, labels: Ints, value: float) -> None:
+        """Keep the labels whatever their value."""
+        self.labels, self.value = self.check(labels) if self.check else labels, value
+        if self.changed:
+            self.changed()
+
+    def prove(self, bound: float, witness: Witness | None = None) -> None:
+        """Record that no labels have a value below `bound`."""
+        if bound > self.bound:
+            self.bound, self.witness = bound, witness
+            if self.changed:
+                self.changed()
+
+    def contradicts_bound(self) -> bool:
+        """Whether the labels beat what was proved, which only a faulty solver can bring about."""
+        return clearly_less(self.value, self.bound)
+
+    def closed(self, epsilon: float = 0) -> bool:
+        """Whether the value is within a factor of `1 + epsilon` of the bound."""
+        if type(self.value) is int and not epsilon:  # counts and penalties are exact
+            return self.value <= self.bound
+        stretched = self.bound * (1 + epsilon) if self.bound > 0 else self.bound / (1 + epsilon)
+        reach = stretched if epsilon else widened(widened(self.bound))
+        return self.labels is not None and self.value <= reach

@@ -1,1 +1,0 @@
-"""Evidence for people: conflicts, repairs, certificates and second opinions."""

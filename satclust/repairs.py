@@ -1,0 +1,141 @@
+"""The nearest feasible models to an infeasible one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from satclust import clock
+from satclust.constraints.base import Constraint
+from satclust.constraints.soft import Soft
+from satclust.constraints.statement import Statement
+from satclust.errors import InputError
+from satclust.objectives.best import Best
+from satclust.objectives.fewest import MinimizeClusters
+from satclust.objectives.threshold import minimise
+from satclust.result import Conflict, Result, Status
+from satclust.rules.measure import Measure
+from satclust.solving import Settings
+
+#: A `satclust.Model`, which is built on this module.
+Model = Any
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One way out of an infeasible model. It prints as a sentence.
+
+    Attributes
+    ----------
+    kind
+        "drop", "n_clusters" or "limit".
+    model
+        The repaired model, which is feasible.
+    minimal
+        Whether no smaller change of this kind works. False if time ran out before that was shown.
+    dropped, added
+        The constraints that `model` has lost, and gained.
+    """
+
+    kind: str
+    description: str
+    model: Model
+    minimal: bool
+    dropped: tuple[Constraint, ...] = ()
+    added: tuple[Constraint, ...] = ()
+
+    def __str__(self) -> str:
+        return self.description + ("." if self.minimal else " (a smaller change may do).")
+
+
+def find_repairs(model: Model, time_limit: float | None, random_state: Any) -> list[Repair]:
+    """Each kind of repair that works, with an equal share of the time for each."""
+    found: list[Repair] = []
+    settings = Settings(time_limit, random_state)
+    with clock.limit(time_limit), suppress(clock.OutOfTime):
+        hard = [each for each in model.constraints if each.is_hard]
+        repairer = _Repairer(model, model.replace(constraints=hard), settings)
+        conflict = repairer.solve(repairer.hard, share=0.5).conflict
+        searches = list(repairer.searches(conflict)) if conflict else []
+        for done, search in enumerate(searches):
+            with clock.share(1 / (len(searches) - done)):
+                found += filter(None, [search()])
+    return found
+
+
+@dataclass
+class _Repairer:
+    model: Model
+    hard: Model
+    settings: Settings
+
+    def solve(self, model: Model, objective: Any = None, share: float = 0.9) -> Result:
+        limit = max(clock.left() * share, 0)
+        return model.solve(objective, time_limit=limit, random_state=self.settings.random_state)
+
+    def feasible(self, model: Model) -> bool:
+        with self.settings.search(statement := Statement.of(model)) as search:
+            return search.ask(statement.query).labels is not None
+
+    def searches(self, conflict: Conflict) -> Iterator[Callable[[], Repair | None]]:
+        yield partial(self.drop, conflict)
+        yield self.recount
+        for constraint in conflict.constraints:  # a limit outside the conflict cannot resolve it
+            if type(constraint).with_limit is not Constraint.with_limit:
+                rules = Statement.of(self.model).encoded([constraint]).rules()
+                for measure in filter(None, (rule.measure() for rule in rules)):
+                    yield partial(self.loosen, constraint, measure)
+
+    def drop(self, conflict: Conflict) -> Repair | None:
+        dropped, minimal = None, True
+        with clock.share(0.3):
+            for part in conflict.constraints[::-1][:20]:
+                if self.feasible(self.hard.without_constraints(part)):
+                    dropped = [part]
+                    break
+        if dropped is None:
+            distinct = self.hard.constraints  # dropping a constraint drops its copies too
+            with suppress(TypeError):  # a user's constraint need not be hashable
+                distinct = tuple(dict.fromkeys(distinct))
+            result = self.solve(self.hard.replace(constraints=map(Soft, distinct)))
+            if result.labels is None:
+                return None
+            dropped = [each.constraint for each in result.broken if isinstance(each, Soft)]
+            minimal = result.penalty == result.penalty_bound
+        shown = ", ".join(map(repr, dropped[:8])) + f" and {len(dropped) - 8:,} more" * (
+            len(dropped) > 8
+        )
+        repaired = self.model.without_constraints(*dropped)
+        return Repair("drop", f"Drop {shown}", repaired, minimal, tuple(dropped))
+
+    def recount(self) -> Repair | None:
+        with suppress(InputError):  # some constraints fix the number of clusters
+            result = self.solve(self.hard.replace(n_clusters=None), MinimizeClusters())
+            if result.labels is not None:
+                count, slots = len(result.sizes), int(result.labels.max()) + 1
+                n_clusters = count if count == slots else (count, slots)
+                repaired = self.model.replace(n_clusters=n_clusters)
+                proved = result.status is Status.OPTIMAL
+                return Repair("n_clusters", f"Use n_clusters={n_clusters}", repaired, proved)
+        return None
+
+    def loosen(self, constraint: Constraint, measure: Measure) -> Repair | None:
+        def changed(model: Model, limit: float) -> tuple[Model, Constraint]:
+            new = constraint.with_limit(limit, measure.cluster)
+            assert new is not None
+            others = [new if each == constraint else each for each in model.constraints]
+            return model.replace(constraints=others), new
+
+        best, free = Best(), Statement.of(changed(self.hard, measure.loosest)[0])
+        with self.settings.search(free) as search, clock.share(0.9):
+            if (labels := search.ask(free.query).labels) is not None:
+                best.offer(labels, measure.value(labels))
+                minimise(search, measure, best, free.query)
+        if best.labels is None:
+            return None
+        repaired, new = changed(self.model, abs(best.value))
+        description = f"Change {constraint!r} to {new!r}"
+        return Repair("limit", description, repaired, best.closed(), (constraint,), (new,))

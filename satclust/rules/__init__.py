@@ -1,0 +1,1 @@
+"""What constraints compile to: the protocol that the engine sees, and a file for each kind."""

@@ -1,0 +1,52 @@
+"""A rule that is known by its definition, and states itself only when asked."""
+
+from collections.abc import Callable, Sequence
+
+from satclust.native import Ints
+from satclust.rules.base import Rule, Rules
+from satclust.rules.forms import Forms
+from satclust.rules.formula import Formula
+
+
+class DefinedRule(Rule):
+    """What a constraint compiles to if it is lazy, or if it depends on the number of colours.
+
+    Parameters
+    ----------
+    definition
+        Plays the part of `broken`.
+    state
+        The rules for a number of colours.
+    refine
+        Plays the part of `cuts`.
+    """
+
+    relaxable = True
+
+    def __init__(
+        self,
+        definition: Callable[[Ints], Ints | None],
+        symmetric: bool,
+        state: Callable[[int], Rules] | None = None,
+        refine: Callable[[Ints, int], Rules] | None = None,
+    ) -> None:
+        self._definition, self._state, self._refine = definition, state, refine
+        self.anonymous, self.lazy = symmetric, refine is not None
+        self._stated: dict[int, Rules] = {}
+
+    def _for(self, k: int) -> Rules:
+        if k not in self._stated:
+            self._stated[k] = self._state(k) if self._state else Rules()
+        return self._stated[k]
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return self._definition(labels)
+
+    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        formula.state(self._for(formula.k), unless)
+
+    def lower(self, k: int) -> Forms:
+        return self._for(k).lower(k)
+
+    def cuts(self, labels: Ints, k: int) -> Rules:
+        return self._refine(labels, k) if self._refine else Rules()

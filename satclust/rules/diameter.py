@@ -1,0 +1,85 @@
+"""A limit on the distances within a cluster."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from satclust.data import extent
+from satclust.data.space import Space
+from satclust.data.tolerance import just_below, widened
+from satclust.native import Floats, Ints, pairs
+from satclust.rules.base import Refuted, Rule, Rules, any_rows
+from satclust.rules.forms import FarApart, Forms
+from satclust.rules.formula import Formula
+from satclust.rules.measure import Measure
+
+
+class DiameterLimit(Rule):
+    """No two points of a cluster, or of that one cluster, are more than `limit` apart."""
+
+    lowered = relaxable = anonymous = binary = True
+
+    def __init__(self, space: Space, limit: float, cluster: int | None = None) -> None:
+        self.space, self.limit, self.cluster = space, limit, cluster
+        self.named = frozenset(() if cluster is None else [cluster])
+
+    def broken(self, labels: Ints) -> Ints | None:
+        found = extent.wide_pairs(self.space, labels, self.limit, self.cluster)
+        return any_rows(pairs([(pair.a, pair.b) for pair in found]))
+
+    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        formula.require_few_pairs()
+        for ends, distances in self.space.all_pairs(formula.measured):
+            far = formula.measured[ends[distances > widened(self.limit)]]
+            formula.apart(formula.nodes(far), self.cluster, unless)
+
+    def lower(self, k: int) -> Forms:
+        return Forms(far=(FarApart(self.space, widened(self.limit), self.cluster),))
+
+    def measure(self) -> Measure:
+        return Diameter(self.space, self.cluster)
+
+
+class DistanceMeasure(Measure):
+    """A measure that is one of the distances, and so is 0 or more."""
+
+    def below(self, value: float) -> Rules | None:
+        return self.at_most(just_below(value)) if value > 0 else None
+
+    def between(self, low: float, high: float) -> float:
+        if low == 0:  # the optimum can be 0, which no geometric step would reach
+            return 0.0
+        return max(low, min(math.sqrt(low) * math.sqrt(high), just_below(high)))
+
+
+@dataclass(frozen=True)
+class Diameter(DistanceMeasure):
+    """The largest diameter of any cluster, or the diameter of one."""
+
+    space: Space
+    cluster: int | None = None
+
+    def value(self, labels: Ints) -> float:
+        return extent.diameter(self.space, labels, self.cluster).distance
+
+    def at_most(self, limit: float) -> Rules:
+        return Rules(DiameterLimit(self.space, limit, self.cluster))
+
+    def floor(self, least: int, most: int) -> tuple[float, Ints | None]:
+        """Of k+1 points that lie far apart, two share a cluster."""
+        if self.cluster is not None or most >= min(self.space.n, 2_500, 2e8 / self.space.n):
+            return 0.0, None
+        rows = self.space.farthest_first(most + 1)
+        return self.next_above(-1, Refuted(rows)), rows
+
+    def next_above(self, limit: float, refuted: Refuted) -> float:
+        """The proof stands until the limit admits one of the pairs that it uses."""
+        batches = self.space.all_pairs(refuted.rows)
+        return min(
+            (float(d[d > widened(limit)].min(initial=np.inf)) for _, d in batches), default=np.inf
+        )
+
+    def steps(self, rows: Ints) -> Floats:
+        return np.unique(np.concatenate([[], *(d for _, d in self.space.all_pairs(rows))]))
