@@ -66,9 +66,10 @@ def demo(**given: Any) -> Exit:
 def solve(backend: str, epsilon: float, **given: Any) -> Exit:
     """Find clusters that obey the constraints, or the conflict.
 
-    POINTS is a CSV file or a workbook with a row for each point. Constraints name points by
-    --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia, as k-means
-    does, and a range or no -k finds the fewest clusters. Ctrl-C keeps the best labels so far.
+    POINTS is a CSV file, a workbook or an ARFF file with a row for each point. Constraints name
+    points by --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia, as
+    k-means does, or the diameter where there is no inertia; a range or no -k finds the fewest
+    clusters. A table with no numbers gets even groups. Ctrl-C keeps the best labels so far.
 
     \b
     Examples:
@@ -143,10 +144,17 @@ def cross_check(backends: tuple[str, ...], dimacs: Path | None, **given: Any) ->
 @options.model
 @click.option("-o", "--output", type=FILE, help="The file to write, in place of stdout.")
 @click.option("--map", "variables", type=FILE, help="A CSV file of what each literal means.")
-def export(variables: Path | None, **given: Any) -> Exit:
-    """Write the constraints as a DIMACS formula.
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["dimacs", "wcnf"]),
+    default="dimacs",
+    help="With a p line, or WCNF as in the MaxSAT Evaluation since 2022.",
+)
+def export(variables: Path | None, form: str, **given: Any) -> Exit:
+    """Write the constraints as a formula for a SAT or MaxSAT solver.
 
-    If some are soft, the format is WCNF.
+    The default is DIMACS: p cnf, or p wcnf if some constraints are soft.
 
     \b
     Example:
@@ -154,7 +162,7 @@ def export(variables: Path | None, **given: Any) -> Exit:
     """
     from satclust.cli.formulas import export
 
-    return export(Options(**given), variables)
+    return export(Options(**given), variables, form)
 
 
 @satclust.group()
@@ -165,6 +173,7 @@ def feedback() -> None:
     Examples:
       satclust feedback start iris.csv iris.state -k 3 --ignore class
       satclust feedback add iris.state --cannot-link 50 52 -o labels.csv
+      satclust feedback add-points iris.state more.csv
       satclust feedback undo iris.state
     """
 
@@ -186,7 +195,8 @@ def start(state: Path, **given: Any) -> Exit:
     """Save a clustering as the new file STATE.
 
     It starts from --labels or --label-column, mended if they break a constraint, and otherwise
-    solves. The objective and the time limit hold for every later change.
+    solves. Points with no label are placed, and labels of points that have gone are skipped. The
+    objective and the time limit hold for every later change.
     """
     from satclust.cli.feedback import start
 
@@ -209,6 +219,24 @@ def add(strategy: str, **given: Any) -> Exit:
     from satclust.cli.feedback import add
 
     return add(Options(**given), strategy.replace("-", "_"))
+
+
+@feedback.command("add-points")
+@_state
+@click.argument("new", metavar="POINTS", type=FILE)
+@options.symmetrize
+@options.formats
+@options.encoding
+@options.output
+@options.json
+def add_points(new: Path, **given: Any) -> Exit:
+    """Place new points, moving old ones only if they must.
+
+    POINTS has the columns of the first file, or distances between named points, old and new.
+    """
+    from satclust.cli.feedback import grow
+
+    return grow(Options(**given), new)
 
 
 @feedback.command()

@@ -21,7 +21,7 @@ def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
     return [
         *(each for path in options.constraints for each in _from_file(path, options, dataset)),
         *_on_points(options, dataset),
-        *_on_columns(options, dataset),
+        *(each for rule in column_rules(options, dataset) for each in from_column(dataset, *rule)),
         *_limits(options, dataset),
     ]
 
@@ -37,7 +37,7 @@ def _from_file(path: Path, options: Options, dataset: Dataset) -> Iterator[sc.Co
             decimal=options.constraints_decimal,
             delimiter=options.constraints_delimiter,
             sheet=options.constraints_sheet,
-            encoding=options.encoding,
+            encoding=options.encoding or dataset.table.code_page,
         )
     except InputError as error:
         raise InputError(_own_flags(str(error))) from None
@@ -70,14 +70,22 @@ def _on_points(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
         yield sc.NotInCluster(point(name, "--not-in-cluster"), cluster)
 
 
-def _on_columns(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
-    for column in options.together:  # as pairs, so that a conflict cites two rows and not them all
-        groups = dataset.groups(column, "--together")
-        pairs = [(first, row) for first, *others in groups for row in others]
+def column_rules(options: Options, dataset: Dataset) -> list[tuple[str, int]]:
+    """Each ``--together`` and ``--apart``, with the column that it names."""
+    named = {"--together": options.together, "--apart": options.apart}
+    return [(flag, dataset.table.column(name, flag)) for flag in named for name in named[flag]]
+
+
+def from_column(
+    dataset: Dataset, flag: str, column: int, since: int = 0
+) -> Iterator[sc.Constraint]:
+    """What ``--together`` or ``--apart`` asks of the rows from `since` on."""
+    groups = [group for group in dataset.groups(column) if group[-1] >= since]
+    if flag == "--apart":
+        yield from (sc.CannotLink(*map(dataset.data.name, group)) for group in groups)
+    else:  # as pairs, so that a conflict cites two rows and not them all
+        pairs = [(first, row) for first, *others in groups for row in others if row >= since]
         yield sc.Links(must=dataset.names(np.array(pairs, dtype=int)))
-    for column in options.apart:
-        for group in dataset.groups(column, "--apart"):
-            yield sc.CannotLink(*map(dataset.data.name, group))
 
 
 def _limits(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
@@ -87,10 +95,11 @@ def _limits(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
         yield sc.MinSeparation(options.min_separation)
     if options.two_diameter:
         yield sc.TwoDiameter(*options.two_diameter)
-    sizes, column = (options.min_size, options.max_size), options.size_column
+    sizes, weights = (options.min_size, options.max_size), None
+    if options.size_column:
+        if sizes == (None, None):
+            raise InputError("--size-column needs a limit: --min-size or --max-size.")
+        column = dataset.table.column(options.size_column, "--size-column")
+        weights = dataset.weights(column, options.decimal)
     if sizes != (None, None):
-        weights = dataset.weights(column, "--size-column", options.decimal) if column else None
-        least, most = (int(size) if size and size % 1 == 0 else size for size in sizes)
-        yield sc.ClusterSize(least, most, weights=weights)
-    elif column:
-        raise InputError("--size-column needs a limit: --min-size or --max-size.")
+        yield sc.ClusterSize(*sizes, weights=weights)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 import numpy as np
@@ -12,26 +12,38 @@ import numpy as np
 from satclust.cli.console import warn
 from satclust.cli.options import Options
 from satclust.cli.progress import activity
+from satclust.data.metrics import canonical
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
-from satclust.files.numbers import read_numbers
+from satclust.files.numbers import read_floats
 from satclust.files.points import Points, read_points
 from satclust.files.table import Format, Table, listing
 
-_NO_COORDINATE = re.compile(r"(.*[\W_])?id|index|row|class|label|target|cluster(_previous.*)?")
+_NO_COORDINATE = re.compile(r"(.*[\W_])?id|index|row|class|label|target")
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """Named columns, which is all that a model needs of a data frame. pandas is slow to import."""
+@dataclass(frozen=True)
+class Layout:
+    """Where a table has its coordinates and ids, and how ``--standardize`` scaled them.
 
-    values: np.ndarray
-    columns: Sequence[str]
+    Attributes
+    ----------
+    scales
+        For each coordinate: its first value, how far its mean is from that, and its deviation.
+    """
 
-    def __array__(self, dtype: object = None, copy: object = None) -> np.ndarray:
-        return self.values
+    used: list[int]
+    id_column: int | None
+    scales: list[tuple[float, float, float]]
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """Coordinates from a file, in the model's units."""
+        if not self.scales:
+            return values
+        first, mean, deviation = map(np.array, zip(*self.scales, strict=True))
+        return (values - first - mean) / deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +58,15 @@ class Dataset:
         The ids in the file. Without them `data` names points by row, counted from `index_base`.
     description
         A sentence that names the columns used.
+    layout
+        None for distances.
     """
 
     table: Table
     data: Data
     ids: list[str] | None
     description: str
+    layout: Layout | None = None
 
     def point(self, name: object, index_base: int | None, where: str) -> Hashable:
         """The point that the user calls `name`: by id, unless they count rows."""
@@ -71,20 +86,22 @@ class Dataset:
         """The model's names for an array of rows."""
         return rows if self.data.ids is None else np.array(self.data.ids, dtype=object)[rows]
 
-    def groups(self, column: str, flag: str) -> list[list[int]]:
+    def groups(self, column: int) -> list[list[int]]:
         """The sets of two rows or more with equal text in a column. Empty cells are in none."""
         rows: dict[str, list[int]] = {}
-        for row, cell in enumerate(self.table.cells[:, self.table.column(column, flag)].tolist()):
+        for row, cell in enumerate(self.table.texts(column)):
             rows.setdefault(normalize("NFC", cell), []).append(row)
         return [group for cell, group in rows.items() if cell and len(group) > 1]
 
-    def weights(self, column: str, flag: str, decimal: str | None) -> list[float]:
-        """A column of numbers from 0 upwards."""
-        at, remedy = self.table.column(column, flag), "Enter a size: a number, 0 or more."
-        weights = read_numbers(self.table, [at], decimal, remedy)[:, 0]
+    def weights(self, column: int, decimal: str | None) -> list[float]:
+        """A column of numbers from 0 upwards, which the table then remembers as numbers."""
+        table, remedy = self.table, "Enter a size: a number, 0 or more."
+        if column not in table.numbers:
+            table.numbers[column] = read_floats(table, [column], decimal)[:, 0]
+        weights = table.numbers[column]
         for row in np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1].tolist():
-            raise self.table.error(row, at, f"the cell is {self.table.cells[row, at]!r}. {remedy}")
-        return weights.tolist()
+            raise table.error(row, column, f"the cell is {table.cells[row, column]!r}. {remedy}")
+        return [int(weight) if weight % 1 == 0 else weight for weight in weights.tolist()]
 
 
 def table_format(options: Options) -> Format:
@@ -94,6 +111,7 @@ def table_format(options: Options) -> Format:
 
 def read_dataset(options: Options, reserved: Mapping[str, str]) -> Dataset:
     """Read the points and print the notes on them. See `read_points` for `reserved`."""
+    options = replace(options, metric=str(canonical(options.metric)))
     matrix = options.distances or options.metric == "precomputed"
     with activity(f"Reading {options.points}"):
         dataset = _read_matrix(options) if matrix else _read_coordinates(options, reserved)
@@ -103,18 +121,28 @@ def read_dataset(options: Options, reserved: Mapping[str, str]) -> Dataset:
 
 
 def _read_matrix(options: Options) -> Dataset:
-    for flag in ("id", "columns", "ignore", "standardize"):
+    for flag in ("id", "ignore", "standardize"):
         if getattr(options, flag):
             raise InputError(f"--{flag} is for a table of points, not a matrix of distances.")
     if options.metric not in ("euclidean", "precomputed"):
         raise InputError("--metric is for a table of points, not a matrix of distances.")
-    read = read_distances(options.points, decimal=options.decimal, **table_format(options))
-    data = Data(read.matrix, "precomputed", _names(read.ids, len(read.matrix), options))
+    read = read_distances(
+        options.points,
+        columns=options.columns,
+        symmetrize=options.symmetrize,
+        decimal=options.decimal,
+        **table_format(options),
+    )
+    data = Data(read.matrix, "precomputed", _names(read.ids, len(read.table), options))
     description = f"Distances between {data.n:,} points from {options.points}."
+    if not isinstance(read.matrix, np.ndarray):
+        description += " Pairs that it does not list are infinitely far apart."
     return Dataset(read.table, data, read.ids, description)
 
 
 def _read_coordinates(options: Options, reserved: Mapping[str, str]) -> Dataset:
+    if options.symmetrize:
+        raise InputError("--symmetrize is for distances. Add --distances.")
     read = read_points(
         options.points,
         id=options.id,
@@ -125,17 +153,35 @@ def _read_coordinates(options: Options, reserved: Mapping[str, str]) -> Dataset:
         decimal=options.decimal,
         **table_format(options),
     )
-    if options.standardize and options.metric.lower() == "haversine":
+    if options.standardize and options.metric == "haversine":
         raise InputError("--metric haversine needs degrees. Leave out --standardize.")
     table = read.table if options.columns else _with_doubts(read)
-    values = _standardized(read.values) if options.standardize else read.values
-    data = Data(Frame(values, read.columns), options.metric, _names(read.ids, len(values), options))
-    description = (
-        f"{data.n:,} point{'s' * (data.n > 1)} from {options.points}; {options.metric} distance on "
-        f"{len(read.columns):,}{' standardized' * options.standardize} "
-        f"column{'s' * (len(read.columns) > 1)}: {listing(read.columns, 60)}."
+    names, scales = (
+        _names(read.ids, len(table), options),
+        _scales(read.values) if options.standardize else [],
     )
-    return Dataset(table, data, read.ids, description)
+    layout = Layout(read.used, read.id_column, scales)
+    if read.used:
+        data = Data(layout.scaled(read.values), options.metric, names, read.columns)
+    elif options.metric != "euclidean" or options.standardize:
+        raise InputError(f"{options.points} has no column of numbers to measure distances on.")
+    else:
+        data = Data(len(table), ids=names)
+    source = f"{data.n:,} point{'s' * (data.n > 1)} from {options.points}"
+    return Dataset(table, data, read.ids, f"{source}; {_geometry(data, read, options)}.", layout)
+
+
+def _geometry(data: Data, read: Points, options: Options) -> str:
+    columns = read.columns
+    if not columns:
+        return "no column holds numbers, so there are no distances"
+    if data.metric == "haversine":
+        latitude, longitude = (columns[at] for at in data.globe_columns())
+        return f"haversine distance in km, with latitude {latitude!r} and longitude {longitude!r}"
+    return (
+        f"{data.metric} distance on {len(columns):,}{' standardized' * options.standardize} "
+        f"column{'s' * (len(columns) > 1)}: {listing(columns, 60)}"
+    )
 
 
 def _with_doubts(read: Points) -> Table:
@@ -149,11 +195,14 @@ def _with_doubts(read: Points) -> Table:
     return table
 
 
-def _standardized(values: np.ndarray) -> np.ndarray:
-    """Each column with mean 0 and variance 1, or all 0 if it is constant."""
-    ranges = np.ptp(values, axis=0)
-    unit = (values - values.mean(axis=0)) / np.where(ranges, ranges, np.inf)  # safe to square
-    return unit / np.where(ranges, unit.std(axis=0), 1)
+def _scales(values: np.ndarray) -> list[tuple[float, float, float]]:
+    """What gives each column mean 0 and variance 1, or makes it all 0 if it is constant."""
+    offsets = (values - values[0]).astype(float)  # Large whole numbers are subtracted exactly.
+    ranges = np.ptp(offsets, axis=0)
+    units = np.where(ranges, ranges, 1)  # in which the values are safe to square
+    deviations = np.where(ranges, (offsets / units).std(axis=0) * units, 1)
+    parts = values[0], offsets.mean(axis=0), deviations
+    return list(zip(*(part.tolist() for part in parts), strict=True))
 
 
 def _names(ids: list[str] | None, n: int, options: Options) -> Sequence[Hashable] | None:

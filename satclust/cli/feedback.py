@@ -1,7 +1,7 @@
 """``satclust feedback``: change a saved clustering one constraint at a time."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -9,17 +9,20 @@ import numpy as np
 
 import satclust as sc
 from satclust.cli.console import Exit, itemise, show
-from satclust.cli.constraints import from_flags
+from satclust.cli.constraints import column_rules, from_flags
+from satclust.cli.dataset import Dataset
 from satclust.cli.job import Job
+from satclust.cli.newcomers import add_points
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture
 from satclust.cli.progress import activity, solve_interruptibly
-from satclust.cli.session import Session
-from satclust.cli.solve import conclude
+from satclust.cli.session import Rule, Session
+from satclust.cli.solve import conclude, search
 from satclust.cli.spec import Spec
 from satclust.cli.summary import cluster_table, conflict_facts
 from satclust.cluster_stats import measure_clusters
 from satclust.errors import InputError
+from satclust.files.atomic import locked
 from satclust.files.output import write_table
 from satclust.report.constraints import one_by_one
 
@@ -27,19 +30,25 @@ from satclust.report.constraints import one_by_one
 def start(options: Options, state: Path) -> Exit:
     """Save the user's labels, mended if need be, or else those of a fresh solve."""
     check_outputs(options, state)
+    with locked(state):
+        return _start(options, state)
+
+
+def _start(options: Options, state: Path) -> Exit:
     if state.exists():
         raise InputError(f"{state} exists, and may hold feedback. Delete it, or use another name.")
     if options.label_column and not options.labels:
         options = replace(options, labels=options.points)
     job = Job.read(options)
-    labels = job.labels() if options.labels else None
+    labels = job.labels(gaps=True) if options.labels else None
     if labels is not None and options.clusters is None:
-        job = replace(job, model=job.model.replace(n_clusters=len(np.unique(labels))))
+        job = replace(job, model=job.model.replace(n_clusters=len(np.unique(labels[labels >= 0]))))
     objective = job.natural_objective()
-    if labels is None or any(each.hard for each in job.model.violations(labels)):
-        # With labels to mend, this only asks whether that is possible.
-        goal = objective if labels is None else None
-        result, interrupted = solve_interruptibly(job.model, goal, **job.effort)
+    if labels is None or -1 in labels or any(each.hard for each in job.model.violations(labels)):
+        if labels is None:
+            result, interrupted = search(job, objective)
+        else:  # This only asks whether the labels can be mended.
+            result, interrupted = solve_interruptibly(job.model, None, **job.effort)
         if result.labels is None or interrupted:
             return conclude(job, result, interrupted)
         labels = result.labels if labels is None else labels
@@ -51,7 +60,8 @@ def start(options: Options, state: Path) -> Exit:
             time_limit=job.effort["time_limit"],
             random_state=options.seed,
         )
-    session = Session(live, job.dataset.table, options.inputs)
+    rules = [column_rules(options, job.dataset)]
+    session = Session(live, job.dataset.table, options.inputs, job.dataset.layout, rules)
     session.save(state)
     update = live.last_update if live.last_update.moved else None
     return _conclude(options, session, update, f"{job.dataset.description}\nStarted {state}.")
@@ -59,21 +69,59 @@ def start(options: Options, state: Path) -> Exit:
 
 def add(options: Options, strategy: str) -> Exit:
     """Add all the constraints on the command line, or none."""
-    return _change(options, lambda each: each.live.add(_stated(options, each), strategy=strategy))
+
+    def extend(session: Session) -> sc.Update:
+        dataset = session.dataset
+        constraints = _stated(options, dataset)
+        session.table = dataset.table  # It now knows any column of sizes.
+        session.rules.append([*session.current_rules, *column_rules(options, dataset)])
+        return session.live.add(constraints, strategy=strategy)
+
+    return _change(options, extend)
+
+
+def grow(options: Options, new: Path) -> Exit:
+    """Add the points in another file."""
+
+    def extend(session: Session) -> sc.Update:
+        check_outputs(options, protected=[new])
+        session.rules.append(session.current_rules)
+        return add_points(session, replace(options, points=new))
+
+    # A conflict names refused points, which the picture has no place for.
+    return _change(options, extend, drawable=False)
 
 
 def remove(options: Options) -> Exit:
     """Drop the constraints on the command line. Each link in a file is dropped on its own."""
 
     def drop(session: Session) -> sc.Update:
-        return session.live.remove(*one_by_one(_stated(options, session), session.dataset.data))
+        dataset, model = session.dataset, session.live.model
+        dropped = column_rules(options, dataset)
+        session.rules.append([rule for rule in session.current_rules if rule not in dropped])
+        stated = one_by_one(_stated(options, dataset), dataset.data)
+        return session.live.remove(*stated, *_outgrown(model, dataset, dropped))
 
     return _change(options, drop)
 
 
+def _outgrown(model: sc.Model, dataset: Dataset, rules: list[Rule]) -> Iterator[sc.Constraint]:
+    """What ``--apart`` asked of a group before new points joined it."""
+    held = set(model.constraints)
+    for flag, column in rules:
+        for group in dataset.groups(column) if flag == "--apart" else ():
+            names = [dataset.data.name(row) for row in group]
+            yield from held & {sc.CannotLink(*names[:size]) for size in range(2, len(names))}
+
+
 def undo(options: Options) -> Exit:
     """Take back the last change."""
-    return _change(options, lambda session: session.live.undo())
+
+    def take_back(session: Session) -> sc.Update:
+        del session.rules[-1:]
+        return session.live.undo()
+
+    return _change(options, take_back)
 
 
 def display(options: Options) -> Exit:
@@ -90,32 +138,41 @@ def _open(options: Options) -> Session:
     return session
 
 
-def _stated(options: Options, session: Session) -> list[sc.Constraint]:
-    spec, dataset = Spec.read(options), session.dataset
-    if spec.goal is not None:
-        raise InputError(f"{options.spec}: the objective was fixed at the start. Remove it here.")
+def _stated(options: Options, dataset: Dataset) -> list[sc.Constraint]:
+    spec = Spec.read(options)
+    for place, _ in spec.goals:
+        raise InputError(f"{place}: the objective was fixed at the start. Remove it here.")
     if constraints := [*from_flags(options, dataset), *spec.constraints(dataset)]:
         return constraints
     raise InputError("Name a constraint, as in --cannot-link A B.")
 
 
-def _change(options: Options, change: Callable[[Session], sc.Update]) -> Exit:
-    session = _open(options)
-    with activity("Updating the clusters"):
+def _change(
+    options: Options, change: Callable[[Session], sc.Update], drawable: bool = True
+) -> Exit:
+    """Read, change and write the state, while any other command that would change it waits."""
+    with activity("Updating the clusters"), locked(options.points):
+        session = _open(options)
         update = change(session)
-    if update.accepted:
-        session.save(options.points)
-    return _conclude(options, session, update)
+        if update.accepted:
+            session.save(options.points)
+    return _conclude(options, session, update, drawable=drawable)
 
 
-def _conclude(options: Options, session: Session, update: sc.Update | None, lead: str = "") -> Exit:
+def _conclude(
+    options: Options,
+    session: Session,
+    update: sc.Update | None,
+    lead: str = "",
+    drawable: bool = True,
+) -> Exit:
     """Write the outputs, which show the unchanged labels after a refusal, and summarise."""
     live, conflict = session.live, update.conflict if update else None
     if options.output:
-        write_table(session.table, live.labels, options.output, ())
-    if options.plot and conflict:
+        write_table(session.dataset.table, live.labels, options.output, ())
+    if options.plot and conflict and drawable:
         write_picture(options.plot, sc.plots.conflict, live.model, conflict)
-    elif options.plot and update:
+    elif options.plot and update and not conflict:
         write_picture(options.plot, sc.plots.moves, live, update)
     elif options.plot:
         write_picture(options.plot, sc.plots.clusters, live.model, live.labels)

@@ -45,19 +45,20 @@ def _run_facts(entry: Entry) -> dict[str, Any]:
     }
 
 
-def export(options: Options, variables: Path | None) -> Exit:
+def export(options: Options, variables: Path | None, form: str) -> Exit:
     """Write the formula, and the literal for each point and cluster."""
     check_outputs(options, variables)
     job = Job.read(options)
     warn(job.dataset.description)
     cnf = job.model.to_cnf()
+    text = cnf.to_wcnf() if form == "wcnf" else cnf.to_dimacs()
     if variables:
         write_text(variables, _variable_map(job, cnf.variables))
     if options.output:
-        write_text(options.output, cnf.to_dimacs())
+        write_text(options.output, text)
         warn(f"Wrote {cnf.n_variables:,} variables and {len(cnf):,} clauses to {options.output}.")
     else:
-        click.echo(cnf.to_dimacs(), nl=False)
+        click.echo(text, nl=False)
     return Exit.OK
 
 

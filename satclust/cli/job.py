@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from satclust.cli.options import MAXIMIZE, MINIMIZE, Options
 from satclust.cli.spec import Spec
 from satclust.errors import InputError
 from satclust.files.labels import read_labels
+from satclust.files.table import Format
 
 # The metrics that inertia measures by. Under any other it would ignore the user's choice.
 _SQUARED = {
@@ -41,7 +43,7 @@ class Job:
         model = sc.Model(dataset.data, options.clusters, constraints)
         names = MINIMIZE.get(options.minimize or ""), MAXIMIZE.get(options.maximize or "")
         objectives = [getattr(sc, name)() for name in names if name]
-        objectives += filter(None, [spec.objective(dataset)])
+        objectives += spec.objectives(dataset)
         if len(objectives) > 1:
             raise InputError("Give one objective: --minimize, --maximize or the one in --spec.")
         return cls(options, dataset, model, next(iter(objectives), None))
@@ -53,7 +55,7 @@ class Job:
         limit = None if options.time_limit == np.inf else options.time_limit
         return {"time_limit": limit, "random_state": options.seed, "n_jobs": options.jobs}
 
-    def natural_objective(self) -> sc.Objective:
+    def natural_objective(self) -> sc.Objective | None:
         """The user's objective, or else the one that the rest of their command suggests."""
         if self.objective:
             return self.objective
@@ -64,23 +66,35 @@ class Job:
             )
         if not isinstance(self.model.n_clusters, int):
             return sc.MinimizeClusters()
-        squared = str(self.model.data.metric).lower() in _SQUARED
+        if not self.model.data.has_distances:
+            return None
+        squared = self.model.data.metric in _SQUARED
         return sc.MinimizeInertia() if squared else sc.MinimizeDiameter()
 
-    def labels(self) -> np.ndarray:
-        """The labels in ``--labels``, which may be the points' own file."""
+    def labels(self, gaps: bool = False) -> np.ndarray:
+        """The labels in ``--labels``, which may be the points' own file.
+
+        With `gaps`, they may be out of date, and a point that has none gets -1.
+        """
         options, n, ids = self.options, self.model.data.n, self.dataset.ids
-        column = options.label_column or "cluster"
         assert options.labels is not None
-        if options.labels == options.points:
-            labels = read_labels(options.points, n, column=column, **table_format(options))
-        else:
-            labels = read_labels(options.labels, n, ids, column=column)
-        distinct, ranks = np.unique(labels, return_inverse=True)
+        tell = partial(warn, prefix="Note: ")
+        own = options.labels == options.points
+        code_page = options.encoding or self.dataset.table.code_page
+        labels = read_labels(
+            options.labels,
+            n,
+            None if own else ids,
+            column=options.label_column or "cluster",
+            note=tell if gaps else None,
+            **(table_format(options) if own else Format(encoding=code_page)),
+        )
+        used = np.unique(labels[labels >= 0])
+        most = len(used) if gaps and options.clusters is None else self.model.counts[1]
         nameless = all(constraint.symmetric for constraint in self.model.constraints)
-        if nameless and len(distinct) <= self.model.counts[1] <= distinct[-1]:  # as R counts them
-            warn(f"{options.labels}: renumbered the clusters from 0, in order.", "Note: ")
-            return ranks
+        if nameless and len(used) <= most <= used[-1]:  # as R counts them
+            tell(f"{options.labels}: renumbered the clusters from 0, in order.")
+            return np.where(labels < 0, -1, np.searchsorted(used, labels))
         return labels
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ MINIMIZE = {
     "diameter-difference": "MinimizeDiameterDifference",
 }
 MAXIMIZE = {"separation": "MaximizeSeparation"}
+_LIMITS = ("min_size", "max_size", "size_column", "max_diameter", "min_separation")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
@@ -33,6 +35,7 @@ class Options:
     standardize: bool = False
     metric: str = "euclidean"
     distances: bool = False
+    symmetrize: str | None = None
     header: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -53,7 +56,7 @@ class Options:
     min_size: float | None = None
     max_size: float | None = None
     size_column: str | None = None
-    spec: Path | None = None
+    spec: tuple[Path, ...] = ()
     index_base: int | None = None
     constraints_sheet: str | None = None
     constraints_delimiter: str | None = None
@@ -76,11 +79,23 @@ class Options:
     @property
     def inputs(self) -> list[Path]:
         """The files that the command reads."""
-        return [path for path in (self.points, self.spec, self.labels, *self.constraints) if path]
+        return [path for path in (self.points, *self.spec, self.labels, *self.constraints) if path]
 
 
 class Command(click.Command):
     """A command whose help lists each group of options under its heading."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse an option that is given twice, where click would keep only the last."""
+        for each, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            switch = getattr(each, "is_flag", False) and not each.secondary_opts
+            if count > 1 and not each.multiple and not switch:
+                several = " For several limits, use --spec." * (each.name in _LIMITS)
+                flag = "/".join([*each.opts, *each.secondary_opts])
+                raise click.UsageError(
+                    f"{flag} is given {count} times. Give it once.{several}", ctx
+                )
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -121,10 +136,23 @@ def _names(ctx: click.Context, _: click.Parameter, lists: tuple[str, ...]) -> tu
     return tuple(name for row in csv.reader("\n".join(lists).splitlines()) for name in row)
 
 
+def _size(ctx: click.Context, _: click.Parameter, size: float | None) -> float | None:
+    return int(size) if size and size % 1 == 0 else size
+
+
 def _many(flag: str, metavar: str, help: str, **settings: Any) -> Callable[[Any], Any]:
     return option(flag, metavar=metavar, multiple=True, help=help, **settings)
 
 
+symmetrize = group(
+    "Points",
+    option(
+        "--symmetrize",
+        "--symmetrise",
+        type=click.Choice(["larger", "mean", "smaller"]),
+        help="Which to use of two distances that differ by direction.",
+    ),
+)
 points = group(
     "Points",
     click.argument("points", type=FILE),
@@ -138,18 +166,25 @@ points = group(
         default="euclidean",
         help="A SciPy metric, or haversine for kilometres from latitude and longitude.",
     ),
-    option("--distances", is_flag=True, help="POINTS is a square matrix of distances."),
+    option("--distances", is_flag=True, help="POINTS holds distances: a matrix, or pairs."),
+)
+_FORMATS = "File formats (worked out from the file if left out)"
+header = group(
+    _FORMATS,
+    option("--header/--no-header", default=None, help="Whether the first row holds headings."),
+)
+encoding = group(
+    _FORMATS,
+    option("--encoding", metavar="NAME", help="Of any file that is not Unicode, such as cp1250."),
 )
 formats = group(
-    "File formats (worked out from the file if left out)",
-    option("--header/--no-header", default=None, help="Whether the first row holds headings."),
+    _FORMATS,
     option("--delimiter", metavar="MARK", help="One character, tab or space."),
     option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
 link_formats = group(
-    "File formats (worked out from the file if left out)",
-    option("--encoding", metavar="NAME", help="Of points and of links, such as cp1250."),
+    _FORMATS,
     option("--constraints-delimiter", metavar="MARK", help="--delimiter for --constraints."),
     option("--constraints-decimal", metavar="MARK", help="--decimal for --constraints."),
     option("--constraints-sheet", metavar="NAME", help="--sheet for --constraints."),
@@ -176,10 +211,18 @@ constraints = group(
     option("--max-diameter", type=float, metavar="D", help="No cluster is wider than D."),
     option("--min-separation", type=float, metavar="D", help="Clusters are at least D apart."),
     option("--two-diameter", type=float, nargs=2, metavar="D0 D1", help="For clusters 0 and 1."),
-    option("--min-size", type=float, metavar="N", help="The least size of a cluster."),
-    option("--max-size", type=float, metavar="N", help="The greatest size of a cluster."),
+    option(
+        "--min-size", type=float, callback=_size, metavar="N", help="The least size of a cluster."
+    ),
+    option(
+        "--max-size",
+        type=float,
+        callback=_size,
+        metavar="N",
+        help="The greatest size of a cluster.",
+    ),
     option("--size-column", metavar="COLUMN", help="Sizes add up this column, not rows."),
-    option("--spec", type=FILE, help="A TOML file, for what flags cannot say."),
+    _many("--spec", "FILE", "A TOML file, for what flags cannot say.", type=FILE),
     option("--index-base", type=int, metavar="0|1", help="Name points by row, counting from this."),
 )
 objective = group(
@@ -220,9 +263,9 @@ json = group("Output", option("--json", is_flag=True, help="Print one JSON objec
 
 def changes(function: Any) -> Any:
     """Add the options that state constraints on points that are already read."""
-    return constraints(link_formats(function))
+    return constraints(encoding(link_formats(function)))
 
 
 def model(function: Any) -> Any:
     """Add every option that describes the points and their constraints."""
-    return points(count(constraints(formats(link_formats(function)))))
+    return points(symmetrize(count(constraints(header(formats(encoding(link_formats(function))))))))

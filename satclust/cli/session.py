@@ -6,40 +6,63 @@ member. So Python reads the command's files, and the command reads Python's.
 
 from __future__ import annotations
 
+import io
 import json
-import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
 import satclust as sc
-from satclust.cli.dataset import Dataset
+from satclust.cli.dataset import Dataset, Layout
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.files.table import TEXT, Table
 
 MEMBER = "table.json"
+Rule = tuple[str, int]
+"""The flag ``--together`` or ``--apart``, and the column that it names."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Session:
-    """A live clustering, the table that it labels, and the input files that it came from."""
+    """A live clustering and the table that it labels.
+
+    Attributes
+    ----------
+    table
+        A row for each point, and then any rows that were added and undone.
+    sources
+        The input files, which no output may replace.
+    layout
+        How to read more points, or None if that is unknown.
+    rules
+        The rules that new points must obey: at the start, and after each change since.
+    """
 
     live: sc.IncrementalClustering
     table: Table
     sources: list[Path]
+    layout: Layout | None = None
+    rules: list[list[Rule]] = field(default_factory=list)
 
     @property
     def dataset(self) -> Dataset:
         """The points, for constraints to refer to."""
         data = self.live.model.data
-        return Dataset(self.table, data, None if data.ids is None else list(map(str, data.ids)), "")
+        ids = None if data.ids is None else list(map(str, data.ids))
+        return Dataset(self.table.rows(slice(data.n)), data, ids, "", self.layout)
+
+    @property
+    def current_rules(self) -> list[Rule]:
+        """The rules in force."""
+        return self.rules[-1] if self.rules else []
 
     def save(self, path: Path) -> None:
         """Write the file, completely or not at all."""
-        table = self.table
+        table = self.dataset.table
         content = {
             "sources": [str(source.resolve()) for source in self.sources],
             "path": str(table.path.resolve()),
@@ -49,6 +72,10 @@ class Session:
             "header": table.header,
             "delimiter": table.delimiter,
             "numbers": [(column, values.tolist()) for column, values in table.numbers.items()],
+            "code_page": table.code_page,
+            "typed": list(table.typed.items()),
+            "layout": self.layout and asdict(self.layout),
+            "rules": self.rules,
         }
         with replacing(path) as temporary:
             self.live.save(temporary)
@@ -60,24 +87,31 @@ class Session:
         """Read a file. One that Python saved gets a table of its ids, or of its row numbers."""
         if not path.exists():
             raise InputError(f"There is no file {path}. Make it with: satclust feedback start")
-        live = sc.IncrementalClustering.load(path)
-        with ZipFile(path) as archive:
-            if MEMBER not in archive.namelist():
-                return cls(live, _bare_table(path, live.model.data), [])
-            try:
-                content = json.loads(archive.read(MEMBER))
-            except (BadZipFile, zlib.error) as error:
-                raise InputError(f"{path} is damaged ({error}).") from None
-        table = Table(
-            Path(content["path"]),
-            np.array(content["cells"], dtype=TEXT),
-            np.array(content["lines"]),
-            tuple(content["positions"]),
-            tuple(content["header"]),
-            content["delimiter"],
-            numbers={column: np.array(values) for column, values in content["numbers"]},
-        )
-        return cls(live, table, list(map(Path, content["sources"])))
+        live, saved = sc.IncrementalClustering.load(path), path.read_bytes()
+        # Damage can drop a member from the zip's index, but its name is stored twice.
+        if MEMBER.encode() not in saved:
+            return cls(live, _bare_table(path, live.model.data), [])
+        try:
+            content = json.loads(ZipFile(io.BytesIO(saved)).read(MEMBER))
+        except Exception as error:  # zipfile raises a dozen kinds, by where the damage is
+            raise InputError(f"{path} is cut off or damaged ({error}).") from None
+        layout = Layout(**content["layout"]) if content.get("layout") else None
+        rules = [[(flag, column) for flag, column in step] for step in content.get("rules", [])]
+        return cls(live, _table(content), list(map(Path, content["sources"])), layout, rules)
+
+
+def _table(content: dict[str, Any]) -> Table:
+    return Table(
+        Path(content["path"]),
+        np.array(content["cells"], dtype=TEXT),
+        np.array(content["lines"]),
+        tuple(content["positions"]),
+        tuple(content["header"]),
+        content["delimiter"],
+        numbers={column: np.array(values) for column, values in content["numbers"]},
+        code_page=content.get("code_page"),
+        typed={tuple(cell): tuple(form) for cell, form in content.get("typed", [])},
+    )
 
 
 def _bare_table(path: Path, data: sc.Data) -> Table:

@@ -1,8 +1,12 @@
 """``satclust solve``."""
 
+import math
+import time
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import satclust as sc
 from satclust.cli.console import Exit, in_flags, itemise, show
@@ -14,7 +18,7 @@ from satclust.cli.summary import cluster_table, repair_list, result_facts
 from satclust.cluster_stats import measure_clusters
 from satclust.files.output import write_table
 
-REPAIR_SECONDS = 10
+REPAIR_SECONDS = EVENING_SECONDS = 10
 EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}
 
 
@@ -22,10 +26,48 @@ def run(options: Options, backend: str, epsilon: float) -> Exit:
     """Read, solve, write and summarise."""
     check_outputs(options)
     job = Job.read(options)
-    result, interrupted = solve_interruptibly(
-        job.model, job.natural_objective(), backend=backend, epsilon=epsilon, **job.effort
-    )
+    result, interrupted = search(job, job.natural_objective(), backend=backend, epsilon=epsilon)
     return conclude(job, result, interrupted)
+
+
+def search(job: Job, objective: sc.Objective | None, **settings: Any) -> tuple[sc.Result, bool]:
+    """The result, and whether Ctrl-C cut it short."""
+    result, interrupted = solve_interruptibly(job.model, objective, **settings, **job.effort)
+    if result.labels is None or interrupted or job.model.data.has_distances:
+        return result, interrupted
+    with suppress(KeyboardInterrupt), activity("Evening out the sizes"):
+        return _evened(job, result), False
+    return result, True
+
+
+def _evened(job: Job, result: sc.Result) -> sc.Result:
+    """Labels that are no worse and nearer to one size, since a roster has no other merit.
+
+    The largest cluster is made as small as it can be, and then the smallest as large.
+    """
+    seconds = min(EVENING_SECONDS, job.options.time_limit - result.stats.seconds)
+    deadline, count = time.monotonic() + seconds, len(result.sizes)
+    nameless = all(constraint.symmetric for constraint in job.model.constraints)
+    model = job.model.replace(n_clusters=count) if nameless else job.model
+
+    def meets(least: int, most: int) -> bool:
+        """Take labels with sizes in this range, if some are found in time."""
+        nonlocal result
+        if (left := deadline - time.monotonic()) <= 0:
+            return False
+        limited = model.with_constraints(sc.ClusterSize(least, most))
+        found = limited.solve(time_limit=left / 3, random_state=job.options.seed)
+        if len(found.sizes) != count or (found.penalty or 0) > (result.penalty or 0):
+            return False
+        result = replace(result, labels=found.labels, broken=found.broken, penalty=found.penalty)
+        return True
+
+    least, most = model.data.n // count, math.ceil(model.data.n / count)
+    if not meets(least, most):
+        bisect_left(range(most, max(result.sizes.values())), True, key=lambda size: meets(1, size))
+        smallest, largest = min(result.sizes.values()), max(result.sizes.values())
+        bisect_left(range(least, smallest, -1), True, key=lambda size: meets(size, largest))
+    return result
 
 
 def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:

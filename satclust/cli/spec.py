@@ -15,7 +15,7 @@ import satclust as sc
 from satclust.cli.dataset import Dataset
 from satclust.cli.options import MAXIMIZE, MINIMIZE, Options
 from satclust.errors import InputError
-from satclust.files.rows import open_text
+from satclust.files.text import read_text
 
 CONSTRAINTS = (
     *("MustLink", "CannotLink", "InCluster", "NotInCluster"),
@@ -27,46 +27,50 @@ Entry = dict[str, Any]
 
 @dataclass(frozen=True)
 class Spec:
-    """The tables of a spec file, which are empty if there is no file."""
+    """The tables of the spec files, each with its place for messages."""
 
     options: Options
-    entries: list[Entry] = field(default_factory=list)
-    goal: Entry | None = None
+    entries: list[tuple[str, Entry]] = field(default_factory=list)
+    goals: list[tuple[str, Entry]] = field(default_factory=list)
 
     @classmethod
     def read(cls, options: Options) -> Spec:
-        """Read the file that ``--spec`` names."""
-        if options.spec is None:
-            return cls(options)
-        with _at(options.spec):
-            tables = tomllib.loads(open_text(options.spec, "utf-8").read())
-            entries, goal = tables.pop("constraint", []), tables.pop("objective", None)
-            listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
-            if tables or not listed or not isinstance(goal, dict | None):
-                raise InputError(
-                    "a spec holds only [[constraint]] tables and one [objective] table"
-                    + "".join(f", not {key!r}" for key in list(tables)[:1])
-                )
-        return cls(options, entries, goal)
+        """Read the files that ``--spec`` names."""
+        spec = cls(options)
+        for path in options.spec:
+            with _at(path):
+                tables = tomllib.loads(read_text(path, options.encoding)[0])
+                entries, goal = tables.pop("constraint", []), tables.pop("objective", None)
+                listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
+                if tables or not listed or not isinstance(goal, dict | None):
+                    raise InputError(
+                        "a spec holds only [[constraint]] tables and one [objective] table"
+                        + "".join(f", not {key!r}" for key in list(tables)[:1])
+                    )
+            spec.entries.extend((f"{path}, constraint {n}", e) for n, e in enumerate(entries, 1))
+            if goal is not None:
+                spec.goals.append((f"{path}, objective", goal))
+        return spec
 
     @property
     def columns(self) -> list[str]:
         """The columns that hold weights."""
-        return [str(entry["weights"]) for entry in self.entries if "weights" in entry]
+        return [str(entry["weights"]) for _, entry in self.entries if "weights" in entry]
 
     def constraints(self, dataset: Dataset) -> Iterator[sc.Constraint]:
         """A constraint for each ``[[constraint]]``, which is soft if it has a weight."""
-        for number, entry in enumerate(self.entries, start=1):
-            with _at(f"{self.options.spec}, constraint {number}"):
+        for place, entry in self.entries:
+            with _at(place):
                 hard = {key: value for key, value in entry.items() if key != "weight"}
                 constraint = self._build(hard, CONSTRAINTS, dataset)
                 constraint.check(dataset.data, dataset.data.n)
                 yield sc.Soft(constraint, entry["weight"]) if "weight" in entry else constraint
 
-    def objective(self, dataset: Dataset) -> sc.Objective | None:
-        """The ``[objective]``, if there is one."""
-        with _at(f"{self.options.spec}, objective"):
-            return None if self.goal is None else self._build(self.goal, OBJECTIVES, dataset)
+    def objectives(self, dataset: Dataset) -> Iterator[sc.Objective]:
+        """An objective for each ``[objective]``."""
+        for place, goal in self.goals:
+            with _at(place):
+                yield self._build(goal, OBJECTIVES, dataset)
 
     def _build(self, entry: Entry, kinds: Collection[str], dataset: Dataset) -> Any:
         spelling = re.sub(r"[\W_]", "", str(entry.get("type"))).lower()
@@ -93,7 +97,7 @@ class Spec:
                     raise InputError("points takes a list of two points or more.")
                 return [dataset.point(name, self.options.index_base, key) for name in listed]
             case "weights":
-                return dataset.weights(str(value), key, self.options.decimal)
+                return dataset.weights(dataset.table.column(str(value), key), self.options.decimal)
             case "dims":
                 table = dataset.table
                 return [table.names[table.column(str(name), key)] for name in listed]

@@ -10,7 +10,7 @@ from satclust.files.table import Table
 
 def read_ids(table: Table, column: int) -> list[str]:
     """Read a column in which every row has a name of its own."""
-    ids = table.cells[:, column].tolist()
+    ids = table.texts(column)
     rows: dict[str, int] = {}
     for row, name in enumerate(ids):
         if not name:
@@ -32,12 +32,15 @@ def locate(names: Sequence[str], ids: Sequence[str]) -> np.ndarray:
     return np.fromiter(found, np.int64, len(names))
 
 
+def likeness(name: str) -> str:
+    """What is left of an id whatever a spreadsheet has done to its case and its leading zeros."""
+    return name.casefold().lstrip("0")
+
+
 def unknown_id(name: str, ids: Sequence[str]) -> str:
     """Say that no point has this id, and suggest one that a spreadsheet may have turned into it."""
     if not name:
         return "the cell is empty. Name a point."
-    key = name.casefold().lstrip("0")
-    similar = next((other for other in ids if other.casefold().lstrip("0") == key), None)
-    if similar is not None:
+    for similar in (other for other in ids if likeness(other) == likeness(name)):
         return f"no point has the id {name!r}. Did you mean {similar!r}?"
     return f"no point has the id {name!r}. Use ids from the data, such as {ids[0]!r}."

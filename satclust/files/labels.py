@@ -1,13 +1,13 @@
 """Read a clustering: a table with a ``cluster`` column, or a bare list of labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Unpack
 
 import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.formulas import restore
-from satclust.files.ids import locate, read_ids, unknown_id
+from satclust.files.ids import likeness, locate, read_ids, unknown_id
 from satclust.files.table import NUMERAL, Format, StrPath, Table, listing, read_table
 
 MAX_DIGITS = 18  # What an int64 is sure to hold.
@@ -20,6 +20,7 @@ def read_labels(
     *,
     id: str | None = None,
     column: str = "cluster",
+    note: Callable[[str], object] | None = None,
     **format: Unpack[Format],
 ) -> np.ndarray:
     """Read one integer label for each point, in the points' order.
@@ -34,6 +35,9 @@ def read_labels(
         The column of ids. By default, the one that holds them.
     column
         The column of labels.
+    note
+        If given, the labels may be out of date: a point that has none gets -1, a row whose id is
+        no point's is skipped, and this is called with a sentence about each of the two.
 
     Raises
     ------
@@ -47,21 +51,29 @@ def read_labels(
     else:
         table = table.with_header()
         label_column = table.column(column, "--label-column")
-    labels = _number_labels(table, label_column)
+    labels = _number_labels(table, label_column, gaps=note is not None)
     if ids is not None and not bare:
         id_column = _id_column(table, ids, label_column) if id is None else table.column(id, "--id")
-        return labels[_rows_by_id(table, id_column, ids)]
-    if len(labels) != n_points:
+        rows = _rows_by_id(table, id_column, ids, note)
+        labels = np.where(rows < 0, -1, labels[rows])
+    elif len(labels) != n_points:
         raise InputError(
             f"{path} has {len(labels)} labels, but there are {n_points} points. "
             "Give one row for each point, in the same order."
         )
+    if labels.max() < 0:
+        raise InputError(f"{path} has a label for none of the points.")
+    if note and (new := np.flatnonzero(labels < 0).tolist()):
+        names = [ids[row] if ids else f"row {table.lines[row]}" for row in new]
+        note(f"{path}: placed {len(new):,} with no label: {listing(names)}.")
     return labels
 
 
-def _number_labels(table: Table, column: int) -> np.ndarray:
-    cells = table.cells[:, column].tolist()
+def _number_labels(table: Table, column: int, gaps: bool) -> np.ndarray:
+    cells = table.texts(column)
     names = {cell: cell.removesuffix(".0") for cell in dict.fromkeys(cells)}
+    if gaps:
+        names = {cell: name for cell, name in names.items() if name not in ("", "-1")}
     for cell, name in names.items():
         if not name or (name[0] == "-" and name[1:].isdecimal()):
             fault = f"{cell} is negative" if cell else "the cell is empty"
@@ -70,7 +82,7 @@ def _number_labels(table: Table, column: int) -> np.ndarray:
         numbers = {cell: int(name) for cell, name in names.items()}
     else:
         numbers = {cell: number for number, cell in enumerate(names)}
-    return np.array([numbers[cell] for cell in cells], dtype=np.int64)
+    return np.array([numbers.get(cell, -1) for cell in cells], dtype=np.int64)
 
 
 def _id_column(table: Table, ids: Sequence[str], label_column: int) -> int:
@@ -81,12 +93,21 @@ def _id_column(table: Table, ids: Sequence[str], label_column: int) -> int:
     return columns[int(np.argmax(counts))]
 
 
-def _rows_by_id(table: Table, column: int, ids: Sequence[str]) -> np.ndarray:
+def _rows_by_id(
+    table: Table, column: int, ids: Sequence[str], note: Callable[[str], object] | None
+) -> np.ndarray:
     known = set(ids)
     names = [name if name in known else restore(name) for name in read_ids(table, column)]
-    for row in np.flatnonzero(locate(names, ids) < 0)[:1].tolist():
-        raise table.error(row, column, unknown_id(names[row], ids))
     rows = locate(ids, names)
-    if missing := [ids[point] for point in np.flatnonzero(rows < 0).tolist()]:
+    missing = [ids[point] for point in np.flatnonzero(rows < 0).tolist()]
+    gone = np.flatnonzero(locate(names, ids) < 0).tolist()
+    respelled = set(map(likeness, missing))  # If 007 is new and 7 has gone, they are one point.
+    for row in gone:
+        if not note or len(gone) == len(names) or likeness(names[row]) in respelled:
+            raise table.error(row, column, unknown_id(names[row], ids))
+    if missing and not note:
         raise InputError(f"{table.path} has no row for {listing(missing)}. Label every point.")
+    if gone and note:
+        shown = listing([names[row] for row in gone])
+        note(f"{table.path}: skipped {len(gone):,} no longer among the points: {shown}.")
     return rows

@@ -81,7 +81,7 @@ def read_links(
         ends, must, weights, places, error = read_pccc(naming.path, format.get("encoding"))
         pairs = naming.pairs(ends, error)
         return LinkTable(pairs, must, weights, places, naming.notes(pairs))
-    table = read_table(path, **format)
+    table = read_table(path, spaced_words=True, **format)
     first = [cell.casefold() for cell in table.cells[0].tolist()]
     if any(map(TYPE_HEADING.fullmatch, first)):
         return _read_list(*_columns_by_heading(table.with_header()), naming, decimal)
@@ -215,5 +215,5 @@ def _read_matrix(table: Table, naming: _Naming) -> LinkTable:
         )
     weights = np.full(len(pairs), np.nan)
     return LinkTable(
-        pairs, signs[rows, columns] > 0, weights, square.table.lines[rows], table.notes
+        pairs, signs[rows, columns] > 0, weights, square.line(rows, columns), table.notes
     )

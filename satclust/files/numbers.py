@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from satclust.errors import InputError
 from satclust.files.table import Table
 
 OTHER_MARK = {".": ",", ",": "."}
+EXACT_FLOATS = 2**53  # Past this, a float cannot hold every whole number.
 SPACERS = "'\u2019 \xa0\u202f"
 SPELLINGS = {
     mark: re.compile(
@@ -52,6 +54,46 @@ def read_numbers(
                 remedy = f"The decimal mark here is {mark!r}. Keep to one; name it with --decimal."
             raise table.error(row, column, f"{cells[row]!r} is not a number. {remedy}")
     return values
+
+
+def read_floats(table: Table, columns: Sequence[int], decimal: str | None) -> np.ndarray:
+    """Read columns as `read_numbers` does, but refuse a whole number that a float would round."""
+    values = read_numbers(table, columns, decimal, "Correct it.")
+    for (row, index), number in _rounded(table, columns, values).items():
+        raise table.error(row, columns[index], f"{number} would lose digits. Use a larger unit.")
+    return values
+
+
+def exactly(table: Table, columns: Sequence[int], values: np.ndarray) -> np.ndarray:
+    """Return the finite values that `read_numbers` read, as int64 if floats have rounded any."""
+    if not (rounded := _rounded(table, columns, values)):
+        return values
+    if (values % 1).any() or np.abs(values).max() >= 2**63:
+        row, index = next(iter(rounded))
+        raise table.error(
+            row,
+            columns[index],
+            f"{rounded[row, index]} would lose digits, as the numbers are not all whole and below "
+            "2**63. Subtract a starting value from the column, or use a larger unit.",
+        )
+    whole = values.astype(np.int64)
+    whole[tuple(zip(*rounded, strict=True))] = list(rounded.values())
+    return whole
+
+
+def _rounded(
+    table: Table, columns: Sequence[int], values: np.ndarray
+) -> dict[tuple[int, int], int]:
+    """Find the cells that spell out a whole number which their float is not."""
+    rounded = {}
+    for row, index in np.argwhere((np.abs(values) >= EXACT_FLOATS) & np.isfinite(values)).tolist():
+        cell, value = table.cells[row, columns[index]], float(values[row, index])
+        for mark, spelling in SPELLINGS.items():
+            if spelling.fullmatch(cell) and "e" not in cell.lower():
+                number = int(Decimal(cell.translate(TO_PYTHON[mark])))
+                if number != value:
+                    rounded[row, index] = number
+    return rounded
 
 
 def _contains(cells: np.ndarray, character: str) -> np.ndarray:

@@ -13,11 +13,14 @@ import numpy as np
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.files.formulas import defuse
+from satclust.files.numbers import EXACT_FLOATS
 from satclust.files.rows import WORKBOOKS
 from satclust.files.table import CHUNK_ROWS, TEXT, StrPath, Table
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
-PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d*[1-9]")
+DATE_WIDTH = 19  # In a narrower column, a date and time shows as ####.
+WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d*")
+FRACTION = re.compile(r"-?\d+(\.\d*[1-9]|(\.\d+)?e-\d\d)")
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
@@ -97,12 +100,19 @@ def _write_workbook(table: Table, labels: np.ndarray, path: Path) -> None:
         raise InputError(f"{table.path} does not fit in a worksheet. Write a .csv file.")
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet("clusters")
+        styles = {code for _, code in table.typed.values()}
+        formats = {code: book.add_format({"num_format": code}) for code in styles}
+        for position in {position for position, _ in table.typed} & set(table.positions):
+            column = table.positions.index(position)
+            sheet.set_column(column, column, DATE_WIDTH)
         for column, heading in enumerate(_headings(table)):
             sheet.write_string(0, column, heading)
         for row, label in enumerate(labels.tolist()):
             for column, cell in enumerate(table.cells[row].tolist()):
-                if column in table.numbers:
-                    sheet.write_number(row + 1, column, table.numbers[column][row])
+                if column in table.numbers and _fits(number := table.numbers[column][row]):
+                    sheet.write_number(row + 1, column, number)
+                elif typed := table.typed.get((table.positions[column], cell)):
+                    sheet.write(row + 1, column, typed[0], formats[typed[1]])
                 elif _survives_as_number(cell):
                     sheet.write_number(row + 1, column, float(cell))
                 elif cell:
@@ -110,6 +120,14 @@ def _write_workbook(table: Table, labels: np.ndarray, path: Path) -> None:
             sheet.write_number(row + 1, len(table.header), label)
 
 
+def _fits(number: np.number) -> bool:
+    return isinstance(number, float) or abs(int(number)) <= EXACT_FLOATS
+
+
 def _survives_as_number(cell: str) -> bool:
     """Whether a spreadsheet would show the same text: not so for 007, 1.10 or a long id."""
-    return bool(PLAIN_NUMBER.fullmatch(cell)) and sum(map(str.isdigit, cell)) <= SHEET_DIGITS
+    if WHOLE_NUMBER.fullmatch(cell):
+        return len(cell.lstrip("-")) <= SHEET_DIGITS
+    if not FRACTION.fullmatch(cell):
+        return False
+    return cell in (repr(float(cell)), np.format_float_positional(float(cell)))

@@ -9,8 +9,8 @@ import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.pairs import Complaint
-from satclust.files.rows import open_text
 from satclust.files.table import TEXT
+from satclust.files.text import read_text
 
 LISTS = ("ml", "cl", "sml", "scl")
 KEYS = (*LISTS, "sml_proba", "scl_proba")
@@ -48,8 +48,13 @@ def read_pccc(
 
 
 def _load(path: Path, encoding: str | None) -> dict[str, list[Any]]:
+    def once_each(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(dict(items)) < len(items):
+            raise InputError(f"{path} has the same key twice. Join the two lists.")
+        return dict(items)
+
     try:
-        content = json.load(open_text(path, encoding))
+        content = json.loads(read_text(path, encoding)[0], object_pairs_hook=once_each)
     except json.JSONDecodeError as error:
         place = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{place}: this is not valid JSON. {error.msg}.") from None

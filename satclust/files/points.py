@@ -9,12 +9,16 @@ import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.ids import read_ids
-from satclust.files.numbers import read_numbers
-from satclust.files.table import NUMERAL, Format, StrPath, Table, read_table
+from satclust.files.numbers import exactly, read_numbers
+from satclust.files.table import ERROR_VALUE, NUMERAL, Format, StrPath, Table, read_table
 
 SAMPLE_ROWS = 50
 YEARS = range(1800, 2200)
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+STARTS_WITH_NUMBER = re.compile(r"\W*\d")
+ID_HEADING = re.compile(r"(.*[\W_])?id|index", re.IGNORECASE)
+LABEL_HEADING = re.compile(r"cluster(_previous.*)?", re.IGNORECASE)
+NAME_HEADING = re.compile(r".*name|id|(person|student|pupil|member|player|guest)s?", re.IGNORECASE)
 LEAVE_OUT = "leave the column out with --ignore or --columns"
 
 
@@ -27,17 +31,24 @@ class Points:
     table
         Every cell, used or not, and the notes to show the user.
     values
-        Finite coordinates, of shape (n_points, len(columns)).
-    columns
-        The names of the columns used.
+        Finite coordinates, of shape (n_points, len(used)). A roster has no columns.
+    used, id_column
+        Where in `table` the coordinates are, and the ids if there are any.
     ids
         One for each point, or None.
     """
 
     table: Table
     values: np.ndarray
-    columns: list[str]
+    used: list[int]
+    id_column: int | None
     ids: list[str] | None
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns used."""
+        names = self.table.names
+        return [names[column] for column in self.used]
 
 
 def read_points(
@@ -58,7 +69,8 @@ def read_points(
     id
         The column that names the points.
     columns
-        The coordinates, in this order. By default, all columns but `id`.
+        The coordinates, in this order. By default, all columns but ids and cluster labels.
+        If none of those has a number in it, the table is a roster: points with no coordinates.
     ignore
         Columns to leave out.
     reserved
@@ -76,32 +88,63 @@ def read_points(
         column, or a header or number that can be read in two ways.
     """
     table = _skip_dimensions(read_table(path, **format))
-    if header or (header is None and _has_header(table)):
+    reserved = reserved or {}
+    if header or (header is None and _has_header(table, [id or "", *ignore, *reserved])):
         table = table.with_header()
     elif header is None:
         table = table.with_note(f"read row {table.lines[0]} as a point. If not, pass --header.")
     if not len(table):
         raise InputError(f"{path} has a header but no points. If it has none, pass --no-header.")
 
-    if any(TOTAL.fullmatch(cell) for cell in table.cells[-1].tolist()):
-        table = table.with_note(
-            f"read row {table.lines[-1]} as a point. Delete it if it is a total."
-        )
-
     id_column = None if id is None else table.column(id, "--id")
-    taken = {id_column, *(table.column(name, flag) for name, flag in (reserved or {}).items())}
-    used = _coordinate_columns(table, taken, columns, ignore)
+    ignored = {table.column(name, "--ignore") for name in ignore}
+    taken = {id_column, *ignored, *(table.column(name, flag) for name, flag in reserved.items())}
+    if columns:
+        chosen = dict.fromkeys(table.column(name, "--columns") for name in columns)
+        if not (used := [column for column in chosen if column not in ignored]):
+            raise InputError(f"{path} has no column left to cluster. Name some with --columns.")
+        return points_in(table, used, id_column, decimal)
+
+    used = _other_columns(table, taken)
+    for column in [column for column in used if _is_bookkeeping(table, column)]:
+        used.remove(column)
+        table = table.with_note(f"left out {table.header[column]!r}. --columns can put it in.")
+    if any(_has_numbers(table, column) for column in used):
+        return points_in(table, used, id_column, decimal)
+    if id_column is None and used and _is_distinct(table, used[0]):
+        id_column = used[0]
+        table = table.with_note(f"named the points by the column {table.names[id_column]!r}.")
+    return points_in(table, [], id_column, decimal)
+
+
+def points_in(table: Table, used: list[int], id_column: int | None, decimal: str | None) -> Points:
+    """Read the coordinates and the ids in these columns of a table."""
     remedy = f"Correct it, {LEAVE_OUT}, or pass --id if the column names the points."
     values = read_numbers(table, used, decimal, remedy)
+    if any(TOTAL.fullmatch(cell) for cell in table.cells[-1].tolist()):
+        if _ends_in_totals(values):
+            table = table.with_note(f"skipped row {table.lines[-1]} as a total.").rows(slice(-1))
+            values = values[:-1]
+        else:
+            note = f"read row {table.lines[-1]} as a point. Delete it if it is a total."
+            table = table.with_note(note)
     for row, index in np.argwhere(~np.isfinite(values))[:1]:
         fault = "empty" if np.isnan(values[row, index]) else "infinite"
         message = f"the cell is {fault}. Enter a number, delete the row, or {LEAVE_OUT}."
         raise table.error(row, used[index], message)
-
+    values = exactly(table, used, values)
     ids = None if id_column is None else read_ids(table, id_column)
     numbers = {column: values[:, i] for i, column in enumerate(used) if column != id_column}
-    names = table.names
-    return Points(replace(table, numbers=numbers), values, [names[c] for c in used], ids)
+    return Points(replace(table, numbers=numbers), values, used, id_column, ids)
+
+
+def _ends_in_totals(values: np.ndarray) -> bool:
+    """Whether each number in the last row is its column's sum or mean, allowing for rounding."""
+    last, sums = values[-1], values[:-1].sum(axis=0)
+    if len(values) < 3 or not last.size:
+        return False
+    matches = np.isclose(last, [sums, sums / (len(values) - 1)], rtol=0.01).any(axis=0)
+    return bool((matches | np.isnan(last)).all())
 
 
 def _skip_dimensions(table: Table) -> Table:
@@ -121,8 +164,11 @@ def _skip_dimensions(table: Table) -> Table:
     )
 
 
-def _has_header(table: Table) -> bool:
-    """Tell a header from a point by what stands above the columns of numbers."""
+def _has_header(table: Table, named: list[str]) -> bool:
+    """Tell a header from a point by what stands above the columns of numbers.
+
+    Where there are none, a heading must be one of those `named` in the options, or a usual one.
+    """
     first, *rest = table.cells[:SAMPLE_ROWS].tolist()
     numeric = [
         column
@@ -132,12 +178,15 @@ def _has_header(table: Table) -> bool:
     tops = [first[column] for column in numeric if first[column]]
     numbers = [cell for cell in tops if NUMERAL.fullmatch(cell)]
     if not numbers:
-        return True
-    if len(numbers) == len(tops) and not table.titles and not _are_headings(numbers, rest):
+        wanted = {name.strip().casefold() for name in named if name}
+        known = any(cell.casefold() in wanted or NAME_HEADING.fullmatch(cell) for cell in first)
+        if known or numeric or any(_has_numbers(table, column) for column in range(len(first))):
+            return True
+    elif len(numbers) == len(tops) and not table.titles and not _are_headings(numbers, rest):
         return False
     if table.titles:
         raise InputError(
-            f"{table.path}, row {table.titles[0]} looks like a title, but row {table.lines[0]} "
+            f"{table.path}, row {min(table.titles)} looks like a title, but row {table.lines[0]} "
             "does not look like a header. Pass --header or --no-header for that row, or name "
             "the right delimiter with --delimiter."
         )
@@ -159,22 +208,31 @@ def _are_headings(numbers: list[str], rest: list[list[str]]) -> bool:
     return counting and (len(values) > 2 or not whole)
 
 
-def _coordinate_columns(
-    table: Table, taken: set[int | None], columns: Sequence[str] | None, ignore: Sequence[str]
-) -> list[int]:
-    ignored = {table.column(name, "--ignore") for name in ignore}
-    if columns:
-        chosen = dict.fromkeys(table.column(name, "--columns") for name in columns)
-        used = [column for column in chosen if column not in ignored]
-    else:
-        used = [c for c in range(len(table.header)) if c not in ignored and c not in taken]
-        unnamed = [table.positions[column] for column in used if not table.header[column]]
-        if unnamed and any(table.header):
-            raise InputError(
-                f"{table.path}, column {unnamed[0]} has no heading, so it may not be a coordinate. "
-                f"Give it one, or pass --id {unnamed[0]} or --ignore {unnamed[0]}. "
-                "For a matrix of distances, pass --distances."
-            )
-    if not used:
-        raise InputError(f"{table.path} has no column left to cluster. Name some with --columns.")
-    return used
+def _other_columns(table: Table, taken: set[int | None]) -> list[int]:
+    others = [column for column in range(len(table.header)) if column not in taken]
+    unnamed = [table.positions[column] for column in others if not table.header[column]]
+    if unnamed and any(table.header):
+        raise InputError(
+            f"{table.path}, column {unnamed[0]} has no heading, so it may not be a coordinate. "
+            f"Give it one, or pass --id {unnamed[0]} or --ignore {unnamed[0]}. "
+            "For a matrix of distances, pass --distances."
+        )
+    return others
+
+
+def _is_bookkeeping(table: Table, column: int) -> bool:
+    """Whether a column holds serial numbers or an earlier run's labels, which measure nothing."""
+    heading = table.header[column]
+    if ID_HEADING.fullmatch(heading) and _is_distinct(table, column):
+        return bool(np.strings.isdecimal(table.cells[:, column]).all())
+    return bool(LABEL_HEADING.fullmatch(heading))
+
+
+def _is_distinct(table: Table, column: int) -> bool:
+    return len(set(table.cells[:, column].tolist()) - {""}) == len(table)
+
+
+def _has_numbers(table: Table, column: int) -> bool:
+    """Whether any cell may be meant as a number: 5, but also $5, 5 km or a formula's error."""
+    cells = table.cells[:, column]
+    return any(STARTS_WITH_NUMBER.match(cell) or ERROR_VALUE.fullmatch(cell) for cell in cells)

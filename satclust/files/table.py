@@ -12,12 +12,14 @@ from typing import TypedDict, Unpack
 import numpy as np
 
 from satclust.errors import InputError
-from satclust.files.rows import SAMPLE_LINES, Row, read_rows
+from satclust.files.rows import SAMPLE_LINES, Row, Typed, read_rows
 
 StrPath = str | os.PathLike[str]
 TEXT = np.dtypes.StringDType()
 CHUNK_ROWS = 256
 NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
+# A spreadsheet's error values: #DIV/0!, #NAME? and their translations, #N/A, and LibreOffice's.
+ERROR_VALUE = re.compile(r"#[^\sa-z]+[!?]|#(N/[ABD]|NV|\u041d/\u0414|GETTING_DATA)|Err:\d{3}")
 
 
 class Format(TypedDict, total=False):
@@ -47,11 +49,15 @@ class Table:
     delimiter
         What separates cells: a space for runs of spaces, None for a workbook.
     titles
-        The numbers of the rows skipped above the table.
+        The first cell of each row skipped above the table, by the row's number.
     notes
         Sentences to show the user, about choices made in reading.
     numbers
         The values of the columns that have been read as numbers.
+    code_page
+        The encoding of text that was not Unicode.
+    typed
+        The cells of a workbook that were dates, times or truth values.
     """
 
     path: Path
@@ -60,9 +66,11 @@ class Table:
     positions: tuple[int, ...]
     header: tuple[str, ...]
     delimiter: str | None
-    titles: tuple[int, ...] = ()
+    titles: Mapping[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    numbers: Mapping[int, np.ndarray] = field(default_factory=dict)
+    numbers: dict[int, np.ndarray] = field(default_factory=dict)
+    code_page: str | None = None
+    typed: Typed = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -98,18 +106,44 @@ class Table:
         name = repr(self.header[column]) if self.header[column] else self.positions[column]
         return InputError(f"{self.path}, row {self.lines[row]}, column {name}: {message}")
 
+    def texts(self, column: int) -> list[str]:
+        """Read a column of names, among which a spreadsheet's error value must not count as one."""
+        cells = self.cells[:, column].tolist()
+        for cell in filter(ERROR_VALUE.fullmatch, dict.fromkeys(cells)):
+            raise self._error_value(cells.index(cell), column)
+        return cells
+
+    def _error_value(self, row: int, column: int) -> InputError:
+        return self.error(row, column, f"{self.cells[row, column]} is an error value. Correct it.")
+
+    def rows(self, rows: slice | np.ndarray) -> "Table":
+        """Keep some of the rows."""
+        numbers = {column: values[rows] for column, values in self.numbers.items()}
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows], numbers=numbers)
+
     def with_header(self) -> "Table":
         """Take the first row as the header."""
         header = tuple(self.cells[0].tolist())
-        return replace(self, header=header, cells=self.cells[1:], lines=self.lines[1:])
+        for cell in filter(ERROR_VALUE.fullmatch, header):
+            raise self._error_value(0, header.index(cell))
+        return replace(self.rows(slice(1, None)), header=header)
 
     def with_note(self, note: str) -> "Table":
         """Record a choice that the user should hear of."""
         return replace(self, notes=(*self.notes, f"{self.path}: {note}"))
 
 
-def read_table(path: StrPath, **format: Unpack[Format]) -> Table:
+def read_table(
+    path: StrPath, *, ragged: bool = False, spaced_words: bool = False, **format: Unpack[Format]
+) -> Table:
     """Read a file's cells. A header, if there is one, is left as the first row.
+
+    Parameters
+    ----------
+    ragged
+        Whether a row may be longer than the header, as in a triangle of distances.
+    spaced_words
+        Whether spaces may separate columns even if the file has no numbers.
 
     Raises
     ------
@@ -117,7 +151,7 @@ def read_table(path: StrPath, **format: Unpack[Format]) -> Table:
         If the file is missing, empty or unreadable, or a row is longer than the header.
     """
     path = Path(path)
-    source = read_rows(path, format.get("delimiter"), format.get("encoding"), format.get("sheet"))
+    source = read_rows(path, spaced_words, **format)
     rows = (row for row in source.rows if "".join(row[1]).strip())
     start = list(itertools.islice(rows, SAMPLE_LINES))
     if not start:
@@ -130,7 +164,9 @@ def read_table(path: StrPath, **format: Unpack[Format]) -> Table:
     cells = cells if filled.all() else cells[:, filled]
     header = ("",) * len(positions)
     table = Table(path, cells, lines, positions, header, source.delimiter, titles, source.notes)
-    _refuse_overflow(table, start[0][1])
+    table = replace(table, code_page=source.code_page, typed=source.typed)
+    if not ragged:
+        _refuse_overflow(table, start[0][1])
     if titles:
         return table.with_note(f"skipped the rows above row {lines[0]} as a title.")
     return table
@@ -141,20 +177,20 @@ def listing(names: Sequence[str], limit: int = 12) -> str:
     return ", ".join([*names[:limit], "..."] if len(names) > limit else names)
 
 
-def _titles(start: list[Row]) -> tuple[int, ...]:
+def _titles(start: list[Row]) -> dict[int, str]:
     """Find the rows above the table: comments, and text that leaves most columns empty."""
     filled = [[i for i, cell in enumerate(cells) if cell.strip()] for _, cells in start]
     last = median_high(columns[-1] for columns in filled[len(filled) // 2 :])
     width = median_high(len(columns) for columns in filled[len(filled) // 2 :])
-    titles = []
+    titles = {}
     for (number, cells), columns in zip(start[:-1], filled, strict=False):
         first = cells[columns[0]].strip()
         sparse = columns[-1] < last and 2 * len(columns) <= width
         comment = re.match(r"#(?!\d)", first) and len(columns) != width
-        if not (comment or (sparse and _is_text(cells))):
+        if ERROR_VALUE.fullmatch(first) or not (comment or (sparse and _is_text(cells))):
             break
-        titles.append(number)
-    return tuple(titles)
+        titles[number] = first
+    return titles
 
 
 def _align_header(start: list[Row]) -> list[Row]:
@@ -194,7 +230,7 @@ def _stack(rows: Iterable[Row]) -> tuple[np.ndarray, np.ndarray]:
 def _refuse_overflow(table: Table, first: list[str]) -> None:
     """Refuse cells past the end of a header, since those before them have probably shifted."""
     beyond = [column for column, n in enumerate(table.positions) if n > len(first)]
-    if beyond and _is_text(first):
+    if beyond and _is_text(first) and not ERROR_VALUE.fullmatch(first[0].strip()):
         row = int(np.argmax(table.cells[:, beyond[0]] != ""))
         raise table.error(
             row,

@@ -8,7 +8,12 @@ import pytest
     [
         ("solve missing.csv -k 2", "Cannot read missing.csv"),
         ("solve shops.csv -k 2", "row 2, column 'shop'"),
-        ("solve iris.arff -k 2", "ARFF"),
+        ("solve line.csv --max-size 2 --max-size 9", "--max-size is given 2 times"),
+        ("solve line.csv -k 2 --clusters=3", "-k/--clusters is given 2 times"),
+        ("solve line.csv -k 2 --header --no-header", "given 2 times"),
+        ("feedback show s -o a.csv -o b.csv", "given 2 times"),
+        ("solve line.csv -k 2 --encoding nonesuch", "--encoding nonesuch is unknown"),
+        ("solve line.csv -k 2 --symmetrize mean", "Add --distances"),
         ("solve line.csv", "how many clusters"),
         ("solve line.csv -k 3-2", "a range such as 2-5"),
         ("solve line.csv -k 9", "-k 9 asks for more clusters"),

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from pysat.formula import CNF
+from pysat.formula import CNF, WCNF
 from pysat.solvers import Solver
 
 import satclust as sc
@@ -49,6 +49,15 @@ def test_an_exported_formula_decodes_through_its_map(cli):
         true = set(solver.get_model())
     labels = [cluster for _, cluster, literal in read_csv("map.csv")[1:] if int(literal) in true]
     assert partition(labels) == "01|2|3"
+
+
+def test_both_weighted_formats_hold_the_same_formula(cli):
+    Path("links.csv").write_text("ML 0 2 3\nCL 0 2 5\n")
+    export = "export line.csv -k 2 --constraints links.csv"
+    old, new = cli(export).out, cli(f"{export} --format wcnf").out
+    assert "\np wcnf " in old and "\nh " in new and "p wcnf" not in new
+    assert WCNF(from_string=old).hard == WCNF(from_string=new).hard
+    assert sorted(WCNF(from_string=new).wght) == [3, 5]
 
 
 def test_feedback_adds_refuses_and_undoes(cli):

@@ -154,5 +154,85 @@ def test_a_plain_solve_loads_no_slow_library_and_survives_an_ascii_console(cli, 
     solve = "-X importtime -m satclust solve p.csv --id name -k 1 --minimize diameter"
     run = subprocess.run([sys.executable, *solve.split()], capture_output=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.decode().splitlines()}
-    assert not imported & {"pandas", "sklearn", "matplotlib", "networkx", "clevercsv", "rich"}
+    assert not imported & {"pandas", "sklearn", "matplotlib", "networkx", "rich"}
     assert "??, Bodø" in run.stdout.decode("cp1252")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "expected"),
+    [
+        ("4\nA\nB .1\nC .8 .7\nD .9 .8 .2", "--distances --max-diameter 0.3", "01|23"),
+        ("a,b,distance\nA,B,.1\nB,C,.7\nC,D,.2", "--distances --max-diameter 0.3", "01|23"),
+        ("0,4,9\n6,0,9\n9,9,0", "--distances --max-diameter 5 --symmetrize larger", "0|1|2"),
+        (
+            "0 3.000000119209289551e-01\n3.000000119209289551e-01 0",
+            "--distances --max-diameter .3",
+            "01",
+        ),
+        (
+            "t\n1700000000000000000\n1700000000000000050\n1700000000000000055",
+            "--max-diameter 10",
+            "0|12",
+        ),
+        ("t\n1700000000000000000\n1700000000000000050", "--standardize --max-diameter 1", "0|1"),
+        (
+            "x,w\n0,1000000000000\n1,1000000001000\n10,999999999000\n11,1000000000000",
+            "-k 2 --size-column w --max-size 2000000000000",
+            "03|12",
+        ),
+    ],
+)
+def test_distances_and_exact_numbers(cli, text, flags, expected):
+    Path("p.csv").write_text(text)
+    assert partition(cli(f"solve p.csv {flags} --json").json["labels"]) == expected
+
+
+def test_longitude_may_come_first(cli):
+    Path("p.csv").write_text("longitude,latitude\n10,60\n10.1,60\n")
+    out = cli("solve p.csv --metric Haversine --max-diameter 8").out
+    assert "latitude 'latitude' and longitude 'longitude'" in out and "1 cluster of size 2" in out
+
+
+@pytest.mark.parametrize(("alias", "name"), [("cos", "cosine"), ("l2", "euclidean")])
+def test_a_metrics_other_name_changes_nothing(cli, alias, name):
+    Path("p.csv").write_text("x,y\n1,0\n5,1\n0,2\n1,9\n")
+    assert cli(f"solve p.csv -k 2 --metric {alias}") == cli(f"solve p.csv -k 2 --metric {name}")
+
+
+def test_a_roster_works_in_every_command(cli):
+    Path("r.csv").write_text("name,club\nAna,x\nBo,x\nCy,y\nDi,y\n")
+    Path("new.csv").write_text("name,club\nEd,z\n")
+    roster = "r.csv -k 2 --apart club"
+    facts = cli(f"solve {roster} -o out.csv --plot p.svg --report r.html --json").json
+    assert partition(facts["labels"]) in ("02|13", "03|12")
+    assert cli("check out.csv --apart club").status == 0
+    assert cli(f"check {roster} --labels out.csv").status == 0
+    assert cli(f"cross-check {roster}").status == 0
+    assert "no distances" in cli(f"pareto {roster}").err
+    cli(f"feedback start {roster} s")
+    assert cli("feedback add-points s new.csv --plot p.svg").status == 0
+    assert cli("feedback add s --must-link Ed Ana --must-link Ed Bo --plot p.svg").status == 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "sizes"),
+    [("-k 3", [4, 4, 4]), ("--max-size 5", [4, 4, 4]), ("-k 3 --together club", [3, 3, 6])],
+)
+def test_a_roster_gets_even_groups(cli, flags, sizes):
+    rows = (f"{name},{'x' * (name < 'G')}\n" for name in "ABCDEFGHIJKL")
+    Path("r.csv").write_text("name,club\n" + "".join(rows))
+    clusters = cli(f"solve r.csv {flags} --json").json["clusters"]
+    assert sorted(each["size"] for each in clusters) == sizes
+
+
+def test_links_are_read_in_the_code_page_of_the_points(cli):
+    Path("p.csv").write_text("n,x\nÆrø,0\nSão,1\nMüller,5\nBodø,6\nOslo,7\n", "cp1252")
+    Path("links.csv").write_text("a,b,type\nBodø,Oslo,CL\n", "cp1252")
+    labels = cli("solve p.csv --id n -k 2 --constraints links.csv --json").json["labels"]
+    assert labels[3] != labels[4]
+
+
+def test_two_specs_are_both_kept(cli):
+    for name, points in (("a", [0, 2]), ("b", [1, 3])):
+        Path(name).write_text(f"[[constraint]]\ntype = 'MustLink'\npoints = {points}")
+    assert partition(cli("solve line.csv -k 2 --spec a --spec b --json").json["labels"]) == "02|13"

@@ -32,3 +32,10 @@ def test_constraint_instances(published):
 def test_distance_matrices(published, name, size, first, distance):
     found = read_distances(published / "wild" / name)
     assert (len(found.matrix), found.ids[0], found.matrix[0, 1]) == (size, first, distance)
+
+
+def test_wekas_files(published):
+    iris = read_points(published / "wild" / "iris.arff", ignore=["class"]).values
+    assert (iris.shape, iris[0].tolist()) == ((150, 4), [5.1, 3.5, 1.4, 0.2])
+    table = read_points(published / "wild" / "hepatitis.arff", columns=["age"]).table
+    assert (table.cells.shape, table.cells[0, :2].tolist()) == ((155, 20), ["30", "male"])

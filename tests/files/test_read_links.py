@@ -111,6 +111,7 @@ def test_bad_rows(save, rows, ids, message):
         ('{"ml": [0, 1]}', "links.json", "not a pair"),
         ('{"must": []}', "links.json", '"must" is not'),
         ('{"sml": [[0, 1]], "sml_proba": [1, 1]}', "links.json", "1 pairs but"),
+        ('{"ml": [[0, 1]], "ml": []}', "links.json", "same key twice"),
         ('{"ml": ', "links.json", "line 1, column 8"),
     ],
 )

@@ -38,7 +38,7 @@ def test_every_form_gives_the_same_points(save, form):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("ids", [["é"], ["µm", "€", "naïve"], ["Ærø", "São", "Müller"]])
+@pytest.mark.parametrize("ids", [["é"], ["µm", "€", "Zoë"], ["Ærø", "São", "Müller"]])
 def test_accents_in_short_files(save, encoding, ids):
     text = "id,x\n" + "".join(f"{name},1\n" for name in ids)
     assert read_points(save(text, encoding=encoding), id="id").ids == ids
@@ -88,8 +88,10 @@ def test_columns_are_chosen_by_name_or_number(save):
     assert (points.columns, points.values[0].tolist()) == (["y", "x"], [-2, 1.5])
 
 
-def test_a_row_of_totals_is_pointed_out(save):
-    assert "row 5" in read_points(save(PLAIN + "Total,1202.25,8\n"), id="id").table.notes[0]
+def test_a_row_of_totals_is_no_point_unless_it_is_only_a_name(save):
+    points = read_points(save(PLAIN + "Total,1202.25,8\n"), id="id")
+    assert points.values.tolist() == VALUES and "row 5" in points.table.notes[0]
+    assert read_points(save(PLAIN + "Total,3,8\n"), id="id").ids[-1] == "Total"
 
 
 @pytest.mark.parametrize(
@@ -148,3 +150,64 @@ def test_a_damaged_or_missing_file(save, name):
     for unreadable in (path, path.parent / "absent" / name):
         with pytest.raises(InputError, match=name):
             read_points(unreadable)
+
+
+NAMES = {
+    "cp1250": ["Łódź Kraków Gdańsk Wrocław", "Plzeň Přerov Třebíč Děčín"],
+    "cp1251": ["Москва Казань Омск"],
+    "cp1252": ["Köln München Düsseldorf Gießen", "Ærø São Müller"],
+}
+
+
+@pytest.mark.parametrize("encoding", NAMES)
+@pytest.mark.parametrize("plain_rows", [0, 5000])
+def test_text_as_excel_saves_it(save, encoding, plain_rows):
+    for names in map(str.split, NAMES[encoding]):
+        text = "id;x\r\n" + "".join(f"{name};1\r\n" for name in [*range(plain_rows), *names])
+        points = read_points(save(text, encoding=encoding), id="id")
+        assert points.ids[plain_rows:] == names and "--encoding" in points.table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "cell", ["charset=windows-1252", "<meta charset=cp1251>", "GIF89a", "~{a~}"]
+)
+@pytest.mark.parametrize("named", [None, "cp1252"])
+def test_valid_utf_8_is_always_utf_8(save, cell, named):
+    path = save(f"{cell},id,x\n{cell},Zoë,1\n,Åsa,2\n")
+    assert read_points(path, id="id", columns=["x"], encoding=named).ids == ["Zoë", "Åsa"]
+
+
+def test_arff(save):
+    text = (
+        "% Sites\n@RELATION sites\n@attribute 'site name' string\n@attribute x INTEGER\n"
+        "@attribute day date 'yyyy-MM-dd'\n@attribute class { a, b}\n\n@data\n"
+        "'Zoë, north',1.5,2021-03-14,?\n% gap\n007, 2, ?, b\n{0 c, 3 a}\n"
+    )
+    points = read_points(save(text, "data.arff"), id="site name", columns=["x"])
+    assert (points.ids, points.values.tolist()) == (["Zoë, north", "007", "c"], [[1.5], [2], [0]])
+    with pytest.raises(InputError, match="row 11, column 'x': the cell is empty"):
+        read_points(save(text.replace(" 2,", " ?,"), "data.arff"), columns=["x"])
+    with pytest.raises(InputError, match="not valid ARFF"):
+        read_points(save(text + "1,2\n", "data.arff"))
+
+
+def test_large_whole_numbers_are_exact_or_refused(save):
+    text = "t,x\n1700000000000000001,1\n1 700 000 000 000 000 050,2\n"
+    assert read_points(save(text)).values[:, 0].tolist() == [17 * 10**17 + 1, 17 * 10**17 + 50]
+    with pytest.raises(InputError, match=r"row 2, column 't'.*lose digits"):
+        read_points(save(text.replace(",2", ",2.5")))
+
+
+def test_serial_numbers_and_earlier_labels_are_no_coordinates(save):
+    path = save("site_id,x,cluster\n1,5,0\n2,6,1\n")
+    assert read_points(path).columns == ["x"]
+    assert read_points(path, columns=["site_id"]).values.tolist() == [[1], [2]]
+
+
+def test_a_roster_has_no_coordinates(save):
+    points = read_points(save("name\nAna Li\nBo van Ek\n"))
+    assert (points.columns, points.ids) == ([], ["Ana Li", "Bo van Ek"])
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read_points(save("Ana\nBo\n"))
+    with pytest.raises(InputError, match="'5 km' is not a number"):
+        read_points(save("name,far\nAna,5 km\nBo,6 km\n"), id="name")

@@ -1,0 +1,135 @@
+"""``satclust feedback add-points``: read more points as the first were read, and place them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import satclust as sc
+from satclust.cli.console import warn
+from satclust.cli.constraints import from_column
+from satclust.cli.dataset import Dataset, table_format
+from satclust.cli.options import Options
+from satclust.cli.session import Session
+from satclust.errors import InputError
+from satclust.files.distances import read_distances
+from satclust.files.ids import locate
+from satclust.files.points import points_in
+from satclust.files.table import Table, listing, read_table
+
+
+def add_points(session: Session, options: Options) -> sc.Update:
+    """Add the points in `options.points`: all of them, or none if they are refused."""
+    old, live = session.dataset, session.live
+    new, rows, ids = (_read_distances if old.data.metric == "precomputed" else _read)(old, options)
+    for note in new.notes:
+        warn(note, "Note: ")
+    if ids is None and old.data.ids is not None:  # Rows are counted from 1.
+        ids = range(old.data.n + 1, old.data.n + len(new) + 1)
+    data = old.data.extended(rows, ids)
+    weights = dict(_weights(live.model, old, Dataset(new, data, None, ""), options.decimal))
+    both = Dataset(_joined(old.table, new), data, None, "")
+    links = [
+        each for rule in session.current_rules for each in from_column(both, *rule, old.data.n)
+    ]
+    constraints = [each.extended(data, weights) for each in live.model.constraints]
+    update = _place(live, sc.Model(data, live.model.n_clusters, [*constraints, *links]))
+    if update.accepted:
+        session.table = both.table
+        session.sources.append(options.points)
+    return update
+
+
+def _place(live: sc.IncrementalClustering, model: sc.Model) -> sc.Update:
+    """`add_points`, with links to the new points in the same step so that old ones stay put."""
+    home = np.append(live.labels, np.full(model.data.n - live.model.data.n, -1)).astype(np.int32)
+    return live._commit(live._strategies().repair(model, home, live._now[0].penalty))
+
+
+def _read(old: Dataset, options: Options) -> tuple[Table, Any, Any]:
+    """The new rows under the old columns, what `Data` needs of them, and their ids."""
+    if (layout := old.layout) is None:
+        raise InputError(
+            "This state does not record how its points were read, so it cannot take more. Write "
+            "its labels with feedback show -o, and give them to feedback start --labels."
+        )
+    table = _under_columns(read_table(options.points, **table_format(options)), old.table)
+    read = points_in(table, layout.used, layout.id_column, options.decimal)
+    if read.ids and old.ids and layout.id_column is not None:
+        for row in np.flatnonzero(locate(read.ids, old.ids) >= 0)[:1].tolist():
+            message = f"the id {read.ids[row]!r} is in the state already. List only new points."
+            raise table.error(row, layout.id_column, message)
+    return read.table, layout.scaled(read.values) if layout.used else len(read.table), read.ids
+
+
+def _under_columns(table: Table, old: Table) -> Table:
+    """Arrange a table's columns as the old ones: by heading or, if there are none, by number."""
+    table = table.with_header() if any(old.header) else table
+    if not len(table):
+        raise InputError(f"{table.path} has a header but no points.")
+    own, wanted = ([name.casefold() for name in each.names] for each in (table, old))
+    if own == wanted:
+        found = list(range(len(own)))
+    elif any(old.header) and (missing := [name for name in wanted if own.count(name) != 1]):
+        raise InputError(
+            f"{table.path} needs one column {missing[0]!r}. "
+            f"Give it the columns of the first file: {listing(old.names)}."
+        )
+    else:  # With no heading, a column of empty cells is not in the table.
+        found = [own.index(name) if name in own else -1 for name in wanted]
+    if unused := [name for column, name in enumerate(table.names) if column not in found]:
+        table = table.with_note(f"did not use the columns {listing(unused)}.")
+    cells = np.where(np.array(found) < 0, "", table.cells[:, found])
+    moved = {table.positions[at]: old.positions[to] for to, at in enumerate(found) if at >= 0}
+    typed = {(moved[at], text): form for (at, text), form in table.typed.items() if at in moved}
+    return replace(table, cells=cells, header=old.header, positions=old.positions, typed=typed)
+
+
+def _read_distances(old: Dataset, options: Options) -> tuple[Table, Any, Any]:
+    """A row for each new id, its distances to all the points, and the ids."""
+    read = read_distances(
+        options.points,
+        symmetrize=options.symmetrize,
+        decimal=options.decimal,
+        **table_format(options),
+    )
+    if read.ids is None or old.ids is None:
+        raise InputError("To add points to distances, both files must name their points.")
+    places = locate(read.ids, old.ids)
+    if not (fresh := np.flatnonzero(places < 0)).size:
+        raise InputError(f"{options.points} names no new point.")
+    places[fresh] = old.data.n + np.arange(len(fresh))
+    listed = not isinstance(read.matrix, np.ndarray)
+    if not listed and len(places) < old.data.n + len(fresh):
+        raise InputError(f"{options.points} lacks some old points. Add them, or list pairs.")
+    rows = np.full((len(fresh), old.data.n + len(fresh)), np.inf)
+    space = sc.Data(read.matrix, "precomputed").space()
+    rows[:, places] = space.between(*np.broadcast_arrays(fresh[:, None], np.arange(len(places))))
+    return read.table.rows(fresh), rows, [read.ids[row] for row in fresh]
+
+
+def _weights(
+    model: sc.Model, old: Dataset, new: Dataset, decimal: str | None
+) -> Iterator[tuple[sc.Constraint, list[float]]]:
+    """Each limit on a column's total, with the new points' values in that column."""
+    for each in model.constraints:
+        limit = each.constraint if isinstance(each, sc.Soft) else each
+        if isinstance(limit, sc.ClusterSize) and limit.weights is not None:
+            numbers = old.table.numbers.items()
+            columns = [at for at, values in numbers if np.array_equal(values, limit.weights)]
+            found = {tuple(new.weights(column, decimal)) for column in columns}
+            if len(found) != 1:
+                raise InputError(f"Cannot tell which column holds the weights of {limit!r}.")
+            yield limit, list(found.pop())
+
+
+def _joined(old: Table, new: Table) -> Table:
+    numbers = {
+        column: np.append(values, new.numbers[column])
+        for column, values in old.numbers.items()
+        if column in new.numbers
+    }
+    cells, lines = np.vstack([old.cells, new.cells]), np.append(old.lines, new.lines)
+    typed = {**old.typed, **new.typed}
+    return replace(old, cells=cells, lines=lines, numbers=numbers, typed=typed)
