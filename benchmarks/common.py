@@ -34,6 +34,19 @@ def load(name: str) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(frame.drop(columns="class"), float), frame["class"].to_numpy()
 
 
+def banking() -> tuple[np.ndarray, np.ndarray]:
+    """The embeddings of Banking77's test questions, at unit length, and their intents."""
+    x = np.load(data_dir() / "embeddings" / "banking77.npy").astype(np.float32)
+    classes = pd.read_csv(data_dir() / "embeddings" / "banking77.csv")["class"].to_numpy()
+    return x / np.linalg.norm(x, axis=1, keepdims=True), classes
+
+
+def towns(country: str, count: int) -> np.ndarray:
+    """The latitude and longitude of some of a country's towns, drawn at random."""
+    x, countries = load("world_cities")
+    return np.random.default_rng(0).permutation(x[countries == country])[:count]
+
+
 def timed(function: Callable[[], T]) -> tuple[T, float]:
     """A call's result and its wall-clock seconds."""
     started = time.perf_counter()
@@ -93,4 +106,8 @@ def warm_up() -> None:
     for objective in sc.MinimizeDiameter(), sc.MaximizeSeparation(), sc.MinimizeInertia(1):
         sc.Model(x[:300], 2).solve(objective)
         sc.Model(x[:60], 4, [links, sc.ClusterSize(14)]).solve(objective, time_limit=1)
+    sc.Model(x[:200, 18:22], 4, [sc.ClusterSize(0, 300, weights=x[:200, 3] // 2)]).solve(
+        time_limit=1
+    )
+    sc.Model(x[:200, 18:20], None, [sc.MaxDiameter(4)]).solve(sc.MinimizeClusters())
     sc.Model(x[:100], None, [sc.MaxDiameter(40)]).solve(sc.MinimizeClusters())

@@ -64,6 +64,8 @@ class Deadline:
 
     at: float
     outer: "Deadline | None" = None
+    #: Whether some work under this deadline was stopped by it, or by a share of it.
+    cut_short: bool = False
 
     @classmethod
     def after(cls, seconds: float | None, outer: "Deadline | None" = None) -> "Deadline":
@@ -112,7 +114,14 @@ def share(fraction: float) -> Iterator[None]:
         with limit(left() * fraction):
             yield
     except OutOfTime:
-        pass
+        note_cut()
+
+
+def note_cut() -> None:
+    """Record, on every deadline in force, that work was cut short."""
+    deadline = _current.get()
+    while deadline is not None:
+        deadline.cut_short, deadline = True, deadline.outer
 
 
 def left() -> float:

@@ -110,6 +110,13 @@ def root(parent: Ints, v: int) -> int:
     return v
 
 
+@leaf
+def draw(state: Ints) -> float:
+    """A random number from 0 up to 1 (Park and Miller). `state[0]` is from 1 to 2**31 - 2."""
+    state[0] = state[0] * 48_271 % 2_147_483_647
+    return state[0] / 2_147_483_647
+
+
 @kernel
 def start_numba() -> None:
     """The first kernel that a process calls takes most of a second. Call this outside a limit."""
@@ -134,8 +141,9 @@ def read_only(array: Ints) -> Ints:
 
 
 def frozen(values: ArrayLike) -> Floats:
-    """A read-only float view: coordinates have this type whether or not they are mapped."""
-    return read_only(np.ascontiguousarray(values, np.float64))
+    """A read-only view in single or double precision, whether or not the values are mapped."""
+    single = getattr(values, "dtype", None) == np.float32
+    return read_only(np.ascontiguousarray(values, np.float32 if single else np.float64))
 
 
 class _PauseWhileCompiling(event.Listener):

@@ -10,23 +10,31 @@ T = TypeVar("T")
 
 
 def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int) -> list[T | None]:
-    """Each job's result, in order; None for a job that the deadline cut off."""
+    """Each job's result, in order; None for a job that the deadline cut off.
+
+    Each worker gets one task with its share of the jobs, so that their data travels to it once.
+    """
     with clock.limit(None) as deadline:
         if n_jobs == 1 or len(jobs) < 2:
-            return [_run(job, deadline) for job in jobs]
-        from joblib import Parallel, delayed
+            return _run(jobs, deadline)[0]
+        from joblib import Parallel, delayed, effective_n_jobs
 
+        count = min(effective_n_jobs(n_jobs), len(jobs))
+        tasks = (delayed(_run)(jobs[first::count], deadline) for first in range(count))
         try:
             # The hot loops release the GIL, and threads need no copy of the data.
-            return Parallel(n_jobs, prefer="threads")(delayed(_run)(job, deadline) for job in jobs)
+            shares = Parallel(n_jobs, prefer="threads", batch_size=1)(tasks)
         finally:
             deadline.at = -math.inf  # after Ctrl-C, stops the threads that are still at work
+        if any(cut for _, cut in shares):
+            clock.note_cut()
+        return [shares[at % count][0][at // count] for at in range(len(jobs))]
 
 
-def _run(job: Callable[[], T], deadline: clock.Deadline) -> T | None:
-    try:
-        with clock.under(deadline):
+def _run(jobs: Sequence[Callable[[], T]], deadline: clock.Deadline) -> tuple[list[T | None], bool]:
+    results: list[T | None] = [None] * len(jobs)
+    with clock.under(deadline), clock.share(1):
+        for at, job in enumerate(jobs):
             clock.check()
-            return job()
-    except clock.OutOfTime:
-        return None
+            results[at] = job()
+    return results, deadline.cut_short

@@ -62,6 +62,7 @@ class Settings:
         """Start the engine. A 2SAT solver that the model is beyond is refused at once."""
         rng = as_generator(self.random_state)
         search = Search(statement.data, statement.counts[1], self.method, rng, self.n_jobs)
+        search.patience = math.inf if self.time_limit is None else self.time_limit
         if self.method.backend != "auto" and not search.solvers.ladder(narrow=True)[0].wide_clauses:
             known = (rule.binary or rule.lazy for rule in statement.all_rules)
             search.solvers.ladder(narrow=search.most <= 2 and all(known))
@@ -95,7 +96,7 @@ class Run:
     ) -> None:
         self.statement = statement = suited(statement, objective)
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
-        self.search = settings.search(statement)
+        self.search, self._ties = settings.search(statement), objective.tie_break(statement.data)
         self.started = clock.stopwatch.now()
         self.deadline = clock.Deadline.after(settings.time_limit)
         check = partial(statement.checked, renumber=objective.symmetric)
@@ -109,8 +110,9 @@ class Run:
     @contextmanager
     def _stage(self, share: float = 1, grace: float = 0) -> Iterator[None]:
         try:
-            with clock.limit((self.deadline.left() + grace) * share):
+            with clock.limit((self.deadline.left() + grace) * share) as deadline:
                 yield
+            self.timed_out |= deadline.cut_short
         except clock.OutOfTime:
             self.timed_out = True
 
@@ -171,7 +173,7 @@ class Run:
         with self._stage():
             if labels is None:
                 labels, refutation = (
-                    (answer := search.ask(statement.query)).labels,
+                    (answer := search.ask(self._priced(statement.query))).labels,
                     answer.refutation,
                 )
             if labels is not None:
@@ -179,13 +181,13 @@ class Run:
         if refutation:
             with self._stage(grace=GRACE):
                 self.conflict = find_conflict(search, statement, refutation)
-                self.timed_out = not self.conflict.minimal
+                self.timed_out |= not self.conflict.minimal
         if soft.labels is None:
             return False
         soft.prove(0)
         if soft.value:
             with self._stage(share=0.8):
-                least_penalty(search, statement.penalty, soft, statement.query + self.extra)
+                least_penalty(search, statement.penalty, soft, self._priced(statement.query))
         best.labels, self._bounded = soft.labels, not soft.value
         with self._stage(grace=GRACE / 2):
             best.value, self._valued = self._evaluate(soft.labels), True
@@ -200,11 +202,14 @@ class Run:
         self.objective.optimise(search, best, self._keeping(soft.labels), epsilon)
         if soft.value and soft.closed() and self.objective.exact:
             best.bound, best.witness, self._bounded = -math.inf, None, True
-            base = self.statement.within(soft.value) + self.extra
+            base = self._priced(self.statement.within(soft.value))
             self.objective.optimise(search, best, base, epsilon)
 
     def _keeping(self, labels: Ints) -> Query:
-        return self.statement.keeping(labels) + self.extra
+        return self._priced(self.statement.keeping(labels))
+
+    def _priced(self, query: Query) -> Query:
+        return replace(query + self.extra, cost=self._ties)
 
     def _evaluate(self, labels: Ints) -> float:
         return self.objective.sign * self.objective.evaluate(self.search.data, labels)

@@ -57,6 +57,7 @@ def _start(options: Options, state: Path) -> Exit:
             job.model,
             labels,
             objective,
+            keep_count=job.objective is None or None,
             time_limit=job.effort["time_limit"],
             random_state=options.seed,
         )

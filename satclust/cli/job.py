@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import satclust as sc
+from satclust import catalog
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_flags
 from satclust.cli.dataset import Dataset, read_dataset, table_format
@@ -42,7 +43,7 @@ class Job:
         constraints = [*from_flags(options, dataset), *spec.constraints(dataset)]
         model = sc.Model(dataset.data, options.clusters, constraints)
         names = MINIMIZE.get(options.minimize or ""), MAXIMIZE.get(options.maximize or "")
-        objectives = [getattr(sc, name)() for name in names if name]
+        objectives = [catalog.by_default(name) for name in names if name]
         objectives += spec.objectives(dataset)
         if len(objectives) > 1:
             raise InputError("Give one objective: --minimize, --maximize or the one in --spec.")

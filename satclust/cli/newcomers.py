@@ -33,18 +33,11 @@ def add_points(session: Session, options: Options) -> sc.Update:
     links = [
         each for rule in session.current_rules for each in from_column(both, *rule, old.data.n)
     ]
-    constraints = [each.extended(data, weights) for each in live.model.constraints]
-    update = _place(live, sc.Model(data, live.model.n_clusters, [*constraints, *links]))
+    update = live.add_points(rows, ids, weights, constraints=links)
     if update.accepted:
         session.table = both.table
         session.sources.append(options.points)
     return update
-
-
-def _place(live: sc.IncrementalClustering, model: sc.Model) -> sc.Update:
-    """`add_points`, with links to the new points in the same step so that old ones stay put."""
-    home = np.append(live.labels, np.full(model.data.n - live.model.data.n, -1)).astype(np.int32)
-    return live._commit(live._strategies().repair(model, home, live._now[0].penalty))
 
 
 def _read(old: Dataset, options: Options) -> tuple[Table, Any, Any]:

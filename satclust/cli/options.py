@@ -11,15 +11,9 @@ from typing import Any
 import click
 from click import option
 
-MINIMIZE = {
-    "diameter": "MinimizeDiameter",
-    "inertia": "MinimizeInertia",
-    "clusters": "MinimizeClusters",
-    "ratio": "MinimizeRatio",
-    "diameter-sum": "MinimizeDiameterSum",
-    "diameter-difference": "MinimizeDiameterDifference",
-}
-MAXIMIZE = {"separation": "MaximizeSeparation"}
+from satclust.catalog import objective_names
+
+MINIMIZE, MAXIMIZE = objective_names("Minimize"), objective_names("Maximize")
 _LIMITS = ("min_size", "max_size", "size_column", "max_diameter", "min_separation")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 import inspect
-import re
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import satclust as sc
+from satclust import catalog
 from satclust.cli.dataset import Dataset
-from satclust.cli.options import MAXIMIZE, MINIMIZE, Options
+from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.text import read_text
 
-CONSTRAINTS = (
-    *("MustLink", "CannotLink", "InCluster", "NotInCluster"),
-    *("MaxDiameter", "MinSeparation", "TwoDiameter", "ClusterSize"),
-)
-OBJECTIVES = (*MINIMIZE.values(), *MAXIMIZE.values())
+_COLUMN_KEYS = ("weights", "classes")
 Entry = dict[str, Any]
 
 
@@ -54,15 +50,16 @@ class Spec:
 
     @property
     def columns(self) -> list[str]:
-        """The columns that hold weights."""
-        return [str(entry["weights"]) for _, entry in self.entries if "weights" in entry]
+        """The columns that hold something other than coordinates."""
+        entries = [entry for _, entry in self.entries + self.goals]
+        return [str(entry[key]) for entry in entries for key in _COLUMN_KEYS if key in entry]
 
     def constraints(self, dataset: Dataset) -> Iterator[sc.Constraint]:
         """A constraint for each ``[[constraint]]``, which is soft if it has a weight."""
         for place, entry in self.entries:
             with _at(place):
                 hard = {key: value for key, value in entry.items() if key != "weight"}
-                constraint = self._build(hard, CONSTRAINTS, dataset)
+                constraint = self._build(hard, sc.Constraint, dataset)
                 constraint.check(dataset.data, dataset.data.n)
                 yield sc.Soft(constraint, entry["weight"]) if "weight" in entry else constraint
 
@@ -70,14 +67,14 @@ class Spec:
         """An objective for each ``[objective]``."""
         for place, goal in self.goals:
             with _at(place):
-                yield self._build(goal, OBJECTIVES, dataset)
+                yield self._build(goal, sc.Objective, dataset)
 
-    def _build(self, entry: Entry, kinds: Collection[str], dataset: Dataset) -> Any:
-        spelling = re.sub(r"[\W_]", "", str(entry.get("type"))).lower()
-        name = next((kind for kind in kinds if kind.lower() == spelling), None)
-        if name is None:
-            raise InputError(f"type is {entry.get('type')!r}. Use one of: {', '.join(kinds)}.")
-        kind = getattr(sc, name)
+    def _build(self, entry: Entry, base: type, dataset: Dataset) -> Any:
+        kind = catalog.find(str(entry.get("type")), base)
+        if kind is None or kind is sc.Soft:
+            kinds = ", ".join(name for name in catalog.names(base) if name != "Soft")
+            raise InputError(f"type is {entry.get('type')!r}. Use one of: {kinds}.")
+        name = kind.__name__
         known = inspect.signature(kind).parameters
         for key in sorted(entry.keys() - {"type", *known}):
             raise InputError(f"{name} has no {key!r}. It takes: {', '.join(known) or 'nothing'}.")
@@ -96,6 +93,11 @@ class Spec:
                 if len(listed) < 2:
                     raise InputError("points takes a list of two points or more.")
                 return [dataset.point(name, self.options.index_base, key) for name in listed]
+            case "must" | "cannot":
+                return [self._value("points", pair, dataset) for pair in listed]
+            case "classes":
+                cells = dataset.table.cells[:, dataset.table.column(str(value), key)]
+                return [cell or None for cell in cells.tolist()]
             case "weights":
                 return dataset.weights(dataset.table.column(str(value), key), self.options.decimal)
             case "dims":

@@ -14,7 +14,7 @@ from satclust.constraints.base import (
     require_cluster,
 )
 from satclust.constraints.encoder import Encoder
-from satclust.data.inputs import as_typed, plain, precision_of
+from satclust.data.inputs import as_weights, plain
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.native import Floats, Ints
@@ -45,7 +45,7 @@ class ClusterSize(Constraint):
         index = getattr(self.weights, "index", None)  # of a pandas Series
         object.__setattr__(self, "_index", index if isinstance(index, Iterable) else None)
         if self.weights is not None:
-            object.__setattr__(self, "weights", _checked(self.weights))
+            object.__setattr__(self, "weights", as_weights(self.weights, "ClusterSize"))
         object.__setattr__(self, "symmetric", self.cluster is None)
 
     def __repr__(self) -> str:
@@ -77,7 +77,7 @@ class ClusterSize(Constraint):
             weights = weights.get(self)
         if weights is None:
             raise InputError(f"{self!r} needs the weights of the new points")
-        return replace(self, weights=(*self.weights, *_checked(weights)))
+        return replace(self, weights=(*self.weights, *as_weights(weights, "ClusterSize")))
 
     def describe(self, data: Data) -> str:
         limits = {"at least": self.at_least, "at most": self.at_most}
@@ -86,17 +86,3 @@ class ClusterSize(Constraint):
         if self.weights is None:
             return f"{which} must hold {amount} points"
         return f"{which} must weigh {amount}"
-
-
-def _checked(weights: Sequence[float]) -> tuple[float, ...]:
-    try:
-        array = np.asarray(weights, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"the weights of ClusterSize must be a number for each point: {error}"
-        ) from None
-    if array.ndim != 1:
-        raise InputError(f"ClusterSize takes one weight per point, not shape {array.shape}")
-    for row in np.flatnonzero(~(array >= 0) | np.isinf(array))[:1]:
-        raise InputError(f"the weight in row {row} is {array[row]}; it must be finite, 0 or more")
-    return tuple((as_typed(array) if precision_of(weights) else array).tolist())

@@ -79,7 +79,7 @@ class Cost(ABC):
         return None
 
     def first_prices(
-        self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, tries: int
+        self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> Prices | None:
-        """Prices to start from, the best of some `tries`. `pins` is known pairs (row, colour)."""
+        """Prices to begin with, for the work of some `starts`. `pins` is pairs (row, colour)."""
         return None

@@ -2,69 +2,127 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from satclust.costs.base import Cost, Prices
 from satclust.data import centres as vectors
+from satclust.data.kmeans import search_centres, seed_centres
 from satclust.data.points import Data
 from satclust.graph.groups import Groups
 from satclust.native import Floats, Ints, frozen, ints
 
 
-@dataclass(frozen=True)
 class Inertia(Cost):
-    """The sum of squared distances to the cluster means, in the data's embedding."""
+    """The sum of squared distances to the cluster means, each times the weight of its row.
 
-    data: Data
+    It measures in the data's embedding or, if `exact`, in the sparse vectors that it stands for.
+    """
+
+    def __init__(self, data: Data, weights: Floats | None = None, exact: bool = False) -> None:
+        self.data, self.weights = data, weights
+        self.exact = exact and vectors.is_sparse(data.coordinates)
+        self._merged: tuple[Groups, Any, Floats] | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Inertia) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        return id(self.data), id(self.weights), self.exact
+
+    @property
+    def x(self) -> Any:
+        return self.data.space().vectors if self.exact else self.data.embedding
+
+    def by_row(self) -> Floats:
+        return np.ones(self.data.n, np.int32) if self.weights is None else self.weights
+
+    def merged(self, groups: Groups) -> tuple[Any, Floats]:
+        """Each group's mean, and its weight."""
+        x, known = self.x, self._merged
+        if groups.n == self.data.n:
+            return x, groups.sizes if self.weights is None else self.weights
+        if known is None or known[0] is not groups:
+            if self.exact:
+                means = vectors.sparse_means(x, self.by_row(), groups.of, groups.n)
+            else:
+                means, several = x[groups.first], ints(np.flatnonzero(groups.sizes > 1))
+                rows, place = groups.rows(several), np.arange(len(several), dtype=np.int32)
+                arrays = (
+                    frozen(x[rows]),
+                    self.by_row()[rows],
+                    np.repeat(place, groups.sizes[several]),
+                )
+                means[several] = vectors.centroids(*arrays, means[several].astype(float))[0]
+                means = frozen(means)
+            totals = groups.sizes if self.weights is None else groups.total(self.weights)
+            self._merged = known = groups, means, totals
+        return known[1:]
 
     def value(self, labels: Ints) -> float:
-        ones, k = np.ones(self.data.n, np.int32), int(labels.max()) + 1
-        return max(vectors.fit_centres(self.data.embedding, ones, ints(labels), k)[1], 0.0)
+        k = int(labels.max()) + 1
+        return max(vectors.fit_centres(self.x, self.by_row(), ints(labels), k)[1], 0.0)
 
     def prices(self, groups: Groups, k: int, colours: Ints) -> CentrePrices:
-        x = self.data.embedding
-        return CentrePrices(
-            x, groups, *vectors.fit_centres(groups.means(x), groups.sizes, colours, k)
-        )
+        return CentrePrices(self, groups, *vectors.fit_centres(*self.merged(groups), colours, k))
 
     def first_prices(
-        self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, tries: int
+        self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> CentrePrices:
-        x = self.data.embedding
-        return CentrePrices(x, groups, vectors.seed_centres(x, k, pins, rng, tries))
+        centres = seed_centres(self.data.embedding, self.by_row(), k, pins, rng, starts)
+        return self._for_centres(groups, centres)
+
+    def _for_centres(self, groups: Groups, centres: Floats) -> CentrePrices:
+        """Prices from centres in the embedding."""
+        if not self.exact:
+            return CentrePrices(self, groups, centres)
+        colours = vectors.nearest(frozen(self.data.embedding[groups.first]), centres)
+        return self.prices(groups, len(centres), colours)
+
+    def searched(
+        self, groups: Groups, colours: Ints, rng: np.random.Generator, starts: float
+    ) -> Ints:
+        """Better colours, with no regard for any rule, for the work of some `starts` of k-means."""
+        rough = Inertia(self.data, self.weights) if self.exact else self
+        centres = rough.prices(groups, int(colours.max()) + 1, colours).centres
+        centres = search_centres(*rough.merged(groups), centres, rng, starts)
+        return self._for_centres(groups, centres).cheapest
 
 
 class CentrePrices(Prices):
-    """A group pays its size times the squared distance from its mean to the centre."""
+    """A group pays its weight times the squared distance from its mean to the centre."""
 
-    def __init__(self, x: Floats, groups: Groups, centres: Floats, value: float = np.inf) -> None:
-        self.x, self.groups, self.centres, self.value = x, groups, centres, value
-        self.means, self.k = groups.means(x), len(centres)
+    def __init__(
+        self, cost: Inertia, groups: Groups, centres: Floats, value: float = np.inf
+    ) -> None:
+        self.cost, self.groups, self.centres, self.value = cost, groups, centres, value
+        (self.means, self.weights), self.k = cost.merged(groups), len(centres)
 
     def table(self, nodes: Ints) -> Floats:
-        return vectors.cost_table(self.means, self.groups.sizes, nodes, self.centres)
+        return vectors.cost_table(self.means, self.weights, nodes, self.centres)
 
     def refit(self, colours: Ints) -> CentrePrices:
-        fitted = vectors.centroids(self.means, self.groups.sizes, colours, self.centres)
-        return CentrePrices(self.x, self.groups, *fitted)
+        fitted = vectors.centroids(self.means, self.weights, colours, self.centres)
+        return CentrePrices(self.cost, self.groups, *fitted)
 
     def regrouped(self, groups: Groups) -> CentrePrices:
-        return CentrePrices(self.x, groups, self.centres)
+        return CentrePrices(self.cost, groups, self.centres)
 
     @cached_property
     def cheapest(self) -> Ints:
         return vectors.nearest(self.means, self.centres)
 
     def remoteness(self, nodes: Ints | None = None) -> Floats:
-        means = self.means if nodes is None else frozen(self.means[nodes])
-        return vectors.remoteness(means, self.centres)
+        means = self.means if nodes is None else self.means[nodes]
+        return vectors.remoteness(means if self.cost.exact else frozen(means), self.centres)
 
     def exact_table(self, nodes: Ints, colours: Ints) -> Floats:
         """Hartigan's costs."""
-        sizes = self.groups.sizes
-        held = np.bincount(colours, sizes, self.k)
-        change = np.where(colours[nodes, None] == np.arange(self.k), -1, 1) * sizes[nodes, None]
-        return self.table(nodes) * held / np.maximum(held + change, 1)
+        held, own = np.bincount(colours, self.weights, self.k), self.weights[nodes, None]
+        after = held + np.where(colours[nodes, None] == np.arange(self.k), -own, own)
+        return self.table(nodes) * held / np.where(after > 1e-9 * held, after, np.inf)

@@ -32,12 +32,16 @@ class Moves(Cost):
         return np.bincount(cells[(home >= 0) & (home < k)], minlength=len(nodes) * k).reshape(-1, k)
 
     def first_prices(
-        self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, tries: int
+        self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> Prices:
         x, housed = self.data.embedding, (self.home >= 0) & (self.home < k)
-        seeds = Inertia(self.data).first_prices(groups, k, pins, rng, 1).centres
+        ties = Inertia(self.data)
+        if len(np.unique(self.home[housed])) < k:
+            seeds = ties.first_prices(groups, k, pins, rng, 0).centres
+        else:
+            seeds = np.repeat(x[:1].astype(float), k, axis=0)
         centres = centroids(x, ints(housed), ints(self.home * housed), seeds)[0]
-        return HomePrices(self, CentrePrices(x, groups, centres))
+        return HomePrices(self, CentrePrices(ties, groups, centres))
 
 
 class HomePrices(Prices):

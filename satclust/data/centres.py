@@ -1,22 +1,72 @@
-"""Centres of points: the nearest to each row, the means of clusters, and where to start."""
+"""Distances from points to centres, and the means of clusters.
+
+The points are an array in single or double precision, or a sparse matrix. With few columns,
+compiled loops are quickest. With many, matrix products are, a block of rows at a time.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from satclust import clock
-from satclust.native import Floats, Ints, frozen, inlined, ints, kernel, stopped
+from satclust.native import Floats, Ints, inlined, ints, kernel, stopped
 
-_PLUS_PLUS = 128  # the most centres that k-means++ seeds; it costs their square
-_SAMPLE = 4_000  # points, at least, on which centres are seeded
+WIDE = 24  # columns from which matrix products are used
+_BLOCK = 2_000_000  # numbers in a block of rows, or of their distances
 
 
-def nearest(x: Floats, centres: Floats) -> Ints:
+def is_sparse(x: Any) -> bool:
+    return hasattr(x, "tocsr")
+
+
+def dense_rows(x: Any, rows: Ints) -> Floats:
+    """Some rows, in double precision."""
+    return np.asarray(x[rows].toarray() if is_sparse(x) else x[rows], float)
+
+
+def squared_lengths(x: Any) -> Floats:
+    return x.multiply(x).sum(axis=1) if is_sparse(x) else np.einsum("ij,ij->i", x, x)
+
+
+def _by_products(x: Any) -> bool:
+    return is_sparse(x) or x.shape[1] >= WIDE
+
+
+def _blocks(x: Any, rows: Ints | None, centres: Floats) -> Iterator[tuple[slice, Any, Floats]]:
+    """Blocks of rows, each with its squared distances to the centres less those to their middle."""
+    middle = np.zeros(x.shape[1]) if is_sparse(x) else centres.mean(axis=0).astype(x.dtype)
+    shifted = centres - middle  # products around the middle lose nothing to an offset
+    columns, lengths = (-2 * shifted.T).astype(x.dtype, order="C"), squared_lengths(shifted)
+    step = max(_BLOCK // max(len(centres), 1 if is_sparse(x) else x.shape[1]), 1)
+    for first in range(0, x.shape[0] if rows is None else len(rows), step):
+        clock.check()
+        part = slice(first, first + step)
+        block = x[part] if rows is None else x[rows[part]]
+        block = block if is_sparse(x) else block - middle
+        products = block @ columns
+        products += lengths.astype(x.dtype)
+        yield part, block, products
+
+
+def nearest(x: Any, centres: Floats) -> Ints:
     """Each row's nearest centre."""
-    return _assign(x, centres, np.empty(len(x), np.int32), np.empty(0))[0]
+    colours = np.empty(x.shape[0], np.int32)
+    if not _by_products(x):
+        return _assign(x, centres, colours, np.empty(0))[0]
+    for part, _, products in _blocks(x, None, centres):
+        colours[part] = products.argmin(axis=1)
+    return colours
 
 
-def remoteness(x: Floats, centres: Floats) -> Floats:
+def remoteness(x: Any, centres: Floats) -> Floats:
     """Each row's squared distance to the nearest centre."""
-    return _assign(x, centres, ints([]), np.empty(len(x)))[1]
+    squares = np.empty(x.shape[0])
+    if not _by_products(x):
+        return _assign(x, centres, ints([]), squares)[1]
+    for part, block, products in _blocks(x, None, centres):
+        squares[part] = np.maximum(products.min(axis=1) + squared_lengths(block), 0)
+    return squares
 
 
 def _assign(x: Floats, centres: Floats, colours: Ints, squares: Floats) -> tuple[Ints, Floats]:
@@ -24,35 +74,65 @@ def _assign(x: Floats, centres: Floats, colours: Ints, squares: Floats) -> tuple
     return colours, squares
 
 
-def centroids(x: Floats, sizes: Ints, colours: Ints, old: Floats) -> tuple[Floats, float]:
+def cost_table(x: Any, weights: Floats, rows: Ints, centres: Floats) -> Floats:
+    """The squared distance from each of `rows` to each centre, times the row's weight."""
+    cost = np.empty((len(rows), len(centres)))
+    if not _by_products(x):
+        arrays = (x, weights, ints(rows), centres.T.copy(), cost)
+        clock.spread(_costs, *arrays, work=len(rows) * centres.size)
+        return cost
+    for part, block, products in _blocks(x, rows, centres):
+        products += squared_lengths(block)[:, None]
+        np.multiply(
+            np.maximum(products, 0, out=products), weights[rows[part], None], out=cost[part]
+        )
+    return cost
+
+
+def table_maker(x: Floats, weights: Floats) -> Callable[[Floats], Floats]:
+    """`cost_table` on all rows, transposed, for asking about a few centres at a time."""
+    if not _by_products(x):
+        return lambda centres: cost_table(x, weights, np.arange(len(x)), centres).T
+    middle = x.mean(axis=0)
+    lengths = squared_lengths(shifted := x - middle)
+
+    def table(centres: Floats) -> Floats:
+        near = (centres - middle).astype(x.dtype)
+        squares = (-2 * near) @ shifted.T + lengths + squared_lengths(near)[:, None]
+        return np.maximum(squares, 0) * weights
+
+    return table
+
+
+def centroids(x: Any, weights: Floats, colours: Ints, old: Floats) -> tuple[Floats, float]:
     """The mean of each colour, and the weighted sum of squares around those means.
 
     Sums are taken from the `old` centres, which keeps them accurate. An empty colour stays put.
     """
-    shifts, counts = np.zeros_like(old), np.zeros(len(old))
-    squares = clock.run(_moments, x, sizes, colours, old, shifts, counts, work=x.size)
-    shifts /= np.maximum(counts, 1)[:, None]
-    return old + shifts, squares - float(counts @ (shifts**2).sum(axis=1))
+    if is_sparse(x):
+        totals: Floats = np.bincount(colours, weights, len(old))
+        means = np.where(
+            totals[:, None] > 0, sparse_means(x, weights, colours, len(old)).toarray(), old
+        )
+        return means, float(weights @ squared_lengths(x) - totals @ squared_lengths(means))
+    shifts, totals = np.zeros_like(old), np.zeros(len(old))
+    squares = clock.run(_moments, x, weights, colours, old, shifts, totals, work=x.size)
+    shifts /= np.where(totals > 0, totals, 1)[:, None]
+    return old + shifts, squares - float(totals @ squared_lengths(shifts))
 
 
-def fit_centres(x: Floats, sizes: Ints, colours: Ints, k: int) -> tuple[Floats, float]:
-    """`centroids` with no centres to start from. A first pass finds some to sum around."""
-    rough = centroids(x, sizes, colours, x[np.zeros(k, int)])[0]
-    return centroids(x, sizes, colours, rough)
+def sparse_means(x: Any, weights: Floats, colours: Ints, k: int) -> Any:
+    """The mean of each colour's rows of a sparse matrix, as another."""
+    totals = np.bincount(colours, weights, k)
+    shares = weights / np.where(totals > 0, totals, 1)[colours]
+    return type(x)((shares, (colours, np.arange(len(colours)))), shape=(k, len(colours))) @ x
 
 
-def seed_centres(x: Floats, k: int, pins: Ints, rng: np.random.Generator, tries: int) -> Floats:
-    """k-means on a sample, best of a few tries. A colour with pinned rows starts among them."""
-    sample, weights = _summarise(x, max(_SAMPLE, 20 * k), rng)
-    if k > _PLUS_PLUS:
-        colours = halve(sample, weights * rng.uniform(0.5, 1.5, len(sample)), min(k, len(sample)))
-        return centroids(sample, weights, colours, sample[np.zeros(k, int)])[0]
-    known = {c: x[pins[pins[:, 1] == c, 0]].mean(axis=0) for c in np.unique(pins[:, 1]) if c < k}
-    runs = [
-        _lloyd(sample, weights, _plus_plus(sample, weights, k, known, rng))
-        for _ in range(tries if k <= 32 else 1)
-    ]
-    return min(runs, key=lambda run: run[1])[0]
+def fit_centres(x: Any, weights: Floats, colours: Ints, k: int) -> tuple[Floats, float]:
+    """`centroids` with no centres to start from: sums are taken from a member of each colour."""
+    member = ints(np.zeros(k))
+    member[colours] = np.arange(len(colours), dtype=np.int32)
+    return centroids(x, weights, colours, dense_rows(x, member))
 
 
 def halve(x: Floats, weights: Floats, count: int) -> Ints:
@@ -74,53 +154,6 @@ def halve(x: Floats, weights: Floats, count: int) -> Ints:
     return colours
 
 
-def _summarise(x: Floats, size: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """About `size` weighted rows. Far ones are favoured, since a few outliers can need a centre."""
-    if len(x) <= size:
-        return x, np.ones(len(x), np.int32)
-    odds = remoteness(x, x[:: len(x) // size].mean(axis=0, keepdims=True))
-    odds *= size / 2 / (odds.sum() or 1)
-    odds += size / 2 / len(x)
-    rows = np.flatnonzero(rng.random(len(x), np.float32) < odds)
-    return frozen(x[rows]), ints(np.maximum(np.round(1 / odds[rows]), 1))
-
-
-def _plus_plus(
-    x: Floats, weights: Ints, k: int, known: dict[int, Floats], rng: np.random.Generator
-) -> Floats:
-    """Greedy k-means++. Importing scikit-learn's would take longer than most solves do."""
-    centres, costs = np.empty((k, x.shape[1])), np.full(len(x), np.inf)
-    for colour in sorted(range(k), key=lambda colour: colour not in known):
-        if colour in known:
-            candidates = known[colour][None]
-        else:
-            odds = (costs if 0 < costs.sum() < np.inf else weights).cumsum()
-            draws = rng.random(1 if np.isinf(costs[0]) else 2 + int(np.log(k))) * odds[-1]
-            candidates = x[np.minimum(np.searchsorted(odds, draws), len(x) - 1)]
-        options = np.minimum(costs[:, None], cost_table(x, weights, np.arange(len(x)), candidates))
-        best = options.sum(axis=0).argmin()
-        centres[colour], costs = candidates[best], options[:, best]
-    return centres
-
-
-def _lloyd(x: Floats, weights: Ints, centres: Floats) -> tuple[Floats, float]:
-    inertia = np.inf
-    for _ in range(30):
-        before = inertia
-        centres, inertia = centroids(x, weights, nearest(x, centres), centres)
-        if inertia >= before * (1 - 1e-3):
-            break
-    return centres, inertia
-
-
-def cost_table(x: Floats, weights: Ints, rows: Ints, centres: Floats) -> Floats:
-    """The squared distance from each of `rows` to each centre, times the row's weight."""
-    cost = np.empty((len(rows), len(centres)))
-    arrays = (x, weights, ints(rows), centres.T.copy(), cost)
-    clock.spread(_costs, *arrays, work=len(rows) * centres.size)
-    return cost
-
-
 @inlined
 def _squares(x: Floats, row: int, columns: Floats, out: Floats) -> None:
     for c in range(len(out)):
@@ -134,7 +167,7 @@ def _squares(x: Floats, row: int, columns: Floats, out: Floats) -> None:
 @kernel
 def _costs(
     x: Floats,
-    sizes: Ints,
+    sizes: Floats,
     rows: Ints,
     columns: Floats,
     out: Floats,
@@ -171,10 +204,12 @@ def _nearest(
 
 @kernel
 def _moments(
-    x: Floats, sizes: Ints, colours: Ints, old: Floats, sums: Floats, counts: Floats, stop: Ints
+    x: Floats, sizes: Floats, colours: Ints, old: Floats, sums: Floats, counts: Floats, stop: Ints
 ) -> float:
     squares = 0.0
     for i in range(len(x)):
+        if stopped(stop):
+            break
         c, size = colours[i], sizes[i]
         counts[c] += size
         for d in range(x.shape[1]):

@@ -13,6 +13,7 @@ from satclust.native import Floats, frozen
 
 MAX_DENSE = 50_000
 _SMALLEST, _LARGEST = 1e-150, 1e150  # squares of anything beyond these are lost
+_LARGE = 500_000  # numbers from which single precision is kept, to halve memory and time
 _EXACT = 2**53  # floats hold every whole number up to here
 
 
@@ -43,6 +44,10 @@ def as_generator(random_state: Any) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         random_state = (random_state or np.random).randint(2**31 - 1)
     try:
+        if is_whole(random_state):
+            # Data is often made by default_rng with the same seed. On that same stream, a sample
+            # would be drawn by the very numbers that chose each point's class.
+            random_state = np.random.SeedSequence(random_state, spawn_key=(0x5A7C,))
         return np.random.default_rng(random_state)
     except (TypeError, ValueError):
         raise InputError(f"random_state must be a seed from 0, not {random_state!r}") from None
@@ -119,6 +124,21 @@ def as_typed(values: Floats) -> Floats:
     return decimals
 
 
+def as_weights(weights: Any, owner: str) -> tuple[float, ...]:
+    """A finite number from 0 upwards for each point."""
+    try:
+        array = np.asarray(weights, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the weights of {owner} must be a number for each point: {error}"
+        ) from None
+    if array.ndim != 1:
+        raise InputError(f"{owner} takes one weight per point, not shape {array.shape}")
+    for row in np.flatnonzero(~(array >= 0) | np.isinf(array))[:1]:
+        raise InputError(f"the weight in row {row} is {array[row]}; it must be finite, 0 or more")
+    return tuple((as_typed(array) if precision_of(weights) else array).tolist())
+
+
 def as_coordinates(
     data: Any, columns: Sequence[Hashable] | None, origin: Sequence[int] | None = None
 ) -> tuple[Floats, tuple[int, ...]]:
@@ -128,12 +148,12 @@ def as_coordinates(
     nanoseconds. Those are measured from one of their own.
     """
     if hasattr(data, "tocsr"):
-        raise InputError("sparse data needs metric='precomputed'; for coordinates use .toarray()")
-    x = as_numbers(data, columns)
+        return _sparse_coordinates(data), ()
+    x = data if _stays_single(data) else as_numbers(data, columns)
     x = x[:, None] if x.ndim == 1 else x
     if x.ndim != 2 or not x.size:
         raise InputError(f"the data must have a row per point and a column, not shape {x.shape}")
-    largest = max(-x.min(), x.max())
+    largest = float(max(-x.min(), x.max()))
     if not largest < _LARGEST:
         row, column = np.argwhere(~(np.abs(x) < _LARGEST))[0].tolist()
         shown = "NaN" if np.isnan(x[row, column]) else x[row, column]
@@ -144,8 +164,8 @@ def as_coordinates(
     if origin is None and 0 < largest < _SMALLEST:
         raise InputError(f"every coordinate is below {_SMALLEST}, too small to square; scale them")
     # A copy keeps the model safe from later edits. A mapped file may not fit, and stays in place.
-    x = x if isinstance(data, np.memmap) and data.dtype == float else np.array(x, order="C")
-    if precision_of(data):
+    x = x if isinstance(data, np.memmap) and data.dtype == x.dtype else np.array(x, order="C")
+    if precision_of(data) and x.dtype == float:
         for values in x.T:
             values[:] = as_typed(values)
     found = list(origin or [0] * x.shape[1])
@@ -156,6 +176,33 @@ def as_coordinates(
         if found[at] or (origin is not None and x.flags.writeable):
             x[:, at] = _measured_from(found[at], given, columns[at] if columns else at)
     return frozen(x), tuple(found)
+
+
+def _stays_single(data: Any) -> bool:
+    """Whether the data is a large table of computed single-precision values, like embeddings."""
+    if type(data) not in (np.ndarray, np.memmap) or data.dtype != np.float32 or data.ndim != 2:
+        return False
+    if data.size < _LARGE:
+        return False
+    sample = data[:: 1 + len(data) // 64].astype(float)
+    typed = any(not np.array_equal(as_typed(column), column) for column in sample.T)
+    return not typed and 1e-9 < np.abs(sample).max() < 1e9  # squares must fit too
+
+
+def _sparse_coordinates(data: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    x = csr_array(data, dtype=float, copy=True)
+    x.sum_duplicates()
+    if x.ndim != 2 or not x.shape[1]:
+        raise InputError(f"the data must have a row per point and a column, not shape {x.shape}")
+    for at in np.flatnonzero(~(np.abs(x.data) < _LARGEST))[:1]:
+        row, shown = np.searchsorted(x.indptr, at, side="right") - 1, x.data[at]
+        raise InputError(
+            f"row {row}, column {x.indices[at]} is {'NaN' if np.isnan(shown) else shown}; "
+            f"coordinates must be finite numbers below {_LARGEST}"
+        )
+    return x
 
 
 def _column(data: Any, at: int) -> np.ndarray:

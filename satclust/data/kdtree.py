@@ -30,19 +30,19 @@ def norm(x: Floats, i: int, y: Floats, j: int, p: int) -> float:
     total = 0.0
     if p == EUCLIDEAN:
         for d in range(x.shape[1]):
-            total += (x[i, d] - y[j, d]) ** 2
+            total += (np.float64(x[i, d]) - y[j, d]) ** 2
         if total > _UNDERFLOW:
             return np.sqrt(total)
         total = 0.0
         for d in range(x.shape[1]):
-            total += ((x[i, d] - y[j, d]) * _MAGNIFIED) ** 2
+            total += ((np.float64(x[i, d]) - y[j, d]) * _MAGNIFIED) ** 2
         return np.sqrt(total) / _MAGNIFIED
     if p == CITYBLOCK:
         for d in range(x.shape[1]):
-            total += abs(x[i, d] - y[j, d])
+            total += abs(np.float64(x[i, d]) - y[j, d])
         return total
     for d in range(x.shape[1]):
-        total = max(total, abs(x[i, d] - y[j, d]))
+        total = max(total, abs(np.float64(x[i, d]) - y[j, d]))
     return total
 
 
@@ -60,7 +60,7 @@ def build(coordinates: Floats) -> KDTree:
     n, width = coordinates.shape
     nodes = 2 << max(n // _LEAF, 1).bit_length() - 1
     tree = KDTree(
-        coordinates.copy(),
+        coordinates.astype(float),
         np.arange(n, dtype=np.int32),
         np.zeros((nodes, 2), np.int32),
         np.full((nodes, width), np.inf),

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
+from satclust.data.centres import is_sparse, squared_lengths
 from satclust.data.inputs import plain
 from satclust.data.kdtree import CHEBYSHEV, CITYBLOCK, EUCLIDEAN
 from satclust.data.norms import NormSpace, Scale
 from satclust.data.space import Space
+from satclust.data.sparse_vectors import SparseVectorSpace
 from satclust.errors import InputError
-from satclust.native import Floats, Ints, ints
+from satclust.native import Floats, Ints, frozen, ints
 
 Metric = str | Callable[[Floats, Floats], float]
 
@@ -56,6 +58,15 @@ def canonical(metric: Metric) -> Metric:
 
 def make_space(x: Floats, metric: Metric, fitted: int) -> Space:
     """Measure the rows of `x`. A metric that is fitted to data sees the first `fitted` rows."""
+    if is_sparse(x):
+        if metric not in ("euclidean", "sqeuclidean", "cosine"):
+            raise InputError(
+                f"sparse coordinates take metric 'euclidean', 'sqeuclidean' or 'cosine', "
+                f"not {metric!r}; sparse distances take 'precomputed'"
+            )
+        return SparseVectorSpace(_directions(x) if metric == "cosine" else x, _NORMS[metric][2])
+    if metric not in ("euclidean", "sqeuclidean", "cosine", "cityblock", "chebyshev"):
+        x = frozen(x.astype(float, copy=False))
     if metric in _FITTED:
         return NormSpace(_FITTED[metric](x, fitted), EUCLIDEAN, Scale())
     if metric in _NORMS:
@@ -92,12 +103,19 @@ def _whiten(x: Floats, fitted: int) -> Floats:
     return z @ (vectors / np.sqrt(np.where(values > 1e-12, values, np.inf)))
 
 
-def _directions(x: Floats) -> Floats:
-    largest = np.maximum(x.max(axis=1), -x.min(axis=1))
+def _directions(x: Any) -> Any:
+    if x.dtype == np.float32 and np.allclose(squared_lengths(x), 1, rtol=0, atol=1e-6):
+        return x  # embeddings often come as unit vectors, and may be too large to copy
+    largest = (
+        abs(x).max(axis=1).toarray().ravel()
+        if is_sparse(x)
+        else np.maximum(x.max(axis=1), -x.min(axis=1))
+    )
     if not largest.all():
         raise InputError(f"row {largest.argmin()} is all zeros, so it has no cosine distance")
     x = x / largest[:, None]  # safe to square
-    return np.divide(x, np.sqrt(np.einsum("ij,ij->i", x, x))[:, None], out=x)
+    lengths = np.sqrt(squared_lengths(x))[:, None]
+    return (x / lengths).tocsr() if is_sparse(x) else np.divide(x, lengths, out=x)
 
 
 def _centred_directions(x: Floats) -> Floats:

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from satclust import clock
 from satclust.data import kdtree
+from satclust.data.centres import WIDE, squared_lengths
 from satclust.data.kdtree import norm
 from satclust.data.space import Space
 from satclust.data.tolerance import margin
 from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, stopped
 
 _SCOUTS = 64
+_CROWDED = 500  # pairs left for each point, from which a scan is split in two
+_TILE = 2_048  # rows on each side of one matrix product
+_MANY_PAIRS = 100_000
 _BATCH = 200_000  # members whose coordinates are gathered at a time
 _UNPRUNED = 1_000_000  # steps of a scan that cost less than setting up the pruning
 
@@ -28,7 +33,7 @@ class Scale(NamedTuple):
 class NormSpace(Space):
     """Coordinates under a norm `p`, shown through a `Scale`.
 
-    Distances come from differences, never from dot products, so an offset costs no accuracy.
+    Distances come from differences, so an offset costs no accuracy.
     """
 
     def __init__(self, coordinates: Floats, p: int, scale: Scale) -> None:
@@ -45,7 +50,7 @@ class NormSpace(Space):
         largest = max(-self.x.min(), self.x.max())
         sample = self.x[:: 1 + self.n // 1_000]
         exact = largest < 2**53 and (sample == np.round(sample)).all()
-        return 0.0 if exact else float(np.spacing(largest)) * self.x.shape[1]
+        return 0.0 if exact else float(np.spacing(float(largest))) * self.x.shape[1]
 
     def slack(self, limit: float) -> float:
         if not 0 < limit < np.inf or self._blur <= margin(self._cutoff(limit)):
@@ -64,6 +69,12 @@ class NormSpace(Space):
     def _cutoff(self, distance: float) -> float:
         return float(self.scale.to_norm(distance))
 
+    def box(self, cutoff: float) -> float:
+        """The side of the largest cube in which no two points are more than `cutoff` apart."""
+        width = self.x.shape[1]
+        diagonal = {kdtree.EUCLIDEAN: width**0.5, kdtree.CITYBLOCK: width, kdtree.CHEBYSHEV: 1}
+        return self._cutoff(cutoff) / diagonal[self.p] * (1 - 1e-12)
+
     def between(self, a: Ints, b: Ints) -> Floats:
         return self.scale.to_distance(self._norms(a, self.x, b))
 
@@ -74,14 +85,51 @@ class NormSpace(Space):
         return self.between(many, one).reshape(len(rows), len(others))
 
     def far_pairs(self, rows: Ints, cutoff: float) -> Ints:
-        far = np.zeros((len(rows), len(rows)), np.bool_)
-        x = frozen(self.x[rows])
-        clock.spread(_mark_far, x, self.p, self._cutoff(cutoff), far, work=x.size * len(x))
+        if self._by_products(len(rows) ** 2):
+            far = np.tril(self._exceeds(rows, rows, self._cutoff(cutoff)), -1)
+        else:
+            far, x = np.zeros((len(rows), len(rows)), np.bool_), frozen(self.x[rows])
+            clock.spread(_mark_far, x, self.p, self._cutoff(cutoff), far, work=x.size * len(x))
         return _marked(far, int(np.count_nonzero(far)))
 
     def close_pairs(self, cutoff: float, most: int) -> Ints | None:
-        found = kdtree.close_pairs(self.x, self.p, self._cutoff(cutoff), most)
-        return None if found is None else pairs(found)
+        if not self._by_products(self.n**2):
+            close = kdtree.close_pairs(self.x, self.p, self._cutoff(cutoff), most)
+            return None if close is None else pairs(close)
+        found, tiles = [pairs()], np.split(ints(np.arange(self.n)), range(_TILE, self.n, _TILE))
+        for rows, others in combinations_with_replacement(tiles, 2):
+            at = np.flatnonzero(~self._exceeds(rows, others, self._cutoff(cutoff)))
+            ends = np.column_stack([rows[at // len(others)], others[at % len(others)]])
+            found.append(ends[ends[:, 0] < ends[:, 1]])
+            if (most := most - len(found[-1])) < 0:
+                return None
+        return np.concatenate(found)
+
+    def _by_products(self, count: int) -> bool:
+        """Whether matrix products are the quicker way to compare that many pairs with a cutoff."""
+        return self.p == kdtree.EUCLIDEAN and self.x.shape[1] >= WIDE and count >= _MANY_PAIRS
+
+    def _exceeds(self, rows: Ints, others: Ints, cutoff: float) -> Bools:
+        """Which norms from `rows` to `others` exceed the cutoff.
+
+        Products in single precision settle most pairs. Those that rounding leaves in doubt are
+        measured exactly.
+        """
+        clock.check()
+        middle = self.x[rows[:64]].mean(axis=0)
+        a, b = self.x[rows] - middle, self.x[others] - middle
+        unit = float(max(-a.min(), a.max(), -b.min(), b.max())) or 1.0
+        a, b = (np.divide(each, unit, out=each).astype(np.float32, copy=False) for each in (a, b))
+        first, second = squared_lengths(a), squared_lengths(b)
+        limit = np.sign(cutoff) * min(abs(cutoff) / unit, 1e9) ** 2
+        doubt = 2e-7 * (a.shape[1] + 8) * float(first.max() + second.max() + abs(limit))
+        excess = (-2 * a) @ b.T
+        excess += second
+        excess += (first - np.float32(limit))[:, None]
+        far = excess > 0
+        i, j = np.divmod(np.flatnonzero(np.abs(excess, out=excess) <= doubt), len(others))
+        far[i, j] = self._norms(rows[i], self.x, others[j]) > cutoff
+        return far
 
     def _spanning_edges(self) -> Ints:
         return kdtree.spanning_edges(self.x, self.p)
@@ -95,9 +143,12 @@ class NormSpace(Space):
             return self._scan(
                 rows, np.full(len(rows), -1.0), members, np.zeros(len(members)), cutoff
             )
-        safe = cutoff * (1 - 1e-12)  # two radii that sum to this rule a pair out, rounding and all
         # The pruning is best around the middle of the larger side.
-        crowd = rows if len(rows) > len(members) else members
+        return self._pruned(rows, members, cutoff, rows if len(rows) > len(members) else members)
+
+    def _pruned(self, rows: Ints, members: Ints, cutoff: float, crowd: Ints) -> Ints:
+        """`beyond` in the norm. Two radii around the middle of the `crowd` rule most pairs out."""
+        partner, safe = np.full(len(rows), -1, np.int32), cutoff * (1 - 1e-12)
         centre = frozen(self.x[crowd[:: 1 + len(crowd) // 512]].mean(axis=0, keepdims=True))
         reach = self._norms(members, centre, ints([0]))
         radius = reach if rows is members else self._norms(rows, centre, ints([0]))
@@ -110,6 +161,13 @@ class NormSpace(Space):
             if len(outer) > most:
                 outer = outer[np.argpartition(reach[outer], -most)[-most:]]
             outer = outer[np.argsort(reach[outer])[::-1]]
+            work = np.searchsorted(-reach[outer], radius[open_[::16]] - safe).sum() * 16
+            if work > _CROWDED * (len(open_) + len(outer)) and self.x.shape[1] < WIDE:
+                # A long cluster has no good middle, but each half of it has a better one.
+                x = self.x[rows[open_]]
+                for half in np.array_split(open_[np.argsort(x[:, x.var(axis=0).argmax()])], 2):
+                    partner[half] = self._pruned(rows[half], members[outer], cutoff, rows[half])
+                break
             for batch in np.split(outer, range(_BATCH, len(outer), _BATCH)):
                 needed = safe - radius[open_]
                 partner[open_] = self._scan(
@@ -121,7 +179,15 @@ class NormSpace(Space):
     def _scan(
         self, rows: Ints, needed: Floats, members: Ints, reach: Floats, cutoff: float
     ) -> Ints:
-        found, y = np.full(len(rows), -1, np.int32), frozen(self.x[members])
+        found = np.full(len(rows), -1, np.int32)
+        if min(len(rows), len(members)) >= _SCOUTS and self._by_products(len(rows) * len(members)):
+            for first, start in product(range(0, len(members), _TILE), range(0, len(rows), _TILE)):
+                at = np.arange(start, min(start + _TILE, len(rows)))
+                if len(at := at[(found[at] < 0) & (needed[at] < reach[first])]):
+                    far = self._exceeds(rows[at], members[first : first + _TILE], cutoff)
+                    found[at] = np.where(far.any(axis=1), first + far.argmax(axis=1), -1)
+            return np.append(members, -1)[found]
+        y = frozen(self.x[members])
         arrays = (self.x, ints(rows), needed, y, reach)
         clock.spread(_first_beyond, *arrays, self.p, cutoff, found, work=len(rows) * y.size)
         return np.append(members, -1)[found]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from satclust.data import inputs
+from satclust.data.centres import is_sparse
 from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_whole, plain
 from satclust.data.metrics import Metric, canonical, ignores_origin, latitude_first, make_space
 from satclust.data.paths import SHORTEST_PATH, PathSpace, edge_lengths, is_graph
@@ -28,7 +29,7 @@ class Data:
     n
         The number of points.
     coordinates
-        A read-only array of shape (n, d), or None if there are none.
+        A read-only array of shape (n, d), or a sparse one; None if there are none.
     origin
         What has been subtracted from each column: 0, but for integers too large for floats.
     precision
@@ -74,7 +75,7 @@ class Data:
             self.columns = inputs.column_names(data) or (tuple(columns) if columns else None)
             self.coordinates, found = as_coordinates(data, self.columns)
             self.origin = self.origin or found
-            self.n = len(self.coordinates)
+            self.n = self.coordinates.shape[0]
         if self.n < 1:
             raise InputError(f"a model needs at least one point, not {self.n}")
         self.fitted = fitted or self.n
@@ -128,13 +129,16 @@ class Data:
         if key not in self._spaces:
             assert self.coordinates is not None
             columns = self.globe_columns(dims) if metric == "haversine" else key[0]
-            shifted = any(self.origin[at] for at in columns or range(len(self.origin)))
+            shifted = any(self.origin) and any(
+                self.origin[at] for at in columns or range(len(self.origin))
+            )
             if shifted and not ignores_origin(metric):
                 raise InputError(
                     f"the data has integers with more digits than metric {metric!r} can see; "
                     "subtract a constant, or convert them to floats"
                 )
-            x = self.coordinates if columns is None else frozen(self.coordinates[:, columns])
+            x = self.coordinates if columns is None else self.coordinates[:, list(columns)]
+            x = x if is_sparse(x) else frozen(x)
             self._spaces[key] = space = make_space(x, metric, self.fitted)
             space.precision = self.precision
         return self._spaces[key]
@@ -213,7 +217,11 @@ class Data:
             rows = type(edges)((lengths, (later - self.n, earlier)), shape=size).tocsr()
         if (ids is None) != (self.ids is None):
             raise InputError("new points need ids if, and only if, the model has ids")
-        if self.coordinates is not None:
+        if is_sparse(self.coordinates):
+            from scipy import sparse
+
+            source = sparse.vstack([self.coordinates, self._like_ours(sparse.csr_array(rows))])
+        elif self.coordinates is not None:
             source = np.vstack([self.coordinates, self._like_ours(rows)])
         elif self.has_distances:
             rows = rows if hasattr(rows, "tocsr") else np.atleast_2d(as_numbers(rows))
@@ -241,7 +249,7 @@ class Data:
                     f"the new columns are {list(rows.columns)}, not {list(self.columns)}"
                 )
             rows = rows[list(self.columns)]
-        shape = as_numbers(rows).shape
+        shape = rows.shape if is_sparse(rows) else as_numbers(rows).shape
         if len(shape) < 2 and width > 1:  # one point
             rows, shape = np.asarray(rows, getattr(rows, "dtype", object))[None], (1, *shape)
         if (shape[1:] or (1,)) != (width,):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -126,6 +126,11 @@ class Space(ABC):
             edges.append((nearest[at], newest))
             outside, nearest, gap = (np.delete(array, at) for array in (outside, nearest, gap))
         return pairs(edges)
+
+    @property
+    def vectors(self) -> Any:
+        """The coordinates in which inertia is measured: `embedding`, unless they are sparse."""
+        return self.embedding
 
     @cached_property
     def embedding(self) -> Floats:

@@ -39,7 +39,7 @@ def guess(loads: Loads) -> Ints | None:
 def _proposals(problem: Problem, loads: Loads) -> Iterator[Ints]:
     """Even clusters by halving, the fewest first; at the last, as many as are allowed."""
     fewest, most = loads.counts[[0, -1]].tolist()
-    means, weights = problem.groups.means(problem.data.embedding), loads.tightest_weights()
+    means, weights = problem.data.embedding[problem.groups.first], loads.tightest_weights()
     for count in sorted({min(round(fewest * slack), most) for slack in (1, 1.1, 1.4, 3)} | {most}):
         yield _part_rivals(halve(means, weights, count), weights, problem.graph.edges())
 

@@ -16,8 +16,8 @@ from satclust.native import Ints
 from satclust.rules.base import Rules
 
 _FEW_CELLS = 3_000  # points times clusters, up to which compaction has time for restarts
-_MAX_TABLE = 50_000_000
-_MAX_FLOW = 200  # a step of flow costs the square of the clusters
+_MAX_WORK = 2e10  # points times clusters times columns, beyond which compaction is left out
+_MAX_COLOURS = 2_000  # under limits on distances, a round visits each cluster in turn
 _COMPACT = 1e-3  # the relative gain at which compaction stops
 
 Outcome = tuple[Ints, float]
@@ -34,12 +34,11 @@ def improve(
     def descend(under: Rules, share: float) -> Ints:
         k = min(max(int(labels.max()), *under.named, 0) + 1 + spare, search.most)
         problem = search.problem(under, k)
-        groups, forms, colours = problem.groups, problem.forms, labels[problem.groups.first]
-        if groups.n * k <= _MAX_TABLE or not (forms.far or forms.loads):
-            local = LocalSearch(problem, search.rng, anchors=groups.of[search.working.rows])
-            with clock.share(share):
-                for reached, _ in local.descend(colours, cost, tolerance):
-                    colours = reached
+        groups, colours = problem.groups, labels[problem.groups.first]
+        local = LocalSearch(problem, search.rng, anchors=groups.of[search.working.rows])
+        with clock.share(share):
+            for reached, _ in local.descend(colours, cost, tolerance):
+                colours = reached
         return colours[groups.of]
 
     # Most checked rules are not in the way, and then it is enough to ask them once.
@@ -71,8 +70,9 @@ def compact(search: Search, query: Query, labels: Ints, count: Rules) -> Ints:
     Most points do not affect a diameter, so without this they could be anywhere. `count` is a
     rule that keeps the number of clusters.
     """
-    k = count_clusters(labels)
-    if not search.data.embedding.shape[1] or (k > _MAX_FLOW and query.rules.fast.lower(k).loads):
+    k, forms = count_clusters(labels), query.rules.fast.lower(search.most)
+    work = search.data.embedding.size * k
+    if not 0 < work <= _MAX_WORK or k == len(labels) or (forms.far and k > _MAX_COLOURS):
         return labels
     runs = [improve(search, query.rules, query.cost, labels, _COMPACT)]
     if len(labels) * k <= _FEW_CELLS and search.method.shortcuts:

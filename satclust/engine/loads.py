@@ -1,5 +1,6 @@
 """All that the engine knows about sizes: what arithmetic says, and the limits for moves."""
 
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -132,6 +133,11 @@ class Loads:
             needs = np.ceil(np.array([np.maximum(held - high, 0), under]) / (weights.max() or 1))
             forced = max(forced, needs.sum(axis=1).max())
         return forced
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        """Whether every limit is on the number of rows."""
+        return all(np.array_equal(kind.weights, self.problem.groups.sizes) for kind in self.kinds)
 
     def tightest_weights(self) -> Floats:
         """By group, the weights of the kind that needs the most clusters; else the rows."""

@@ -1,8 +1,8 @@
 """The one local search: it changes colours to meet the sizes and to lower any cost.
 
 Compaction, inertia, soft links, sizes and a user's own objective are all uses of it. Its operators
-are compiled loops that see only arrays: single moves, Kempe chains, cycles of moves by flow, and
-annealing with moves and swaps. Rules that do not lower are asked after each round.
+are compiled loops that see only arrays: single moves, Kempe chains, cycles of moves by flow, moves
+and swaps under tolls, and annealing. Rules that do not lower are asked after each round.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,16 +17,20 @@ from satclust.costs.base import Cost, PairCosts, Prices
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
 from satclust.engine.loads import Loads, split_until
-from satclust.engine.patch import PATCH_POINTS, Patch, affordable, clashing, lift
+from satclust.engine.patch import PATCH_POINTS, Patch, affordable, clashing, everyone, lift
 from satclust.engine.problem import Problem
 from satclust.graph.annealing import anneal
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.flow import balance
 from satclust.graph.moves import SizeTracker, descend
 from satclust.graph.sparse import locate
+from satclust.graph.tolls import Options, best_options, rebalance
 from satclust.native import Bools, Floats, Ints, ints, pairs
 
 _SMALL_TABLE = 300_000  # groups times colours, up to which one patch holds every group
+_DENSE_TABLE = 5_000_000  # and up to which an operator may have every price at once
+_FLOW_COLOURS = 32  # a step of flow costs their cube
+_OPTIONS = 12  # colours that each group considers under tolls
 _PARTNERS = 30  # groups with which each is tried in a swap, when moves are evaluated in full
 
 
@@ -56,6 +60,7 @@ class LocalSearch:
         self.anchors = ints([]) if anchors is None else anchors
         self.held = np.zeros(problem.groups.n, np.bool_)
         self.held[ints([]) if held is None else held] = True
+        self._tolls = np.zeros((problem.k, len(self.loads.kinds) + 1))
 
     def _operate(
         self,
@@ -74,12 +79,44 @@ class LocalSearch:
             operator(*around)
         colours[patch.nodes] = around.colours
 
+    def _fits_flow(self, patch: Patch) -> bool:
+        """Flow is exact for counts of rows, but needs every price, and few colours."""
+        small = self.problem.k <= _FLOW_COLOURS and patch.allowed.size <= _DENSE_TABLE
+        return small and (self.loads.counts_rows or not self.loads.kinds)
+
+    def _rebalance(
+        self,
+        patch: Patch,
+        table: Callable[[Ints], Floats],
+        colours: Ints,
+        filled: Bools,
+        held: Bools,
+        rounds: int,
+    ) -> None:
+        """Lower the cost and meet the sizes under tolls, with a block of prices at a time."""
+        nodes, k = patch.nodes, self.problem.k
+        local, sizes, found = colours[nodes], self.loads.tracker(colours, nodes, filled), []
+        for part in np.array_split(np.arange(len(nodes)), 1 + len(nodes) * k // _DENSE_TABLE):
+            prices, own = table(nodes[part]), local[part]
+            if held.any() or not filled.all() or patch.allowed.strides[0]:
+                barred = ~(patch.allowed[part] & filled) | held[nodes[part], None]
+                barred[np.arange(len(part)), own] = False
+                prices[barred] = np.inf
+            found.append(
+                best_options(prices, own, sizes.weight[part], self._tolls, min(_OPTIONS, k))
+            )
+        options = Options(*map(np.concatenate, zip(*found, strict=True)))
+        conflicts = ConflictGraph.of(patch.graph, patch.allowed[:0], patch.own)
+        rebalance(conflicts, options, local, sizes, self._tolls, rounds, self._seed())
+        colours[nodes] = local
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(1, 2**31 - 1))
+
     def _annealing(
         self, links: PairCosts, heat: tuple[float, float], steps: int
     ) -> Callable[..., None]:
-        return partial(
-            anneal, links=links, heat=heat, steps=steps, seed=int(self.rng.integers(2**31))
-        )
+        return partial(anneal, links=links, heat=heat, steps=steps, seed=self._seed())
 
     def meet_sizes(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
         """Move groups until the sizes and the number of clusters fit. False if that fails."""
@@ -90,21 +127,27 @@ class LocalSearch:
             split_until(colours, problem.least, np.argsort(-prices.remoteness(), kind="stable"))
             return True
         filled, free = loads.to_fill(colours, self.held), np.flatnonzero(~self.held)
-        excess = loads.excess(colours, filled)
-        while excess and len(free):
+        excess, failures = loads.excess(colours, filled), 0
+        while excess and len(free) and failures < 3:
             # Any few groups can fill an empty cluster, while sizes may need them all.
             drawn = self.rng.permutation(free)[: None if loads.kinds else 100 + 4 * problem.k]
-            patch = lift(problem, affordable(problem, drawn), colours)
-            table = prices.table(patch.nodes)
-            self._operate(patch, table, colours, filled, balance)
-            if loads.excess(colours, filled):
-                steps = min(effort.steps // 10, int(200 * effort.level * table.size))
+            nodes = affordable(problem, drawn)
+            patch = (
+                everyone(problem) if len(nodes) == len(colours) else lift(problem, nodes, colours)
+            )
+            if flow := self._fits_flow(patch):
+                self._operate(patch, prices.table(nodes), colours, filled, balance)
+            if len(nodes) and loads.excess(colours, filled):
+                rounds = int(min(300 * effort.level, 3_000))
+                self._rebalance(patch, prices.table, colours, filled, self.held, rounds)
+            last = failures == 2 or (flow and len(nodes) == len(free))
+            if last and loads.excess(colours, filled) and patch.allowed.size <= _DENSE_TABLE:
+                steps = min(effort.steps // 10, int(200 * effort.level * patch.allowed.size))
                 shake = self._annealing(PairCosts(pairs(), np.zeros(0)), (1.0, 1e-3), steps)
-                self._operate(patch, 0 * table, colours, filled, shake)
-                self._operate(patch, table, colours, filled, balance)
+                self._operate(patch, np.zeros(patch.allowed.shape), colours, filled, shake)
             before, excess = excess, loads.excess(colours, filled)
-            if len(patch.nodes) == len(free) or excess >= before:
-                break
+            failures += 3 if last else excess > 0.7 * before
+            prices = prices.refit(colours) if excess else prices  # centres follow their members
         return not excess
 
     def anneal(
@@ -161,10 +204,11 @@ class LocalSearch:
     def _lasting_patch(self, colours: Ints) -> Patch | None:
         """A patch that serves for every round, unless distances make that too large."""
         problem, forms, n = self.problem, self.problem.forms, self.problem.groups.n
-        if forms.far and problem.data.n > PATCH_POINTS // 2:
+        if forms.far and problem.data.n > PATCH_POINTS // (1 if forms.loads else 2):
             return None
-        everyone = forms.far or forms.loads or n * problem.k <= _SMALL_TABLE
-        return lift(problem, ints(np.arange(n)) if everyone else problem.linked, colours)
+        if forms.far or forms.loads or n * problem.k <= _SMALL_TABLE:
+            return everyone(problem)
+        return lift(problem, problem.linked, colours)
 
     def _vetted(self, colours: Ints, assign: Callable[[Bools], Ints]) -> Ints:
         """Assign, then hold the groups whose moves upset a checked rule, and try again."""
@@ -188,12 +232,13 @@ class LocalSearch:
         chains = depth == 1 or not patch
         patch = patch or lift(self.problem, self._restless(colours, prices), colours)
         nodes = patch.nodes
-        if len(nodes):
-            table = prices.exact_table(nodes, colours) if depth == 2 else prices.table(nodes)
+        table = partial(prices.exact_table, colours=old) if depth == 2 else prices.table
+        if len(nodes) and self.loads.kinds and not self._fits_flow(patch):
+            self._rebalance(patch, table, colours, filled, held, rounds=200)
+        elif len(nodes):
             operators = [balance] * bool(self.loads.kinds) + [partial(descend, chains=chains)]
-            self._operate(
-                patch, table, colours, filled, *operators, usable=filled & ~held[nodes, None]
-            )
+            usable = filled & ~held[nodes, None]
+            self._operate(patch, table(nodes), colours, filled, *operators, usable=usable)
         return old if len(nodes) and self.loads.excess(colours, filled) else colours
 
     def _move_in_bulk(self, colours: Ints, prices: Prices, filled: Bools, held: Bools) -> None:

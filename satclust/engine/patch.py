@@ -93,6 +93,14 @@ def lift(problem: Problem, nodes: Ints, colours: Ints, rows: Ints | None = None)
     return patch
 
 
+def everyone(problem: Problem) -> Patch:
+    """The patch of all the groups. With no colour barred, it holds no table of colours."""
+    nodes, forms = ints(np.arange(problem.groups.n)), problem.forms
+    if forms.far or len(forms.pins) or len(forms.bans):
+        return relax(problem, nodes, ints(np.arange(problem.data.n)))
+    return Patch(nodes, problem.graph, np.broadcast_to(True, (len(nodes), problem.k)), {})
+
+
 def within_reach(problem: Problem, nodes: Ints, placed: Sequence[Ints]) -> Bools:
     """For each group and colour, whether the group is close enough to the rows placed there."""
     rows = problem.groups.rows(nodes)

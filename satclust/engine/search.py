@@ -32,6 +32,7 @@ from satclust.sat.solvers import Solvers
 
 _FEW = 16  # colours that are worth trying all at once
 _MANY = 64  # colours beyond which guesses come first
+_VERY_MANY, _FLAT = 2_000, 8
 _FEW_ROWS = 300  # of checked rules, up to which their cases are chosen apart from the rest
 
 
@@ -72,7 +73,9 @@ class Search:
         self.working = WorkingSet(data.n, Colourer(self.solvers, self.rng, method.shortcuts))
         self.lessons, self.engaged = Lessons(), set[Rule]()
         self.questions = 0
-        self._tries = 3  # runs of k-means behind the centres
+        #: The level of effort from which a search that gets nowhere may end.
+        self.patience = np.inf
+        self._starts = 1.0  # the work behind the centres, in runs of k-means
         self._problem: Problem | None = None
         self._prices: dict[tuple[Cost, int], Prices] = {}
         self._floor: float = 0
@@ -90,7 +93,7 @@ class Search:
         other.solvers, other.rng = Solvers(self.method.backend), self.rng.spawn(1)[0]
         other.working = self.working.fork(Colourer(other.solvers, other.rng, self.method.shortcuts))
         other.lessons, other.engaged = Lessons(self.lessons), set(self.engaged)
-        other._prices, other._tries = {}, 1
+        other._prices, other._starts = {}, 0.0
         return other
 
     def problem(self, rules: Rules, k: int) -> Problem:
@@ -107,7 +110,7 @@ class Search:
             found = query.cost.prices(groups, k, start[groups.first])
         if found is None:
             found = self._prices.get((query.cost, k)) or query.cost.first_prices(
-                groups, k, problem.forms.pins, self.rng, self._tries
+                groups, k, problem.forms.pins, self.rng, self._starts
             )
             assert found is not None, "a query's cost has prices"
             found = found if found.groups is groups else found.regrouped(groups)
@@ -163,9 +166,9 @@ class Search:
         elif not rules.lowered and (labels := self._find_by_fast_rules(query, effort)) is not None:
             return labels
         *smaller, needed = self._colour_counts(query)
-        if needed > _MANY and smaller and not query.colours and rules.lowered and rules.symmetric:
+        if smaller and self._suits_guesses(query, needed):
             loads = Loads(self._consistent(rules, needed))
-            if self.method.shortcuts and (labels := guess(loads)) is not None:
+            if (labels := guess(loads)) is not None:
                 return labels
         for k in smaller:
             try:
@@ -176,6 +179,10 @@ class Search:
             except (Refuted, GaveUp):
                 self._floor = 0  # what holds for too few colours holds no further
         return self._attempt(query, needed, effort)
+
+    def _suits_guesses(self, query: Query, k: int) -> bool:
+        plain = query.rules.lowered and query.rules.symmetric and not query.colours
+        return plain and k > _MANY and self.method.shortcuts
 
     def _colour_counts(self, query: Query) -> Iterator[int]:
         """The numbers of colours to try. Only the last can refute."""
@@ -195,29 +202,31 @@ class Search:
 
     def _attempt(self, query: Query, k: int, effort: Effort) -> Ints:
         problem, rules = self._consistent(query.rules, k), query.rules
-        loads, forms, shortcuts = Loads(problem), problem.forms, self.method.shortcuts
+        loads, forms = Loads(problem), problem.forms
         if loads.crowding and rules.symmetric:  # sizes leave fewer colours, which a clique may beat
             try:
                 return self._attempt(query, int(loads.counts[-1]), effort)
             except Uncolourable as refutation:
                 raise replace(refutation, reason=loads.crowding) from None
-        if shortcuts and rules.lowered and not query.colours:
-            if forms.pairwise and problem.most >= max(problem.groups.n, 3):
-                return each_group_alone(problem)
-            if (
-                k > _MANY
-                and rules.symmetric
-                and forms.loads
-                and (labels := guess(loads)) is not None
-            ):
-                return labels
-        problem.require_table(problem.groups.n if forms.loads else len(problem.linked))
+        alone = forms.pairwise and problem.most >= max(problem.groups.n, 3)
+        if alone and self.method.shortcuts and rules.lowered and not query.colours:
+            return each_group_alone(problem)
+        # Halving suits few columns. In many it is only a last resort.
+        guesses = bool(forms.loads) and self._suits_guesses(query, k) and query.start is None
+        flat = guesses and (self.data.embedding.shape[1] <= _FLAT or k > _VERY_MANY)
+        if flat and (labels := guess(loads)) is not None:
+            return labels
+        problem.require_table(len(problem.linked))
         if query.start is not None:
             self.working.last = query.start.copy()
         prices = self.prices(problem, query)
         with Attempt(problem, prices, self.working, self.lessons, self.engaged, effort) as attempt:
             try:
                 return attempt.run()
+            except (GaveUp, TooLargeError):
+                if guesses and not flat and (labels := guess(loads)) is not None:
+                    return labels
+                raise
             finally:
                 self._floor = attempt.floor
 

@@ -110,11 +110,11 @@ class WorkingSet:
         if len(misfits) > count:
             x = frozen(problem.data.embedding[misfits])
             known = problem.data.embedding[self.rows] if len(self.rows) else x[:1]
-            centre = known.mean(axis=0, keepdims=True)
+            centre = known.mean(axis=0, keepdims=True, dtype=float)
             gap, chosen = remoteness(x, centre), []
             for _ in range(count):
                 chosen.append(gap.argmax())
-                gap = np.minimum(gap, remoteness(x, x[chosen[-1:]]))
+                gap = np.minimum(gap, remoteness(x, x[chosen[-1:]].astype(float)))
                 gap[chosen[-1]] = -1
             misfits = misfits[chosen]
         self.add(misfits)

@@ -34,7 +34,7 @@ class ConflictGraph(NamedTuple):
             layer[colour] = len(start) - 1
             start = np.concatenate([start, extra.start[1:] + start[-1]])
             neighbours = np.concatenate([neighbours, extra.neighbours])
-        return cls(start, neighbours, layer, np.ascontiguousarray(allowed))
+        return cls(start, neighbours, layer, np.require(allowed, requirements=["C", "W"]))
 
     @property
     def work(self) -> int:

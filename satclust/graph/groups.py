@@ -3,7 +3,7 @@
 import numpy as np
 
 from satclust.graph.sparse import Graph, components
-from satclust.native import Floats, Ints, frozen
+from satclust.native import Floats, Ints
 
 
 class Groups:
@@ -28,7 +28,6 @@ class Groups:
             self.of = self.first = start[:-1]
             self._members = Graph(start, self.of)
         self.n, self.sizes = self._members.n, self._members.degrees
-        self._means: tuple[Floats, Floats] | None = None
 
     def rows(self, groups: Ints) -> Ints:
         """All the rows of some groups."""
@@ -37,14 +36,3 @@ class Groups:
     def total(self, weights: Floats) -> Floats:
         """Each group's sum of a value given by row."""
         return np.bincount(self.of, weights, self.n)
-
-    def means(self, x: Floats) -> Floats:
-        """Each group's mean of coordinates given by row."""
-        if self.n == len(x):
-            return x
-        if self._means is None or self._means[0] is not x:
-            means = np.empty((self.n, x.shape[1]))
-            for column, values in enumerate(x.T):
-                means[:, column] = self.total(values - values[0]) / self.sizes + values[0]
-            self._means = x, frozen(means)
-        return self._means[1]

@@ -175,6 +175,8 @@ class IncrementalClustering:
         rows: Any,
         ids: Iterable[Hashable] | None = None,
         weights: Any = None,
+        *,
+        constraints: Iterable[Constraint] = (),
     ) -> Update:
         """Place new points, moving old ones only if some constraint demands it.
 
@@ -189,11 +191,13 @@ class IncrementalClustering:
         weights
             Needed if a `ClusterSize` has weights. If sizes are limited in several measures, a
             mapping from each such constraint to its weights, or a list for each measure in turn.
+        constraints
+            More constraints, such as links to the new points, to be met in the same step.
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
         weights = _by_constraint(state.model.constraints, weights)
-        constraints = [each.extended(data, weights) for each in state.model.constraints]
-        model = Model(data, state.model.n_clusters, constraints)
+        old = [each.extended(data, weights) for each in state.model.constraints]
+        model = Model(data, state.model.n_clusters, [*old, *constraints])
         home = np.append(state.labels, np.full(data.n - len(state.labels), -1, np.int32))
         return self._commit(self._strategies().repair(model, home, state.penalty))
 

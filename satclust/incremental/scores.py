@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from satclust.costs.inertia import Inertia
 from satclust.data import extent
 from satclust.data.centres import fit_centres
 from satclust.data.points import Data
@@ -64,6 +65,11 @@ class Score:
         return self.objective.sign * self.value, self.moments.inertia
 
     @property
+    def _plain_inertia(self) -> bool:
+        """Whether the objective's inertia is the one that breaks ties."""
+        return self.objective.tie_break(self.data) == Inertia(self.data)
+
+    @property
     def sizes(self) -> Ints:
         return self.moments.sizes
 
@@ -76,7 +82,7 @@ class Score:
         return moved._valued(labels, rows, np.append(sources, targets))
 
     def _valued(self, labels: Ints, rows: Ints, changed: Ints) -> Score:
-        if isinstance(self.objective, MinimizeInertia):
+        if isinstance(self.objective, MinimizeInertia) and self._plain_inertia:
             return replace(self, value=self.moments.inertia)
         if not isinstance(self.objective, MinimizeDiameter):
             return replace(

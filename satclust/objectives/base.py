@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from satclust import clock
 from satclust.constraints.distances import Measured
 from satclust.costs.base import Cost
+from satclust.costs.inertia import Inertia
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.engine.improve import improve
@@ -64,6 +65,10 @@ class Objective:
     def cost(self, data: Data) -> Cost:
         """What the local search lowers."""
         return EvaluatedCost(self, data)
+
+    def tie_break(self, data: Data) -> Cost:
+        """The cost, which must have prices, by which the engine picks among valid labels."""
+        return Inertia(data)
 
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         """Improve `best`, which holds labels that obey the query `base`."""

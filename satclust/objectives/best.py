@@ -1,11 +1,14 @@
 """The best labels and the best bound so far, which is what a time limit leaves behind."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from satclust.data.tolerance import clearly_less, widened
+from satclust.effort import rising_levels
 from satclust.native import Ints
+
+_NEAR = 0.01  # a relative gap at which a proof is always worth waiting for
 
 #: Works out the rows that force a bound, if a certificate is wanted. None is the whole model.
 Witness = Callable[[], Ints | None]
@@ -42,6 +45,22 @@ class Best:
             self.bound, self.witness = bound, witness
             if self.changed:
                 self.changed()
+
+    def levels(self, patience: float, first: float = 1) -> Iterator[float]:
+        """Rising levels of effort, until the search is neither improving nor near a proof.
+
+        That is when two levels in a row, from `patience` up, have not lowered the value or closed
+        a tenth of the gap.
+        """
+        history: list[tuple[float, float]] = []
+        for level in rising_levels(first):
+            gap = self.value - self.bound
+            if len(history) > 1 and level > 3 * patience and not gap <= _NEAR * abs(self.value):
+                old_value, old_gap = history[-2]
+                if self.value >= old_value and not gap < 0.9 * old_gap:
+                    return
+            history.append((self.value, gap))
+            yield level
 
     def contradicts_bound(self) -> bool:
         """Whether the labels beat what was proved, which only a faulty solver can bring about."""

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from satclust import clock
 from satclust.data.points import Data
-from satclust.effort import Effort, rising_levels
+from satclust.effort import Effort
 from satclust.engine.loads import Loads
 from satclust.engine.query import Query
 from satclust.engine.search import Search
@@ -14,6 +14,7 @@ from satclust.native import Ints
 from satclust.objectives.base import Cases, Objective
 from satclust.objectives.best import Best
 from satclust.objectives.parts import Parts, possible_mates
+from satclust.objectives.strips import strips
 from satclust.objectives.threshold import narrow, try_limit
 from satclust.rules.base import Rules
 from satclust.rules.sizes import Count
@@ -67,7 +68,10 @@ class AnyClustering(Objective):
 def _fewest(search: Search, best: Best, base: Query, epsilon: float, proofs: bool) -> None:
     """Lower the count, part by part if that suits; without `proofs`, for one round only."""
     best.prove(base.rules.counts[0])
-    levels = rising_levels() if proofs else iter([1.0])
+    patience = search.patience / max(
+        search.data.n / 1_000, 1
+    )  # a level takes longer on more points
+    levels = best.levels(patience) if proofs else iter([1.0])
     parts = _split(search, best, base)
     if parts and parts.suits():
         for level in takewhile(lambda _: not best.closed(epsilon), levels):
@@ -96,7 +100,12 @@ def _split(search: Search, best: Best, base: Query) -> Parts | None:
     if not base.rules.symmetric or not search.method.shortcuts or best.closed():
         return None
     problem = search.problem(base.rules.fast, search.most)
-    best.prove(int(Loads(problem).counts[0]))
+    best.prove(int((loads := Loads(problem)).counts[0]))
+    with clock.share(0.3):
+        covers = sorted(strips(problem, *loads.capacities()), key=lambda cells: cells.max())
+        for labels in (cells[problem.groups.of] for cells in covers[:3]):
+            if labels.max() + 1 < best.value and base.rules.hold(labels):
+                best.offer(labels, int(labels.max()) + 1)
     mates = None if best.closed() else possible_mates(problem)
     if mates is None:
         return None

@@ -1,12 +1,19 @@
 """The k-means objective."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any
 
-from satclust import clock
+import numpy as np
+
+from satclust import clock, parallel
+from satclust.constraints.base import as_written
 from satclust.costs.inertia import Inertia
-from satclust.data.inputs import is_whole
+from satclust.data.inputs import as_weights, is_whole
 from satclust.data.points import Data
-from satclust.engine.improve import improve, restart
+from satclust.effort import Effort
+from satclust.engine.improve import Outcome, improve, restart
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import InputError
@@ -14,21 +21,27 @@ from satclust.native import Ints
 from satclust.objectives.base import Objective
 from satclust.objectives.best import Best
 
-_ROUGH = 1e-4  # restarts stop at this relative gain, and only the best is finished
+_ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and the last descent
+_CHAIN = 10  # starts' worth of work in one search for centres
+_HARMLESS = 1.002  # rules that raise the inertia less than this leave the best centres as they are
+_RESTART_WORK = 5e7  # points times clusters times columns, up to which every restart is made
+_RESTART_COLOURS = 30  # with more clusters, good and bad luck even out within each start
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MinimizeInertia(Objective):
     """A low sum of squared Euclidean distances to the cluster means, as in k-means.
 
-    A local search from `n_init` starts that never breaks a constraint. It proves nothing about
-    the value, so the result is `FEASIBLE`. With `metric="seuclidean"` or `"mahalanobis"` the
-    columns are scaled first, with `"cosine"` or `"correlation"` the points are put on the unit
-    sphere, with `"haversine"` on the globe, so that the value is in km², and with other metrics
-    the columns are used as they are.
+    A local search that never breaks a constraint, with about the work of `n_init` starts of
+    k-means. It proves nothing about the value, so the result is `FEASIBLE`. `weights` has one for
+    each row. With `metric="seuclidean"` or `"mahalanobis"` the columns are scaled first, with
+    `"cosine"` or `"correlation"` the points are put on the unit sphere, with `"haversine"` on the
+    globe, so that the value is in km², and with other metrics the columns are used as they are.
     """
 
     n_init: int = 10
+    _: KW_ONLY
+    weights: Sequence[float] | None = None
 
     quantity = "inertia"
     exact, symmetric = False, True
@@ -36,24 +49,78 @@ class MinimizeInertia(Objective):
     def __post_init__(self) -> None:
         if not is_whole(self.n_init) or self.n_init < 1:
             raise InputError(f"n_init must be a whole number, 1 or more, not {self.n_init!r}")
+        object.__setattr__(self, "_index", getattr(self.weights, "index", None))  # of a Series
+        if self.weights is not None:
+            object.__setattr__(self, "weights", as_weights(self.weights, "MinimizeInertia"))
+            if not any(self.weights):
+                raise InputError("the weights of MinimizeInertia are all 0")
 
     def __repr__(self) -> str:
-        return f"MinimizeInertia({'' if self.n_init == 10 else f'n_init={self.n_init}'})"
+        return as_written(self, positional=0)
 
     def check(self, data: Data, least: int, most: int) -> None:
         if data.coordinates is None:
             raise InputError(
                 "MinimizeInertia needs coordinates; with distances try MinimizeDiameter"
             )
+        data.require_aligned(vars(self)["_index"], "weights")
+        if self.weights is not None and not data.fitted <= len(self.weights) <= data.n:
+            raise InputError(f"there are {len(self.weights)} weights for {data.n} points")
+
+    def cost(self, data: Data) -> Inertia:
+        """Points that are added later weigh 1."""
+        given: Any = self.weights
+        if given is not None:
+            given = np.append(given, np.ones(data.n))[: data.n]
+        return Inertia(data, given, exact=True)
+
+    def tie_break(self, data: Data) -> Inertia:
+        return self.cost(data)
 
     def evaluate(self, data: Data, labels: Ints) -> float:
-        return Inertia(data).value(labels)
+        return self.cost(data).value(labels)
 
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         assert best.labels is not None
+        cost = base.cost
+        assert isinstance(cost, Inertia)
+        with clock.share(0.5):
+            best.offer(*improve(search, base.rules, cost, best.labels, 10 * _ROUGH))
+        chains = -(-self.n_init // _CHAIN)
+        jobs = [
+            partial(_from_best_centres, search.fork(), base, best.labels, self.n_init / chains)
+            for _ in range(chains)
+        ]
         with clock.share(0.8):
-            best.offer(*improve(search, base.rules, base.cost, best.labels, _ROUGH))
-            for run in restart(search, base, self.n_init - 1, _ROUGH)[:1]:
-                best.offer(*run)
+            found = [each for each in parallel.run_all(jobs, search.n_jobs) if each]
+            for outcome, _ in sorted(found, key=lambda each: each[0][1])[:1]:
+                best.offer(*outcome)
+            # Where the rules pull the clusters out of shape, only restarts under them can help.
+            if best.value > _HARMLESS * min((free for _, free in found), default=0):
+                k = int(best.labels.max()) + 1
+                share = min(
+                    1, _RESTART_WORK / (search.data.embedding.size * k), _RESTART_COLOURS / k
+                )
+                count = int((self.n_init - 1) * share)
+                for outcome in restart(search, base, count, _ROUGH)[:1]:
+                    best.offer(*outcome)
         with clock.share(0.8):
-            best.offer(*improve(search, base.rules, base.cost, best.labels, 1e-7))
+            best.offer(*improve(search, base.rules, cost, best.labels, _FINE))
+
+
+def _from_best_centres(
+    search: Search, query: Query, labels: Ints, starts: float
+) -> tuple[Outcome, float] | None:
+    """Valid labels from the best centres that there are without rules, and the inertia there."""
+    cost = query.cost
+    assert isinstance(cost, Inertia)
+    with search:
+        groups = search.problem(query.rules.fast, int(labels.max()) + 1).groups
+        free = cost.searched(groups, labels[groups.first], search.rng, starts)[groups.of]
+        value = cost.value(free)
+        if query.rules.hold(free):
+            return (free, value), value
+        valid = search.ask(replace(query, start=free, effort=Effort(proofs=False))).labels
+        if valid is None:
+            return None
+        return improve(search, query.rules, cost, valid, _ROUGH), value

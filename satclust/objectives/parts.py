@@ -11,6 +11,7 @@ import numpy as np
 
 from satclust import clock, parallel
 from satclust.costs.inertia import Inertia
+from satclust.data import kdtree
 from satclust.data.points import Data
 from satclust.data.tolerance import narrowed
 from satclust.engine.loads import Loads, split_until
@@ -21,6 +22,7 @@ from satclust.graph import cover
 from satclust.graph.sparse import Graph, components, locate
 from satclust.native import Ints, ints, pairs
 from satclust.objectives.best import Best
+from satclust.objectives.strips import boxes
 from satclust.objectives.threshold import narrow
 from satclust.rules.base import Rule, Rules
 from satclust.rules.links import Apart
@@ -36,8 +38,14 @@ def possible_mates(problem: Problem) -> Ints | None:
     limits, n = problem.forms.far, problem.data.n
     # Where most pairs are close the clusters are few, and the working set does better.
     most = min(MAX_PAIRS, max(2_000_000, n * n // 40))
-    found = (far.space.close_pairs(far.cutoff, most) for far in limits)
-    close = next((each for each in found if each is not None), None)
+    if len(limits) > 1 and (box := boxes(problem)) and box[1].min() > 0:
+        # Each limit alone may leave far too many pairs. A side times the columns covers its cutoff.
+        widths = [far.space.embedding.shape[1] for far in limits]
+        scaled = (box[0] - box[0].min(axis=0)) / (box[1] * np.repeat(widths, widths))
+        close = kdtree.close_pairs(scaled, kdtree.CHEBYSHEV, 1 + 1e-6, most)
+    else:
+        found = (far.space.close_pairs(far.cutoff, most) for far in limits)
+        close = next((each for each in found if each is not None), None)
     return None if close is None else clock.aside(_between_groups, problem, close, work=len(close))
 
 
@@ -70,7 +78,7 @@ class Parts:
         everyone = clock.aside(Graph.from_edges, self.groups.n, mates, work=len(mates))
         self.weights, self.caps = Loads(problem).capacities()
         self.ruled = self._ruled_part(everyone, mates)
-        means = self.groups.means(search.data.embedding)
+        means = search.data.embedding[self.groups.first]
         sweep = np.argsort(means[:, :1].sum(axis=1), kind="stable")
         self._offer(first := cover.first_fit(everyone, sweep, self.weights, self.caps))
 
@@ -95,10 +103,20 @@ class Parts:
             )
             self.bounds = np.maximum(self.bounds, needs.astype(np.int64))
         self._adopt(self.cluster)
-        # The usual tools' answers are starting points, so the result is never worse than theirs.
-        for peer in partial(cover.dsatur_cover, everyone), partial(self._linkage, mates):
-            with clock.share(0.6):
-                self._adopt(self._reshuffled(self.graph, self.nodes, peer()[self.nodes]))
+        self._raise_bounds(locate(self.nodes, apart))
+        # The usual methods' answers are starting points, so the result is never worse than theirs.
+        assert best.labels is not None
+        orders = np.arange(everyone.n), np.argsort(best.labels[self.groups.first], kind="stable")
+        peers = [
+            partial(cover.first_fit, everyone, order, self.weights, self.caps) for order in orders
+        ]
+        for peer in *peers, partial(cover.dsatur_cover, everyone), partial(self._linkage, mates):
+            if len(self._open()):
+                with clock.share(0.6):
+                    cluster = peer()[self.nodes]
+                    if peer in peers:
+                        self._adopt(cluster)
+                    self._adopt(self._reshuffled(self.graph, self.nodes, cluster))
 
     def _ruled_part(self, everyone: Graph, mates: Ints) -> "_Part":
         """The parts that checked rules touch, as one; or an empty part, if they are too large."""
@@ -144,6 +162,15 @@ class Parts:
         merged = np.where(better, cluster.astype(np.int64) + self.groups.n, self.cluster)
         self.cluster = ints(np.unique(merged, return_inverse=True)[1])
 
+    def _raise_bounds(self, apart: Ints) -> None:
+        """Take in nodes of which no two may share a cluster; -1 is none."""
+        apart = apart[apart >= 0]
+        bounds = np.bincount(self.part[apart], minlength=len(self.bounds))
+        raised = (bounds > self.bounds)[self.part]
+        self.forcing[raised] = False
+        self.forcing[apart[raised[apart]]] = True
+        self.bounds = np.maximum(self.bounds, bounds)
+
     def _open(self) -> Ints:
         return np.flatnonzero(self._counts(self.cluster) > self.bounds)
 
@@ -169,12 +196,7 @@ class Parts:
         graph = clock.aside(self.graph.subgraph, nodes, work=len(self.graph.neighbours))
         size = len(graph.neighbours) + 20 * graph.n
         steps = int(level * min(20 * size, 5e6))
-        apart = nodes[cover.independent_set(graph, steps, int(rng.integers(2**31)))]
-        bounds = np.bincount(self.part[apart], minlength=len(self.bounds))
-        raised = (bounds > self.bounds)[self.part]
-        self.forcing[raised] = False
-        self.forcing[apart[raised[apart]]] = True
-        self.bounds = np.maximum(self.bounds, bounds)
+        self._raise_bounds(nodes[cover.independent_set(graph, steps, int(rng.integers(2**31)))])
         local, cluster = self.cluster[nodes], self.cluster.copy()
         with clock.share(0.9):
             for _ in range(int(level * min(graph.n // 5, 5e7 / max(size, 1)))):

@@ -26,7 +26,7 @@ def least_penalty(
     best.prove(enough)
     if not best.closed():
         attempt(penalty.everything, Effort())
-    for level in rising_levels():
+    for level in best.levels(search.patience / 10):
         if best.closed() or level > _HOPELESS:
             return
         if search.method.shortcuts:

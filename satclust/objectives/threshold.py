@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import replace
 
 from satclust.data.points import Data
-from satclust.effort import Effort, rising_levels
+from satclust.effort import Effort
 from satclust.engine.query import Answer, Query
 from satclust.engine.refutation import Uncolourable
 from satclust.engine.search import Search
@@ -67,7 +67,7 @@ def minimise(search: Search, measure: Measure, best: Best, base: Query, epsilon:
     if best.closed(epsilon):
         return
     with search.fork() as finder:
-        for level in rising_levels(FIRST_EFFORT.level):
+        for level in best.levels(search.patience, FIRST_EFFORT.level):
             narrow(search, finder, measure, best, base, level, epsilon)
             if best.closed(epsilon):
                 return
