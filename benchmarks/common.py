@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 import satclust as sc
+from satclust import native
 
+native.INTERPRETED_SECONDS = 0  # timings are of compiled code
 T = TypeVar("T")
 
 

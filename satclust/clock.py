@@ -54,6 +54,14 @@ class _Stopwatch:
             if not self._depth:
                 self._lost += time.monotonic() - self._paused_at
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.pause()
+        try:
+            yield
+        finally:
+            self.resume()
+
 
 stopwatch = _Stopwatch()
 
@@ -183,9 +191,9 @@ def run(kernel: Callable[..., T], *args: Any, work: float) -> T:
     """Call a compiled loop of about `work` steps, whose last argument is a stop flag."""
     if work < BRIEF:
         check()
-        return kernel(*args, _NEVER)
+        return kernel(*args, _NEVER, work=work)
     stop = np.zeros(1, np.int32)
-    return wait([partial(kernel, *args, stop)], partial(stop.fill, 1))[0]
+    return wait([partial(kernel, *args, stop, work=work)], partial(stop.fill, 1))[0]
 
 
 def spread(kernel: Callable[..., None], *args: Any, work: float) -> None:
@@ -193,5 +201,5 @@ def spread(kernel: Callable[..., None], *args: Any, work: float) -> None:
     if work < BRIEF:
         return run(kernel, *args, 0, 1, work=work)
     stop = np.zeros(1, np.int32)
-    jobs = [partial(kernel, *args, part, _THREADS, stop) for part in range(_THREADS)]
+    jobs = [partial(kernel, *args, part, _THREADS, stop, work=work) for part in range(_THREADS)]
     wait(jobs, partial(stop.fill, 1))

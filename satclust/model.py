@@ -17,7 +17,6 @@ from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.engine.search import Method
 from satclust.errors import InputError
-from satclust.native import start_numba
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
@@ -77,7 +76,6 @@ class Model:
         if points is data and (metric is not None or ids is not None):
             points = points.replace(metric, points.ids if ids is None else ids)
         counts = _counts(n_clusters, points.n)
-        start_numba()
         n_clusters = tuple(n_clusters) if isinstance(n_clusters, list) else n_clusters
         vars(self).update(data=points, n_clusters=n_clusters, counts=counts)
         vars(self).update(constraints=self._checked(constraints))

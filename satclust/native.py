@@ -4,15 +4,19 @@ import hashlib
 import inspect
 import re
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache, wraps
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import intrinsic
+from numba.cpython.unsafe import numbers
+from numba.extending import intrinsic, is_jitted
 from numpy.typing import ArrayLike, NDArray
 
 from satclust import clock
@@ -26,8 +30,14 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    "fastmath": {"reassoc", "contract"},  # lets sums vectorise, and keeps infinities meaningful
 }
+
+#: Compiling a kernel takes about a second. Until it has been compiled once, its small calls run as
+#: plain Python, for this many seconds in all. Both ways do the same arithmetic in the same order.
+INTERPRETED_SECONDS = 1.0
+_SMALL_CALL = 50_000  # numbers in the arguments
+_SMALL_WORK = clock.BRIEF
+_VECTORISED = 8  # columns from which a compiled sum takes another order
 _IMPORT = re.compile(r"^from (satclust\S*) import (.+)", re.MULTILINE)
 
 
@@ -55,12 +65,45 @@ def _compile(function: F, **options: Any) -> F:
     return cast(F, compiled)
 
 
-def kernel(function: F) -> F:
+def _twin(function: Any) -> Any:
+    """The plain Python version of a compiled function, which calls those of its callees."""
+    if function in _TWINS:
+        return _TWINS[function]
+    plain, names = function.py_func, dict(function.py_func.__globals__)
+    for name in set(plain.__code__.co_names) & set(names):
+        if isinstance(names[name], Hashable) and (names[name] in _TWINS or is_jitted(names[name])):
+            names[name] = _twin(names[name])
+    _TWINS[function] = FunctionType(plain.__code__, names)
+    return _TWINS[function]
+
+
+def _size(argument: Any) -> float:
+    """The numbers in an argument. Wide coordinates count as too many."""
+    if isinstance(argument, tuple):
+        return sum(map(_size, argument))
+    if not isinstance(argument, np.ndarray):
+        return 0
+    coordinates = argument.ndim == 2 and argument.dtype.kind == "f" and not argument.flags.writeable
+    return np.inf if coordinates and argument.shape[1] >= _VECTORISED else argument.size
+
+
+def kernel(function: F, **options: Any) -> F:
     """Compile a loop for Python to call. One that can run long polls a `stop` flag."""
-    compiled = _compile(function)
+    compiled: Any = _compile(function, **options)
+    folder = compiled.stats.cache_path
+    spent = np.inf if folder and any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi")) else 0.0
 
     @wraps(function)
-    def call(*args: Any) -> Any:
+    def call(*args: Any, work: float = 0) -> Any:
+        nonlocal spent
+        if spent < INTERPRETED_SECONDS and work < _SMALL_WORK and _size(args) < _SMALL_CALL:
+            started = time.perf_counter()
+            with clock.stopwatch.paused(), np.errstate(all="ignore"):
+                result = _twin(compiled)(*args)
+            spent += time.perf_counter() - started
+            return result
+        spent = np.inf
+        _start_numba()
         try:
             return compiled(*args)
         except SystemError as error:
@@ -73,14 +116,26 @@ def kernel(function: F) -> F:
     return cast(F, call)
 
 
+def scan(function: F) -> F:
+    """Like `kernel`, for one that makes no array. Without reference counts it is much quicker."""
+    return kernel(function, _nrt=False)
+
+
 def inner(function: F) -> F:
     """Compile a loop that only other kernels call. It needs no Python wrapper, which saves time."""
     return _compile(function, no_cpython_wrapper=True)
 
 
 def leaf(function: F) -> F:
-    """Like `inner`, for one that makes no array. Without reference counts it is much quicker."""
+    """Like `inner`, for one that makes no array."""
     return _compile(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def summing(function: F) -> F:
+    """Like `leaf`, for a sum over columns. Its terms may be reordered, so that it vectorises."""
+    return _compile(
+        function, no_cpython_wrapper=True, _nrt=False, fastmath={"reassoc"}, forceinline=True
+    )
 
 
 def inlined(function: F) -> F:
@@ -99,6 +154,11 @@ def _read_flag(typing_context: Any, flag: Any) -> Any:
 
 
 stopped: Any = intrinsic(_read_flag)
+trailing_zeros: Any = numbers.trailing_zeros
+_TWINS: dict[Any, Any] = {
+    stopped: lambda flag: flag[0],
+    trailing_zeros: lambda bits: (int(bits) & -int(bits)).bit_length() - 1,
+}
 
 
 @leaf
@@ -117,9 +177,16 @@ def draw(state: Ints) -> float:
     return state[0] / 2_147_483_647
 
 
-@kernel
-def start_numba() -> None:
-    """The first kernel that a process calls takes most of a second. Call this outside a limit."""
+@_compile
+def _nothing() -> None:
+    pass
+
+
+@cache
+def _start_numba() -> None:
+    """The first compiled call in a process takes most of a second, which no time limit counts."""
+    with clock.stopwatch.paused():
+        _nothing()
 
 
 def ints(values: ArrayLike) -> Ints:

@@ -94,7 +94,9 @@ def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
                 taught += broken
             return False
 
-        for _ in range(2):  # a cut must also spare the labellings that came before it
+        for _ in range(
+            1 + statement.all_rules.lazy
+        ):  # a cut must also spare the labellings that came before it
             prices = [
                 sum(float(w / scale) for kept, w in formula.soft if not allowed(labels, kept))
                 if allowed(labels)

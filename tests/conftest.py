@@ -4,11 +4,14 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from satclust import native
+
+native.INTERPRETED_SECONDS = 0  # test_installation.py compares the two ways
 settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 150)),
+    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 100)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -18,7 +18,7 @@ def test_figure_5_of_the_paper():
         must=[tuple(pair) for pair in ["ab", "ac", "de", "fg", "hi", "jk"]],
         cannot=[tuple(pair) for pair in ["al", "lj", "di", "dl"]],
     )
-    model = sc.Model(12, 3, [links], ids="abcdefghijkl")
+    model = sc.Model(12, (2, 3), [links], ids="abcdefghijkl")
     graph = model.graph()
     assert ["".join(points) for points in graph.components] == ["abc", "de", "fg", "hi", "jk", "l"]
     assert (graph.max_degree, graph.inductiveness) == (3, 1)

@@ -27,7 +27,9 @@ def installed(tmp_path):
     return tmp_path
 
 
-DISTANCE = "import satclust as sc; print(sc.Data([(0, 0), (3, 4)]).space().distance(0, 1))"
+DISTANCE = (
+    "import satclust as sc; print(sc.Data([[0] * 8, [3, 4] + [0] * 6]).space().distance(0, 1))"
+)
 
 
 def test_it_runs_with_nowhere_to_keep_compiled_code(installed):
@@ -40,7 +42,9 @@ def test_compiled_code_does_not_outlive_a_change_in_a_callee(installed):
     assert run(DISTANCE, installed) == "5.0"
     assert list(installed.glob("satclust/data/__pycache__/*.nbc"))
     callee = installed / "satclust" / "data" / "kdtree.py"
-    callee.write_text(callee.read_text().replace("return np.sqrt(total)\n", "return total\n"))
+    callee.write_text(
+        callee.read_text().replace("return np.sqrt(total) if total", "return total if total")
+    )
     assert run(DISTANCE, installed) == "25.0"
 
 
@@ -75,3 +79,25 @@ def test_a_busy_solver_ends_with_its_parent():
             continue
         time.sleep(0.05 * bool(children))
     assert children == []
+
+
+SMALL_JOBS = """
+import numpy as np, satclust as sc
+from satclust import native
+native.INTERPRETED_SECONDS, native._SMALL_WORK = {seconds}, np.inf
+x = np.random.default_rng(0).integers(0, 30, (30, 3)) / 10
+links = sc.Links(cannot=[(i, (7 * i + 1) % 30) for i in range(30)])
+for k, rules, goal in [
+    (4, [links, sc.MustLink(3, 5)], sc.MinimizeDiameter()),
+    (3, [sc.ClusterSize(10, 10), links], sc.MinimizeInertia(1)),
+    (3, [sc.ClusterSize(0, 150, weights=range(30))], sc.MinimizeInertia(1)),
+    (None, [sc.MaxDiameter(1.2)], sc.MinimizeClusters()),
+]:
+    print(sc.Model(x, k, rules).solve(goal).labels)
+"""
+
+
+def test_small_jobs_need_no_compiling_and_give_the_same_labels(installed):
+    interpreted = run(SMALL_JOBS.format(seconds=60), installed)
+    assert not list(installed.glob("**/*.nbc"))
+    assert interpreted == run(SMALL_JOBS.format(seconds=0), ROOT.parent)

@@ -2,10 +2,10 @@
 
 import csv
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from sklearn.datasets import load_iris
+from typing import Any
 
 import satclust as sc
 from satclust.cli.console import Exit, itemise, show
@@ -18,6 +18,7 @@ from satclust.cli.summary import cluster_table, repair_list
 from satclust.cluster_stats import measure_clusters
 
 INTRODUCTION = "150 iris flowers, measured in centimetres. Make 3 clusters, as narrow as possible:"
+MEASURED = ("sepal length", "sepal width", "petal length", "petal width")
 MUST = (("versicolor-7", "versicolor-30"), ("virginica-9", "virginica-23"))
 CANNOT = (("versicolor-1", "virginica-14"), ("versicolor-19", "virginica-49"))
 MISTAKE = sc.MustLink("versicolor-1", "virginica-20"), sc.MustLink("virginica-20", "virginica-14")
@@ -26,10 +27,12 @@ MISTAKE = sc.MustLink("versicolor-1", "virginica-20"), sc.MustLink("virginica-20
 def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
     """Solve a feasible model, then an infeasible one. The files describe the first."""
     with TemporaryDirectory() as folder:
-        options = Options(Path(folder, "iris.csv"), output=output, plot=plot, report=report)
+        options = Options(
+            Path(folder, "iris.csv"), output=output, plot=plot, report=report, delimiter=","
+        )
         check_outputs(options)
         job = _read_job(options)
-    with activity("Solving. A first run also compiles, which takes a while"):
+    with activity("Solving"):
         result = job.model.solve(sc.MinimizeDiameter())
         mistaken = job.model.with_constraints(*MISTAKE)
         refusal, repairs = mistaken.solve(), mistaken.repairs()
@@ -50,12 +53,14 @@ def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
 
 def _read_job(options: Options) -> Job:
     """Save the flowers as a user's file, and read it as `solve` would."""
-    iris = load_iris()
+    package: Any = find_spec("sklearn")  # importing it would take longer than all the rest
+    source = Path(package.origin).parent / "datasets" / "data" / "iris.csv"
+    (_, _, *species), *flowers = csv.reader(source.read_text().splitlines())
     with options.points.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["flower", *iris.feature_names])
-        for row, (species, sizes) in enumerate(zip(iris.target, iris.data, strict=True)):
-            writer.writerow([f"{iris.target_names[species]}-{row % 50 + 1}", *sizes])
+        writer.writerow(["flower", *(f"{part} (cm)" for part in MEASURED)])
+        for row, (*sizes, kind) in enumerate(flowers):
+            writer.writerow([f"{species[int(kind)]}-{row % 50 + 1}", *sizes])
     job = Job.read(
         replace(options, id="flower", clusters=3, must_link=MUST, cannot_link=CANNOT, min_size=40)
     )

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
-from satclust.native import Floats, Ints, inlined, ints, kernel, stopped
+from satclust.data.kdtree import squared_distance
+from satclust.native import Floats, Ints, inlined, ints, kernel, scan, stopped
 
 WIDE = 24  # columns from which matrix products are used
+_SMALL = 2_000  # distances that a loop finds before a product is set up
 _BLOCK = 2_000_000  # numbers in a block of rows, or of their distances
 
 
@@ -77,7 +79,7 @@ def _assign(x: Floats, centres: Floats, colours: Ints, squares: Floats) -> tuple
 def cost_table(x: Any, weights: Floats, rows: Ints, centres: Floats) -> Floats:
     """The squared distance from each of `rows` to each centre, times the row's weight."""
     cost = np.empty((len(rows), len(centres)))
-    if not _by_products(x):
+    if not _by_products(x) or (cost.size < _SMALL and not is_sparse(x)):
         arrays = (x, weights, ints(rows), centres.T.copy(), cost)
         clock.spread(_costs, *arrays, work=len(rows) * centres.size)
         return cost
@@ -161,7 +163,8 @@ def _squares(x: Floats, row: int, columns: Floats, out: Floats) -> None:
     for d in range(x.shape[1]):
         value = x[row, d]
         for c in range(len(out)):
-            out[c] += (value - columns[d, c]) ** 2
+            gap = value - columns[d, c]
+            out[c] += gap * gap
 
 
 @kernel
@@ -202,7 +205,7 @@ def _nearest(
             return
 
 
-@kernel
+@scan
 def _moments(
     x: Floats, sizes: Floats, colours: Ints, old: Floats, sums: Floats, counts: Floats, stop: Ints
 ) -> float:
@@ -213,7 +216,6 @@ def _moments(
         c, size = colours[i], sizes[i]
         counts[c] += size
         for d in range(x.shape[1]):
-            offset = x[i, d] - old[c, d]
-            sums[c, d] += size * offset
-            squares += size * offset * offset
+            sums[c, d] += size * (x[i, d] - old[c, d])
+        squares += size * squared_distance(x, i, old, c)
     return squares

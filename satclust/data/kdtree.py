@@ -4,12 +4,12 @@ SciPy's tree can neither be interrupted nor skip the subtrees of one component, 
 makes Boruvka's algorithm fast. Node i has children 2i and 2i+1; node 1 is the root.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from satclust import clock
-from satclust.native import Floats, Ints, inlined, kernel, leaf, root, stopped
+from satclust.native import Floats, Ints, inlined, kernel, leaf, root, stopped, summing
 
 _LEAF = 16
 _UNDERFLOW, _MAGNIFIED = 1e-280, 2.0**600  # tiny differences are scaled up before they are squared
@@ -24,23 +24,41 @@ class KDTree(NamedTuple):
     high: Floats
 
 
+@leaf
+def _tiny_norm(x: Floats, i: int, y: Floats, j: int) -> float:
+    total = 0.0
+    for d in range(x.shape[1]):
+        total += ((np.float64(x[i, d]) - y[j, d]) * _MAGNIFIED) ** 2
+    return np.sqrt(total) / _MAGNIFIED
+
+
+@summing
+def squared_distance(x: Floats, i: int, y: Floats, j: int) -> float:
+    """Between `x[i]` and `y[j]`, in double precision."""
+    total = 0.0
+    for d in range(x.shape[1]):
+        gap = np.float64(x[i, d]) - y[j, d]
+        total += gap * gap
+    return total
+
+
+@summing
+def _cityblock(x: Floats, i: int, y: Floats, j: int) -> float:
+    total = 0.0
+    for d in range(x.shape[1]):
+        total += abs(np.float64(x[i, d]) - y[j, d])
+    return total
+
+
 @inlined
 def norm(x: Floats, i: int, y: Floats, j: int, p: int) -> float:
     """The distance between `x[i]` and `y[j]`."""
-    total = 0.0
     if p == EUCLIDEAN:
-        for d in range(x.shape[1]):
-            total += (np.float64(x[i, d]) - y[j, d]) ** 2
-        if total > _UNDERFLOW:
-            return np.sqrt(total)
-        total = 0.0
-        for d in range(x.shape[1]):
-            total += ((np.float64(x[i, d]) - y[j, d]) * _MAGNIFIED) ** 2
-        return np.sqrt(total) / _MAGNIFIED
+        total = squared_distance(x, i, y, j)
+        return np.sqrt(total) if total > _UNDERFLOW else _tiny_norm(x, i, y, j)
     if p == CITYBLOCK:
-        for d in range(x.shape[1]):
-            total += abs(np.float64(x[i, d]) - y[j, d])
-        return total
+        return _cityblock(x, i, y, j)
+    total = 0.0
     for d in range(x.shape[1]):
         total = max(total, abs(np.float64(x[i, d]) - y[j, d]))
     return total
@@ -95,7 +113,9 @@ def _build(x: Floats, rows: Ints, span: Ints, low: Floats, high: Floats, stop: I
 def _select(x: Floats, rows: Ints, column: int, left: int, right: int, middle: int) -> None:
     """Hoare's selection: reorder the points so that `middle` holds the median."""
     while left < right:
-        scattered = left + (left * 40_503 + right * 2_654_435_761) % (right - left + 1)
+        scattered: Any = left + (np.int64(left) * 40_503 + np.int64(right) * 2_654_435_761) % (
+            right - left + 1
+        )
         pivot, i, j = x[scattered, column], left, right
         while i <= j:
             while x[i, column] < pivot:

@@ -12,7 +12,8 @@ import numpy as np
 from satclust import clock
 from satclust.data import centres as vectors
 from satclust.data.centres import WIDE
-from satclust.native import Floats, Ints, draw, frozen, inlined, ints, kernel, leaf, stopped
+from satclust.data.kdtree import squared_distance as _square
+from satclust.native import Floats, Ints, draw, frozen, ints, kernel, leaf, stopped
 
 _SAMPLE = 4_000  # points, at least, on which centres are seeded
 _MAX_TABLE = 30_000_000  # points times centres in a search
@@ -43,7 +44,7 @@ def search_centres(
     k, width = centres.shape
     if not width or k < 2:
         return centres
-    x, weights = _summarise(x, weights, max(min(_MAX_TABLE // k, 1_000 * k + 50_000), 5 * k), rng)
+    x, weights = _summarise(x, weights, max(min(_MAX_TABLE // k, max(300 * k, 12_000)), 5 * k), rng)
     n, weights, best = len(x), weights.astype(float), centres.copy()
     if n * k > 4 * _MAX_TABLE:
         return centres
@@ -109,14 +110,6 @@ class _State(NamedTuple):
     lower: Floats  # less `drift`, a lower bound on each distance, in `unit`s
     drift: Floats  # how far each mean has travelled in all
     unit: float
-
-
-@inlined
-def _square(x: Floats, i: int, y: Floats, j: int) -> float:
-    total = 0.0
-    for d in range(x.shape[1]):
-        total += (x[i, d] - y[j, d]) ** 2
-    return total
 
 
 @leaf

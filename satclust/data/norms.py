@@ -13,7 +13,7 @@ from satclust.data.centres import WIDE, squared_lengths
 from satclust.data.kdtree import norm
 from satclust.data.space import Space
 from satclust.data.tolerance import margin
-from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, stopped
+from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, scan, stopped
 
 _SCOUTS = 64
 _CROWDED = 500  # pairs left for each point, from which a scan is split in two
@@ -162,7 +162,8 @@ class NormSpace(Space):
                 outer = outer[np.argpartition(reach[outer], -most)[-most:]]
             outer = outer[np.argsort(reach[outer])[::-1]]
             work = np.searchsorted(-reach[outer], radius[open_[::16]] - safe).sum() * 16
-            if work > _CROWDED * (len(open_) + len(outer)) and self.x.shape[1] < WIDE:
+            crowded = len(open_) > 1 and work > _CROWDED * (len(open_) + len(outer))
+            if crowded and self.x.shape[1] < WIDE:
                 # A long cluster has no good middle, but each half of it has a better one.
                 x = self.x[rows[open_]]
                 for half in np.array_split(open_[np.argsort(x[:, x.var(axis=0).argmax()])], 2):
@@ -193,7 +194,7 @@ class NormSpace(Space):
         return np.append(members, -1)[found]
 
 
-@kernel
+@scan
 def _norms(
     x: Floats, a: Ints, y: Floats, b: Ints, p: int, out: Floats, part: int, parts: int, stop: Ints
 ) -> None:
@@ -204,7 +205,7 @@ def _norms(
             return
 
 
-@kernel
+@scan
 def _mark_far(
     x: Floats, p: int, cutoff: float, far: Bools, part: int, parts: int, stop: Ints
 ) -> None:
@@ -225,7 +226,7 @@ def _marked(far: Bools, count: int) -> Ints:
     return out[:count]
 
 
-@kernel
+@scan
 def _first_beyond(
     x: Floats,
     rows: Ints,

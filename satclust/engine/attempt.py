@@ -177,7 +177,13 @@ class Attempt(ExitStack):
             search = LocalSearch(problem, self.working.colourer.rng, held)
         except Refuted:  # only of the rules that the solver chose to keep
             return False
-        return search.meet_sizes(colours, self.prices, self.effort)
+        if (
+            problem.forms.far and self.working.sizes_have_failed
+        ):  # this is quicker than another failure
+            Loads(self.problem).refute_loners()
+        met = search.meet_sizes(colours, self.prices, self.effort)
+        self.working.sizes_have_failed |= not met and problem.data.n <= PATCH_POINTS
+        return met
 
     def _escalate(self, colours: Ints) -> None:
         """Leave every group to SAT."""

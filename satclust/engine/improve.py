@@ -15,7 +15,7 @@ from satclust.engine.search import Search
 from satclust.native import Ints
 from satclust.rules.base import Rules
 
-_FEW_CELLS = 3_000  # points times clusters, up to which compaction has time for restarts
+_FEW_CELLS = 300  # points times clusters, up to which compaction has time for restarts
 _MAX_WORK = 2e10  # points times clusters times columns, beyond which compaction is left out
 _MAX_COLOURS = 2_000  # under limits on distances, a round visits each cluster in turn
 _COMPACT = 1e-3  # the relative gain at which compaction stops

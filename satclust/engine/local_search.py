@@ -190,6 +190,8 @@ class LocalSearch:
             return
         yield colours, prices.value
         patch, depth = self._lasting_patch(colours), 0
+        # Without a lasting patch a round is dear, so it has to gain more.
+        tolerance *= 1 if patch else 10
         for _ in range(300):
             if prices.value <= 0 or depth > 2:
                 return

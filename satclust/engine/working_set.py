@@ -22,6 +22,7 @@ from satclust.graph.sparse import locate
 from satclust.native import Bools, Ints, frozen, ints
 
 _POOL = 1_500  # points of each kind on which an extension is rehearsed
+_BATCH = 8  # the fewest misfits to add at a time
 _REHEARSED = 12_000  # points from which that is worth it
 
 
@@ -40,6 +41,7 @@ class WorkingSet:
         self.colourer = colourer
         self.rows = ints([])
         self.last = np.full(n, -1, np.int32)
+        self.sizes_have_failed = False  # whether an extension has failed to meet the sizes
         self._pool = ints([])
         self._seeded: tuple[Space, ...] = ()
 
@@ -106,7 +108,7 @@ class WorkingSet:
         """Add misfits that are unlike the working rows and each other."""
         misfits = self._sample(misfits[locate(self.rows, misfits) < 0], 2_000)
         assert len(misfits), "the working rows always fit each other"
-        count = max(problem.most, len(self.rows) // (8 if effort.proofs else 3))
+        count = max(problem.most, _BATCH, len(self.rows) // (8 if effort.proofs else 3))
         if len(misfits) > count:
             x = frozen(problem.data.embedding[misfits])
             known = problem.data.embedding[self.rows] if len(self.rows) else x[:1]

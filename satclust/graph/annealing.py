@@ -5,7 +5,7 @@ import numpy as np
 from satclust import clock
 from satclust.graph.colouring import ConflictGraph, blockers
 from satclust.graph.moves import SizeTracker, recolour, shift
-from satclust.native import Floats, Ints, inlined, ints, kernel, leaf, stopped
+from satclust.native import Floats, Ints, draw, inlined, ints, kernel, leaf, stopped
 
 
 def anneal(
@@ -66,7 +66,7 @@ def _anneal(
     seed: int,
     stop: Ints,
 ) -> None:
-    np.random.seed(seed)
+    random = np.full(1, 1 + seed % 2_147_483_646)
     (n, k), blocked = field.shape, blockers(conflicts, colours)
     for v in range(n):
         _pull(soft, field, v, colours[v], 1)
@@ -76,12 +76,12 @@ def _anneal(
         if stopped(stop):
             return
         heat *= cooling
-        v, u = step % n, int(np.random.random() * n)
+        v, u = step % n, int(draw(random) * n)
         # A move that upsets the loads may be half of a swap that does not.
-        a, b = colours[v], colours[u] if step // n % 2 else int(np.random.random() * k)
+        a, b = colours[v], colours[u] if step // n % 2 else int(draw(random) * k)
         if a == b or blocked[v, b]:
             continue
-        allowance = -heat * np.log(1 - np.random.random())
+        allowance = -heat * np.log(1 - draw(random))
         upset = shift(sizes, v, a, b)
         rise = field[v, b] - field[v, a] + strain * upset
         if rise <= allowance:

@@ -1,16 +1,12 @@
 """Cliques: k+1 nodes that must all be apart refute k clusters faster than any SAT solver."""
 
-from typing import Any
-
 import numpy as np
-from numba.cpython.unsafe import numbers
 
 from satclust import clock
 from satclust.graph.sparse import Graph, inductive_order
-from satclust.native import Ints, inlined, inner, ints, kernel, stopped
+from satclust.native import Ints, inlined, inner, ints, kernel, stopped, trailing_zeros
 
 _ONE = np.uint64(1)
-_trailing_zeros: Any = numbers.trailing_zeros
 
 
 def large_clique(graph: Graph, enough: int, steps: int) -> Ints:
@@ -95,7 +91,7 @@ def _grow(
                     free[w] = uncoloured[w]
                 for w in range(words):
                     while free[w]:
-                        v = 64 * w + int(np.int64(_trailing_zeros(free[w])))
+                        v = 64 * w + int(np.int64(trailing_zeros(free[w])))
                         uncoloured[w] ^= _bit(v)
                         free[w] ^= _bit(v)
                         for later in range(w, words):

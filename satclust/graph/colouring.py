@@ -8,7 +8,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.graph.sparse import Graph
-from satclust.native import Bools, Floats, Ints, inlined, inner, ints, kernel, stopped
+from satclust.native import Bools, Floats, Ints, draw, inlined, inner, ints, kernel, stopped
 
 
 class ConflictGraph(NamedTuple):
@@ -138,7 +138,7 @@ def evict_and_place(conflicts: ConflictGraph, colours: Ints, steps: int, seed: i
 def _evict_and_place(
     conflicts: ConflictGraph, colours: Ints, steps: int, seed: int, stop: Ints
 ) -> None:
-    np.random.seed(seed)
+    random = np.full(1, 1 + seed % 2_147_483_646)
     n, k = conflicts.allowed.shape
     weight, price = np.ones(n, np.int32), np.zeros((k, n), np.int32)
     queue, head, tail = np.empty(n + 1, np.int32), 0, 0
@@ -155,7 +155,7 @@ def _evict_and_place(
         best, least = -1, np.inf
         for c in range(k):
             if conflicts.allowed[v, c] and price[c, v] < least:
-                noisy = price[c, v] * (1 + 0.3 * np.random.random())
+                noisy = price[c, v] * (1 + 0.3 * draw(random))
                 if noisy < least:
                     best, least = c, noisy
         if best < 0:

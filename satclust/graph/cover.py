@@ -10,7 +10,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.graph.sparse import Graph
-from satclust.native import Floats, Ints, inlined, ints, kernel, stopped
+from satclust.native import Floats, Ints, draw, inlined, ints, kernel, stopped
 
 
 def dominated(graph: Graph) -> Ints:
@@ -170,11 +170,11 @@ def independent_set(graph: Graph, steps: int, seed: int) -> Ints:
 def _independent_set(
     start: Ints, neighbours: Ints, order: Ints, steps: int, seed: int, stop: Ints
 ) -> Ints:
-    np.random.seed(seed)
+    random = np.full(1, 1 + seed % 2_147_483_646)
     n, step = len(order), 0
     chosen, blockers = np.zeros(n, np.int32), np.zeros(n, np.int32)
     while (step < n or steps > 0) and not stopped(stop):
-        v = order[step] if step < n else int(np.random.random() * n)
+        v = order[step] if step < n else int(draw(random) * n)
         step, steps = step + 1, steps - 1
         if chosen[v] or blockers[v] > (step > n):
             continue

@@ -15,7 +15,7 @@ from satclust.native import Floats, Ints, inlined, inner, kernel, leaf, stopped
 def balance(conflicts: ConflictGraph, cost: Floats, colours: Ints, sizes: SizeTracker) -> None:
     """Lower first the excess and then the cost of a proper colouring."""
     span = float(np.ptp(cost)) or 1.0 if cost.size else 1.0
-    work = 100 * conflicts.work * cost.shape[1]
+    work = 100 * (cost.size * cost.shape[1] + conflicts.work)
     for _ in range(50):  # a node moves once per round
         if not clock.run(_round, conflicts, cost, colours, sizes, span, work=work):
             return

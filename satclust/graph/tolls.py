@@ -3,7 +3,7 @@
 This is the method of multipliers. Each colour charges a toll for each kind of weight, and a
 quadratic fine for going past its limits. Nodes move, or swap, while that pays; then the tolls
 follow the excess, and the fine rises. So the excess spreads to wherever there is room, however far
-away, and is then squeezed out. A node considers only its few best colours.
+away, and what is left is passed along paths. A node considers only its few best colours.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from satclust.graph.moves import SizeTracker, excess
 from satclust.native import Floats, Ints, draw, inlined, kernel, leaf, stopped
 
 _PARTNERS = 64  # nodes of a colour that are tried in a swap
+_DUST = 1e-12  # of a weight: what rounding can leave
 _RISE = 1.25  # of the fine, from round to round
 
 
@@ -224,6 +225,65 @@ def _prepare(state: _State, sizes: SizeTracker, fine: float) -> float:
     return total
 
 
+@leaf
+def _strain(sizes: SizeTracker, c: int, comes: int, goes: int) -> float:
+    """The rise in a colour's excess if one node comes and another goes; -1 is no node."""
+    total = 0.0
+    for kind in range(sizes.load.shape[1]):
+        load = sizes.load[c, kind] + (sizes.weight[comes, kind] if comes >= 0 else 0.0)
+        load -= sizes.weight[goes, kind] if goes >= 0 else 0.0
+        total += max(sizes.low[c, kind] - load, load - sizes.high[c, kind], 0.0)
+    return total - excess(sizes, c)
+
+
+@leaf
+def _pass_along(
+    conflicts: ConflictGraph,
+    options: Options,
+    state: _State,
+    sizes: SizeTracker,
+    tolls: Floats,
+    distance: Floats,
+    comes: Ints,
+    pull: bool,
+) -> bool:
+    """Lower the excess by the cheapest path of colours that each pass a node on (Dijkstra).
+
+    The path starts where there is too much or, with `pull`, ends where there is too little.
+    """
+    k, starting, ending = len(distance), _DUST if pull else -_DUST, -_DUST if pull else _DUST
+    for a in range(k):
+        distance[a], comes[a] = np.inf, -1
+        for u in state.members[state.start[a] : state.start[a + 1]]:
+            if _strain(sizes, a, -1, u) < starting:
+                distance[a] = 0.0
+                break
+    while True:
+        a = 0
+        for c in range(k):  # a colour that is done has a negative distance
+            a = c if distance[c] >= 0 and not 0 <= distance[a] <= distance[c] else a
+        reached, distance[a] = distance[a], -1.0
+        if not 0 <= reached < np.inf:
+            return False
+        if comes[a] >= 0 and _strain(sizes, a, comes[a], -1) < ending:
+            break
+        for u in state.members[state.start[a] : state.start[a + 1]]:
+            if _strain(sizes, a, comes[a], u) >= (_DUST if comes[a] >= 0 else starting):
+                continue
+            for at in range(options.colours.shape[1]):
+                b, price = options.colours[u, at], options.costs[u, at] - state.cost[u]
+                for kind in range(tolls.shape[1]):
+                    price += sizes.weight[u, kind] * (tolls[b, kind] - tolls[a, kind])
+                total = reached + max(price, 0.0)
+                if total < distance[b] and _blocker(conflicts, state.colours, u, b) == -1:
+                    distance[b], comes[b] = total, u
+    while comes[a] >= 0:
+        u, source = comes[a], state.colours[comes[a]]
+        _place(state, sizes, 1.0, u, a, _cost_of(options, u, a))
+        a = source
+    return True
+
+
 @kernel
 def _rebalance(
     conflicts: ConflictGraph,
@@ -241,10 +301,15 @@ def _rebalance(
     for v in range(n):
         cost[v] = options.costs[v, 0]
     state = _State(colours, cost, kept.copy(), kept.copy(), np.zeros(n), members, start)
+    distance, comes = np.empty(k), np.empty(k, np.int32)
     fine, tiny, left = scale * min(0.5 * k / n, 0.1), 1e-9 * scale, 3
     for turn in range(rounds):
         if stopped(stop) or not left:
             return
+        for pull in (False, True):
+            while fine > scale and _prepare(state, sizes, fine) > 0 and not stopped(stop):
+                if not _pass_along(conflicts, options, state, sizes, kept, distance, comes, pull):
+                    break
         if _prepare(state, sizes, fine) <= 0 and (left < 3 or (turn > 1 and fine > 0.05 * scale)):
             fine, left = 1e18 * scale, left - 1  # within the limits: now lower the cost there
             for c in range(k):

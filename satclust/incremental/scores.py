@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from satclust.costs.inertia import Inertia
 from satclust.data import extent
-from satclust.data.centres import fit_centres
+from satclust.data.centres import fit_centres, is_sparse
 from satclust.data.points import Data
 from satclust.data.space import Space
 from satclust.native import Floats, Ints, ints
@@ -66,8 +65,9 @@ class Score:
 
     @property
     def _plain_inertia(self) -> bool:
-        """Whether the objective's inertia is the one that breaks ties."""
-        return self.objective.tie_break(self.data) == Inertia(self.data)
+        """Whether the objective is the very inertia that breaks ties."""
+        plain = isinstance(self.objective, MinimizeInertia) and self.objective.weights is None
+        return plain and not is_sparse(self.data.coordinates)
 
     @property
     def sizes(self) -> Ints:
@@ -82,7 +82,7 @@ class Score:
         return moved._valued(labels, rows, np.append(sources, targets))
 
     def _valued(self, labels: Ints, rows: Ints, changed: Ints) -> Score:
-        if isinstance(self.objective, MinimizeInertia) and self._plain_inertia:
+        if self._plain_inertia:
             return replace(self, value=self.moments.inertia)
         if not isinstance(self.objective, MinimizeDiameter):
             return replace(

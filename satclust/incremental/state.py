@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from satclust.constraints.base import Constraint
 from satclust.constraints.links import CannotLink, Links, MustLink
@@ -14,12 +15,12 @@ from satclust.incremental.scores import Score
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
-from satclust.rules.base import Rules
 from satclust.rules.forms import Forms
 from satclust.rules.links import Apart, Together
 from satclust.rules.membership import Assigned, Excluded
 
 _SIMPLE = (MustLink, CannotLink, Links, InCluster, NotInCluster)
+_RULES: tuple[Any, ...] = (Together, Apart, Assigned, Excluded)  # in the order of `Forms`
 Changes = dict[int, int]  # row -> its new cluster
 
 
@@ -74,9 +75,9 @@ class State:
 
     def _price(self, labels: Ints) -> float:
         """The penalty: infinite if anything hard is broken."""
-        joins, splits, pins, bans, *_ = self.facts
-        simple = Rules(Together(joins), Apart(splits), Assigned(pins), Excluded(bans))
-        valid = simple.hold(labels) and self.others.allows(labels)
+        arrays: Any = self.facts
+        simple = (kind(ends) for kind, ends in zip(_RULES, arrays, strict=False) if len(ends))
+        valid = all(rule.broken(labels) is None for rule in simple) and self.others.allows(labels)
         return self.others.broken_weight(labels) if valid else math.inf
 
 

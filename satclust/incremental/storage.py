@@ -85,7 +85,9 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
 def _geometry(data: Data) -> dict[str, Any]:
     source = data.source()
     if hasattr(source, "tocoo"):
-        return {"pairs": np.column_stack([source.row, source.col]), "distances": source.data}
+        entries = source.tocoo()
+        ends = np.column_stack([entries.row, entries.col])
+        return {"pairs": ends, "distances": entries.data, "shape": np.array(entries.shape)}
     return {} if isinstance(source, int) else {"data": source}
 
 
@@ -179,7 +181,10 @@ def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
     if "pairs" in arrays:
         from scipy.sparse import coo_array
 
-        source = coo_array((arrays["distances"], tuple(arrays["pairs"].T)), shape=(n, n))
+        source = coo_array(
+            (arrays["distances"], tuple(arrays["pairs"].T)),
+            shape=tuple(arrays.get("shape", (n, n))),
+        )
     described = ("metric", "ids", "columns", "fitted", "origin", "precision")
     data = Data(source, **{key: manifest[key] for key in described})
     sizes, counts, moved = np.array(manifest["states"]).T

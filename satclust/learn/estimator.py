@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -15,13 +16,14 @@ from satclust.constraints.base import Constraint
 from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
+from satclust.data import centres as vectors
 from satclust.data.metrics import Metric, canonical
-from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.learn.metric import MetricLearner
 from satclust.learn.nearest import nearest_row
 from satclust.learn.partial import label_constraints
 from satclust.model import Count, Model
+from satclust.native import frozen, ints
 from satclust.objectives.base import Objective
 from satclust.objectives.fewest import MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
@@ -150,13 +152,13 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         InfeasibleError
             If the constraints are proved impossible.
         TimeLimitError
-            If time runs out before there are labels. If it runs out later, before an exact
-            objective is proved best, there is a `ConvergenceWarning`.
+            If time runs out before there are labels. If it runs out later, or an exact
+            objective is not proved best, there is a `ConvergenceWarning`.
         """
         x = self._validated(X, reset=True)
         objective, links = self._objective(), Links(must_link, cannot_link)
         # A frame goes in whole, so that constraints can name its columns.
-        given = X if hasattr(X, "columns") else x
+        given = X if hasattr(X, "columns") or isinstance(X, np.memmap) else x
         model = Model(given, self.n_clusters, self._constraints(), metric=self.metric)
         if len(links.must) or len(links.cannot):
             model = model.with_constraints(links)
@@ -186,14 +188,16 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         check_is_fitted(self, "labels_")
         x, data = self._mapped(self._validated(X, reset=False)), self.model_.data
         if isinstance(self.result_.objective, MinimizeInertia) and data.metric in _EUCLIDEAN:
-            used, centres = np.array(list(self.result_.sizes)), self.cluster_centers_
-            return used[nearest_row(Data(self._mapped(centres[used])), x)]
+            used = np.array(list(self.result_.sizes))
+            centres = np.asarray(self._mapped(self.cluster_centers_[used]), float)
+            return used[vectors.nearest(_as_vectors(x), centres)]
         return self.labels_[nearest_row(data, x)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
-        inputs.pairwise = inputs.sparse = inputs.positive_only = self._precomputed
+        inputs.pairwise = inputs.positive_only = self._precomputed
+        inputs.sparse = not self.learn_metric
         return tags
 
     @property
@@ -208,7 +212,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
             X,
             reset=reset,
             dtype=[np.float64, np.float32, np.int64],
-            accept_sparse=["csr"] if self._precomputed else False,
+            accept_sparse=False if self.learn_metric else ["csr"],
             ensure_all_finite=not (reset or self._precomputed),  # a Model says where a value stands
         )
 
@@ -261,7 +265,8 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
             raise InfeasibleError(result.conflict, model)
         if result.labels is None:
             raise TimeLimitError(f"{result.headline} Raise time_limit={self.time_limit}.")
-        if objective is not None and objective.exact and result.status is not Status.OPTIMAL:
+        unproved = objective is not None and objective.exact
+        if (unproved or result.stats.timed_out) and result.status is not Status.OPTIMAL:
             message = f"The search stopped short, with time_limit={self.time_limit}."
             warnings.warn(f"{message} {result.headline}", ConvergenceWarning, stacklevel=3)
         return result
@@ -279,11 +284,15 @@ def _check_distances(X: Any, width: int | None) -> None:
         raise InputError(f"a distance may be inf, but each row needs {width}, not {x.shape[1]}")
 
 
-def _means(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _as_vectors(x: Any) -> Any:
+    return csr_array(x, dtype=float) if vectors.is_sparse(x) else frozen(x)
+
+
+def _means(x: Any, labels: np.ndarray) -> np.ndarray:
     """The mean of each cluster's rows, or NaN for a number that no row has."""
-    sizes = np.bincount(labels)
-    sums = np.column_stack([np.bincount(labels, column) for column in x.T])
-    return sums / np.where(sizes > 0, sizes, np.nan)[:, None]
+    sizes, points = np.bincount(labels), _as_vectors(x)
+    means = vectors.fit_centres(points, np.ones(len(labels), np.int32), ints(labels), len(sizes))[0]
+    return np.where(sizes[:, None] > 0, means, np.nan)
 
 
 def _in_degrees(places: np.ndarray) -> np.ndarray:

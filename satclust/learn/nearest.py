@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from satclust.data import centres as vectors
 from satclust.data.kdtree import EUCLIDEAN
 from satclust.data.norms import NormSpace
 from satclust.data.points import Data
@@ -27,6 +28,8 @@ def nearest_row(data: Data, x: Any) -> np.ndarray:
         return x.argmin(axis=1)
     space = data.extended(x, None).space()
     if isinstance(space, NormSpace) and space.p == EUCLIDEAN:
+        if space.x.shape[1] >= vectors.WIDE:  # a tree prunes nothing there
+            return vectors.nearest(space.x[data.n :], space.x[: data.n].astype(float))
         return KDTree(space.x[: data.n]).query(space.x[data.n :])[1]
     old, new = np.split(ints(np.arange(space.n)), [data.n])
     batches = np.array_split(new, min(len(new), 1 + len(new) * len(old) // _BLOCK))

@@ -55,7 +55,7 @@ class Best:
         history: list[tuple[float, float]] = []
         for level in rising_levels(first):
             gap = self.value - self.bound
-            if len(history) > 1 and level > 3 * patience and not gap <= _NEAR * abs(self.value):
+            if len(history) > 1 and level > 2 * patience and not gap <= _NEAR * abs(self.value):
                 old_value, old_gap = history[-2]
                 if self.value >= old_value and not gap < 0.9 * old_gap:
                     return

@@ -24,7 +24,7 @@ from satclust.objectives.best import Best
 _ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and the last descent
 _CHAIN = 10  # starts' worth of work in one search for centres
 _HARMLESS = 1.002  # rules that raise the inertia less than this leave the best centres as they are
-_RESTART_WORK = 5e7  # points times clusters times columns, up to which every restart is made
+_RESTART_WORK = 2e6  # points times clusters times columns, up to which every restart is made
 _RESTART_COLOURS = 30  # with more clusters, good and bad luck even out within each start
 
 
@@ -118,9 +118,8 @@ def _from_best_centres(
         groups = search.problem(query.rules.fast, int(labels.max()) + 1).groups
         free = cost.searched(groups, labels[groups.first], search.rng, starts)[groups.of]
         value = cost.value(free)
-        if query.rules.hold(free):
-            return (free, value), value
-        valid = search.ask(replace(query, start=free, effort=Effort(proofs=False))).labels
+        near = replace(query, start=free, effort=Effort(proofs=False))
+        valid = free if query.rules.hold(free) else search.ask(near).labels
         if valid is None:
             return None
         return improve(search, query.rules, cost, valid, _ROUGH), value

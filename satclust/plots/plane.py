@@ -1,9 +1,10 @@
 """Where each point goes in a flat picture."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from satclust.data.centres import dense_rows
 from satclust.data.points import Data, Dims
 from satclust.errors import InputError
 from satclust.plots.canvas import evenly, literal
@@ -33,15 +34,20 @@ def flatten(data: Data, dims: Dims = None) -> Plane:
     if dims is None and data.metric == "haversine":
         columns = data.globe_columns()[::-1]  # north is up
     if len(columns) > 2:
-        xy, shares = _principal(data.embedding if dims is None else data.coordinates[:, columns])
+        xy, shares = _principal(data.embedding if dims is None else _dense(data, columns))
         first, second = (f"principal component {i + 1} ({shares[i]:.0%})" for i in (0, 1))
         return Plane(xy, first, second)
     names = [literal(data.columns[at]) if data.columns else f"column {at}" for at in columns]
-    xy = data.coordinates[:, columns]
+    xy = _dense(data, columns)
     if len(columns) == 1:
         return Plane(np.column_stack([xy, np.arange(data.n)]), names[0], "row", False)
     narrow, wide = np.sort(np.ptp(xy, axis=0))
     return Plane(xy, names[0], names[1], to_scale=wide <= 5 * narrow)
+
+
+def _dense(data: Data, columns: Any) -> np.ndarray:
+    assert data.coordinates is not None
+    return dense_rows(data.coordinates[:, list(columns)], np.arange(data.n))
 
 
 def _principal(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

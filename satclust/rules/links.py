@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from satclust.native import Bools, Ints
 from satclust.rules.base import Rule, Rules, any_rows
 from satclust.rules.forms import Forms
@@ -28,7 +30,7 @@ class Together(_Pairs):
     """Each pair shares a cluster."""
 
     def broken(self, labels: Ints) -> Ints | None:
-        return any_rows(self.ends[~self._shared(labels)])
+        return any_rows(self.ends[np.flatnonzero(~self._shared(labels))])
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         formula.together(formula.within(self.ends), unless)
@@ -41,7 +43,7 @@ class Apart(_Pairs):
     """No pair shares a cluster."""
 
     def broken(self, labels: Ints) -> Ints | None:
-        return any_rows(self.ends[self._shared(labels)])
+        return any_rows(self.ends[np.flatnonzero(self._shared(labels))])
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         formula.apart(formula.within(self.ends), unless=unless)

@@ -21,7 +21,10 @@ TWO_ONLY = st.sampled_from([sc.MinimizeDiameterSum(), sc.MinimizeDiameterDiffere
 EXACT = ANY_COUNT | st.sampled_from([sc.MinimizeClusters(), sc.MinimizeRadius()])
 THRESHOLDS = {
     "constraints.radius._FEW": 0,
-    "data.centres._PLUS_PLUS": 2,
+    "data.kmeans._FEW": 2,
+    "data.norms._CROWDED": 1,
+    "engine.local_search._FLOW_COLOURS": 0,
+    "engine.working_set._BATCH": 1,
     "data.extent._SMALL": 1,
     "data.norms._UNPRUNED": 0,
     "engine.attempt.PATCH_POINTS": 2,

@@ -286,3 +286,10 @@ def test_the_least_radius_agrees_with_a_set_cover(k):
     assert distances[range(400), centres].max() == pytest.approx(result.value)
     covers = LinearConstraint(distances < result.value * (1 - 1e-9), lb=1)
     assert milp(np.ones(400), constraints=covers, integrality=1).fun > k + 0.5
+
+
+@pytest.mark.parametrize(("most", "fewest"), [(2_000, 16), (50, 40)])
+def test_limits_on_each_column_are_cut_into_strips(most, fewest):
+    x = np.random.default_rng(0).random((2_000, 2)) * 20
+    rules = [sc.MaxDiameter(5, dims=0), sc.MaxDiameter(5, dims=1), sc.ClusterSize(at_most=most)]
+    assert sc.Model(x, None, rules).solve(sc.MinimizeClusters()).value == fewest

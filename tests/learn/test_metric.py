@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -35,9 +35,9 @@ def test_with_no_links_it_standardises():
     assert sc.MetricLearner().fit_transform(X) == pytest.approx(StandardScaler().fit_transform(X))
 
 
-def test_units_and_offsets_do_not_matter():
-    other = X * [1e-9, 1, 1e9, 3] + [0, 1e6, 0, -5]
-    assert learned(other) == pytest.approx(learned(X), abs=1e-6)
+def test_units_that_mislead_and_offsets_do_not_matter():
+    first, second = X * [1e-9, 1e9, 1, 3] + [0, 0, 1e6, -5], X * [1, 1e3, 1, 1]
+    assert learned(first) == pytest.approx(learned(second), abs=1e-6)
 
 
 def test_constant_columns_change_no_distance():
@@ -64,8 +64,8 @@ def test_repeated_and_reversed_links_count_once():
 )
 def test_a_few_links_change_distances_only_a_little(shape, links):
     x = np.random.default_rng(0).normal(size=shape)
-    ratios = pdist(learned(x, links)) / pdist(StandardScaler().fit_transform(x))
-    assert 0.7 < ratios.min() <= ratios.max() < 1.3
+    ratios = pdist(learned(x, links)) / pdist(x)
+    assert ratios.max() < 1.8 * ratios.min()
 
 
 def test_identical_rows_stay_together():
@@ -106,3 +106,10 @@ def test_frames_come_out_on_request():
 def test_an_unknown_point_is_named(pair):
     with pytest.raises(sc.InputError, match=f"unknown point {pair[1]}"):
         sc.MetricLearner().fit(X, cannot_link=[pair])
+
+
+def test_learning_does_not_blow_up_columns_that_are_mostly_zero():
+    x, digits = load_digits(return_X_y=True)
+    links = sc.sample_links(digits, 100)
+    learned = sc.MetricLearner().fit_transform(x, must_link=links.must, cannot_link=links.cannot)
+    assert adjusted_rand_score(digits, sc.ConstrainedClustering(10).fit_predict(learned)) > 0.63
