@@ -210,7 +210,8 @@ def read_only(array: Ints) -> Ints:
 def frozen(values: ArrayLike) -> Floats:
     """A read-only view in single or double precision, whether or not the values are mapped."""
     single = getattr(values, "dtype", None) == np.float32
-    return read_only(np.ascontiguousarray(values, np.float32 if single else np.float64))
+    array = np.ascontiguousarray(values, np.float32 if single else np.float64)
+    return read_only(array) if array.flags.writeable else array
 
 
 class _PauseWhileCompiling(event.Listener):

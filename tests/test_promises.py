@@ -130,6 +130,18 @@ def test_threads_and_a_dask_cluster_give_the_labels_of_one_process():
     assert tasks.data
 
 
+def test_each_worker_gets_the_data_once(monkeypatch):
+    tasks = []
+    monkeypatch.setattr(
+        joblib.Parallel,
+        "__call__",
+        lambda _, given: [tasks.append(a) or f(*a) for f, a, _ in given],
+    )
+    x = np.random.default_rng(0).random((2_000, 20))
+    Model(x, 3).solve(sc.MinimizeInertia(n_init=60), n_jobs=2)
+    assert [round(len(pickle.dumps(task)) / x.nbytes) for task in tasks] == [1, 1]
+
+
 def test_the_time_limit_leaves_labels_and_a_bound():
     seen, model = [], Model(load_digits().data, 12)
     result = model.solve(sc.MinimizeDiameter(), time_limit=1.5, progress=seen.append)
