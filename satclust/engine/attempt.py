@@ -214,6 +214,7 @@ class Attempt(ExitStack):
         if not broken:
             return False
         assert self._encoding is not None
+        labels = self._encoding.as_named_here(labels)
         key = hash((labels.tobytes(), *(tuple(each.unless) for each in broken)))
         if key in self._rejected or not self.lessons.learn(self._encoding, broken, labels):
             self._escalate(colours)

@@ -116,11 +116,15 @@ class Encoding(Formula):
         first = colours[self.groups[ints(order)]].tolist()
         self._names = ints(list(dict.fromkeys([*first, *range(self.k)])))
 
+    def as_named_here(self, colours: Ints) -> Ints:
+        """The engine's colours, by the names that they have in this formula."""
+        return ints(np.argsort(self._names)[colours])
+
     def recolour(
         self, decision: Decision, colours: Ints, prices: Floats | None, effort: Effort
     ) -> Bools | None:
         """Change `colours` so that the clauses hold, cheaply if there are `prices` by node."""
-        start = np.argsort(self._names)[colours[self.groups]]
+        start = self.as_named_here(colours[self.groups])
         values = decision.solve(self.phases(start), effort.conflicts)
         if values is not None:
             if prices is not None:

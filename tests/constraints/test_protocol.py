@@ -118,3 +118,17 @@ def test_light_weights_count_beside_a_heavy_one(heavy, light):
     model = sc.Model([0, 1, 2, 10, 11, 12], 2, [sc.MustLink(0, 1), *opinions])
     result = model.solve(sc.MinimizeDiameter())
     assert (result.broken, result.penalty, result.penalty_bound) == (opinions[:1], heavy, heavy)
+
+
+class NotAsTheyAre(NoLoners):
+    """Symmetric, though each cut names the clusters of the labels that it rules out."""
+
+    def refine(self, enc, labels):
+        enc.add_clause(-enc.member(row, label) for row, label in enumerate(labels))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cuts_that_name_clusters_rule_their_labels_out(seed):
+    model = sc.Model([0, 1, 2, 3, 4, 5], 3, [NotAsTheyAre(1), sc.CannotLink(5, 3, 0)])
+    model = model.with_constraints(sc.Soft(sc.MustLink(0, 2)))
+    assert model.solve(random_state=seed).labels.tolist() == [0, 0, 1, 1, 2, 2]
