@@ -14,6 +14,11 @@ from .constraints.encoder import Encoder as Encoder
 from .constraints.links import CannotLink as CannotLink
 from .constraints.links import Links as Links
 from .constraints.links import MustLink as MustLink
+from .constraints.logic import AllOf as AllOf
+from .constraints.logic import AnyOf as AnyOf
+from .constraints.logic import AtLeast as AtLeast
+from .constraints.logic import AtMost as AtMost
+from .constraints.logic import Not as Not
 from .constraints.membership import InCluster as InCluster
 from .constraints.membership import NotInCluster as NotInCluster
 from .constraints.radius import MaxRadius as MaxRadius

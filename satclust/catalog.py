@@ -3,6 +3,7 @@
 The package's exports are the only list, so a type that is exported is known everywhere.
 """
 
+import inspect
 import re
 from typing import Any
 
@@ -24,6 +25,17 @@ def find(name: str, base: Any) -> Any:
     spelling = re.sub(r"[\W_]", "", name).lower()
     found = (getattr(satclust, each) for each in _EXPORTS if each.lower() == spelling)
     return next((kind for kind in found if _is_kind(kind, base)), None)
+
+
+def build(kind: Any, arguments: dict[str, Any]) -> Any:
+    """Make a type from its arguments by name, even if one of them is spread, as `*points` is."""
+    spread: list[Any] = []
+    named, parameters = dict(arguments), inspect.signature(kind).parameters
+    if any(each.kind is each.VAR_POSITIONAL for each in parameters.values()):
+        for name, parameter in parameters.items():
+            many = parameter.kind is parameter.VAR_POSITIONAL
+            spread += named.pop(name) if many else [named.pop(name)]
+    return kind(*spread, **named)
 
 
 def by_default(name: str) -> Any:

@@ -77,6 +77,13 @@ def breaks(c, x, labels):
             holds = all(at_most(diameter(x, labels, c.dims, i), limit) for i, limit in limits)
         case "ClusterSize":
             holds = sizes_fit(c, labels)
+        case "Not":
+            holds = bool(breaks(c.constraint, x, labels))
+        case "AllOf" | "AnyOf" | "AtLeast" | "AtMost" as kind:
+            kept = [not breaks(each, x, labels) for each in c.constraints]
+            count = getattr(c, "count", 0)
+            verdicts = {"AllOf": all(kept), "AnyOf": any(kept), "AtLeast": sum(kept) >= count}
+            holds = verdicts.get(kind, sum(kept) <= count)
         case "Implies":
             holds = labels[c.a] != labels[c.b] or labels[c.c] == labels[c.d]
         case "NoLoners":

@@ -58,6 +58,20 @@ def constraint(n, k, kinds):
     return st.one_of(*(options[kind] for kind in kinds))
 
 
+def nested(leaves):
+    def combine(inner):
+        several = st.lists(inner, min_size=1, max_size=3)
+        counted = st.builds(
+            lambda kind, m, cs: kind(m, *cs),
+            st.sampled_from([sc.AtLeast, sc.AtMost]),
+            st.integers(0, 2),
+            several,
+        )
+        return inner.map(sc.Not) | several.map(sc.AnyOf) | several.map(sc.AllOf) | counted
+
+    return combine(st.recursive(leaves, combine, max_leaves=2))
+
+
 def soft(inner):
     return st.builds(sc.Soft, inner, st.sampled_from([1, 1, 2, 0.1, 0.2, 0.3]))
 
@@ -67,11 +81,14 @@ def points(low, high):
 
 
 @st.composite
-def cases(draw, kinds=HARD, counts=(2, 3, 3, 4, (1, 2), (2, 3), (1, 4), None), softened=False):
+def cases(
+    draw, kinds=HARD, counts=(2, 3, 3, 4, (1, 2), (2, 3), (1, 4), None), softened=False, logic=False
+):
     n_clusters = draw(st.sampled_from(counts))
     most = oracle.count_range(n_clusters, 5)[1]
     x = draw(points(4, 7 if most <= 2 else 6 if most == 3 else 5))
     one = constraint(len(x), min(most, len(x)), kinds)
-    constraints = draw(st.lists(one, max_size=2 if softened else 4))
+    one = nested(one) if logic else one
+    constraints = draw(st.lists(one, min_size=int(logic), max_size=2 if softened or logic else 4))
     constraints += draw(st.lists(soft(one), min_size=1, max_size=4)) if softened else []
     return Case(x, n_clusters, constraints)

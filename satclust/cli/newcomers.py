@@ -12,6 +12,7 @@ from satclust.cli.constraints import from_column
 from satclust.cli.dataset import Dataset, table_format
 from satclust.cli.options import Options
 from satclust.cli.session import Session
+from satclust.constraints.base import within
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate
@@ -106,8 +107,7 @@ def _weights(
     model: sc.Model, old: Dataset, new: Dataset, decimal: str | None
 ) -> Iterator[tuple[sc.Constraint, list[float]]]:
     """Each limit on a column's total, with the new points' values in that column."""
-    for each in model.constraints:
-        limit = each.constraint if isinstance(each, sc.Soft) else each
+    for limit in (each for constraint in model.constraints for each in within(constraint)):
         if isinstance(limit, sc.ClusterSize) and limit.weights is not None:
             numbers = old.table.numbers.items()
             columns = [at for at, values in numbers if np.array_equal(values, limit.weights)]

@@ -52,6 +52,9 @@ class Spec:
     def columns(self) -> list[str]:
         """The columns that hold something other than coordinates."""
         entries = [entry for _, entry in self.entries + self.goals]
+        for entry in entries:  # grows by the tables nested in each
+            nested = (each for v in entry.values() for each in (v if isinstance(v, list) else [v]))
+            entries += [each for each in nested if isinstance(each, dict)]
         return [str(entry[key]) for entry in entries for key in _COLUMN_KEYS if key in entry]
 
     def constraints(self, dataset: Dataset) -> Iterator[sc.Constraint]:
@@ -82,7 +85,7 @@ class Spec:
             if parameter.default is parameter.empty and key not in entry:
                 raise InputError(f"{name} needs {key!r}.")
         arguments = {key: self._value(key, entry[key], dataset) for key in known if key in entry}
-        return kind(*arguments.pop("points", ()), **arguments)
+        return catalog.build(kind, arguments)
 
     def _value(self, key: str, value: Any, dataset: Dataset) -> Any:
         listed = value if isinstance(value, list) else [value]
@@ -93,6 +96,17 @@ class Spec:
                 if len(listed) < 2:
                     raise InputError("points takes a list of two points or more.")
                 return [dataset.point(name, self.options.index_base, key) for name in listed]
+            case "constraint" | "constraints":
+                if not all(isinstance(each, dict) for each in listed):
+                    raise InputError(f"{key} takes tables, as in {{ type = 'MustLink', ... }}.")
+                built = [self._build(each, sc.Constraint, dataset) for each in listed]
+                return (
+                    built
+                    if key == "constraints"
+                    else sc.AllOf(*built)
+                    if len(built) != 1
+                    else built[0]
+                )
             case "must" | "cannot":
                 return [self._value("points", pair, dataset) for pair in listed]
             case "classes":

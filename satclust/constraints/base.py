@@ -8,6 +8,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
+from satclust import catalog
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
 from satclust.errors import InputError
@@ -62,6 +63,19 @@ class Constraint:
     #: False if it may be broken at a cost.
     is_hard = True
 
+    def __and__(self, other: Constraint) -> Constraint:
+        return _combined("AllOf", self, other)
+
+    def __or__(self, other: Constraint) -> Constraint:
+        return _combined("AnyOf", self, other)
+
+    def __invert__(self) -> Constraint:
+        return catalog.find("Not", Constraint)(self)
+
+    def implies(self, other: Constraint) -> Constraint:
+        """If this holds, so does the other."""
+        return ~self | other
+
     def __bool__(self) -> NoReturn:
         raise TypeError(
             f"{self!r} is neither true nor false, so `or`, `and`, `not` and `if` cannot be used "
@@ -113,6 +127,14 @@ class Constraint:
         return type(self).refine is not Constraint.refine
 
 
+def _combined(name: str, *sides: Any) -> Constraint:
+    """`a | b | c` is one `AnyOf` of three."""
+    kind = catalog.find(name, Constraint)
+    return kind(
+        *(each for side in sides for each in (side.constraints if type(side) is kind else [side]))
+    )
+
+
 def check_protocol(constraint: Any) -> None:
     """Raise `InputError` unless `constraint` is an instance that follows the protocol."""
     if not isinstance(constraint, Constraint):
@@ -144,6 +166,14 @@ def violations_of(constraint: Constraint, data: Data, labels: Ints) -> Iterator[
             name = type(constraint).__name__
             raise InputError(f"{name}.violations must yield Violation objects, not {found!r}")
         yield found
+
+
+def within(constraint: Constraint) -> Iterator[Constraint]:
+    """A constraint, and all those that are nested in it."""
+    yield constraint
+    for each in (getattr(constraint, "constraint", None), *getattr(constraint, "constraints", ())):
+        if isinstance(each, Constraint):
+            yield from within(each)
 
 
 def holds(constraint: Constraint, data: Data, labels: Ints) -> bool:

@@ -134,6 +134,13 @@ class Encoder:
             definition, refine = self._definition(constraint), partial(_cuts, constraint, self.data)
             self.add_rule(DefinedRule(definition, constraint.symmetric, refine=refine))
 
+    def compiled(self, constraint: Constraint) -> Rules:
+        """The rules of another constraint, which are not stated: to be negated or combined."""
+        own = encoded([constraint], self.data, self._k)
+        if own.preferred:
+            raise InputError(f"{constraint!r} has soft parts, so it cannot be negated or combined")
+        return own.rules()
+
     def prefer(self, constraint: Constraint, weight: float) -> None:
         """Another constraint holds, or `weight` is paid."""
         self.preferred.append((constraint, weight))

@@ -211,7 +211,7 @@ class Attempt(ExitStack):
         if fresh or local_only:
             return bool(fresh)
         broken = [each for each in self._in_force if each.rule.broken(labels) is not None]
-        if not broken:
+        if not broken or self.problem.rules.checked.hold(labels):  # an unneeded option may fail
             return False
         assert self._encoding is not None
         labels = self._encoding.as_named_here(labels)

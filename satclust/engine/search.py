@@ -290,7 +290,7 @@ class Search:
             while rules.counts[0] <= k and (values := decision.solve()) is not None:
                 labels, in_force = formula.read(values), formula.in_force(values)
                 broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
-                if not broken:
+                if not broken or rules.hold(labels):
                     return labels
                 if values.tobytes() in seen or not self.lessons.learn(formula, broken, labels):
                     raise stuck()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, flatten, holds, listing
+from satclust.constraints.base import Constraint, flatten, holds, listing, within
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.soft import Soft
 from satclust.data.extent import count_clusters
@@ -268,7 +268,7 @@ class IncrementalClustering:
 
 def _by_constraint(constraints: Sequence[Constraint], weights: Any) -> Any:
     """The weights of new points, told apart by constraint if there are several measures."""
-    inner = map(_unwrapped, constraints)
+    inner = (each for constraint in constraints for each in within(constraint))
     sizes = [each for each in inner if isinstance(each, ClusterSize) and each.weights is not None]
     measures = list(dict.fromkeys(each.weights for each in sizes))
     if isinstance(weights, Mapping):

@@ -127,7 +127,7 @@ def _decode(value: Any, arrays: Any) -> Any:
 
         return Timestamp(value["time"])
     fields = {key: _decode(item, arrays) for key, item in value.items() if key != "type"}
-    return catalog.find(value["type"], (Constraint, Objective))(*fields.pop("points", ()), **fields)
+    return catalog.build(catalog.find(value["type"], (Constraint, Objective)), fields)
 
 
 def load(path: str | PathLike[str]) -> Saved:

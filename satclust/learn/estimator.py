@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from satclust import catalog
-from satclust.constraints.base import Constraint
+from satclust.constraints.base import Constraint, within
 from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
@@ -247,7 +247,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         if canonical(self.metric) != "euclidean":
             raise InputError(f"learn_metric=True would replace metric={self.metric!r}; drop one")
         for constraint in model.constraints:
-            if isinstance(getattr(constraint, "constraint", constraint), Measured):
+            if any(isinstance(each, Measured) for each in within(constraint)):
                 raise InputError(
                     f"learn_metric=True would change the units of {constraint!r}; to limit "
                     "learned distances, put a MetricLearner before this step in a Pipeline"

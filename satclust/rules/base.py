@@ -94,6 +94,10 @@ class Rule(ABC):
         """Lowered rules that imply this one, and that its valid `labels` obey too."""
         return None
 
+    def negation(self) -> Rule | None:
+        """A rule that holds exactly when this one does not. It makes `~` quick."""
+        return None
+
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         """Use a method of its own: raise `Refuted`, or suggest simpler rules that imply it."""
         return None

@@ -108,6 +108,25 @@ class Clauses(Rule):
             found += [rule(ends[own])] if own.any() else []
         return Rules(*found)
 
+    def negation(self) -> Rule | None:
+        """Some clause has every literal false. A new helper variable chooses which."""
+        if self._definition:
+            return None
+        count = len(self._atoms)
+        chosen = range(count + 1, count + 1 + len(self._clauses))
+        implied = [
+            [-v, -literal]
+            for v, each in zip(chosen, self._clauses, strict=True)
+            for literal in each
+        ]
+        atoms = [*map(Atom._make, self._atoms.tolist()), *[Atom(HELPER)] * len(chosen)]
+        if len(chosen) == 1:
+            return Clauses([clause[1:] for clause in implied], atoms[:count])
+        return Clauses([[*chosen], *implied], atoms, self._holding)
+
+    def _holding(self, labels: Ints) -> Ints | None:
+        return self.rows if self.broken(labels) is None else None
+
     def renumbered(self, place: Ints) -> Rule | None:
         if self._definition:
             return None

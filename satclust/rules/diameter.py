@@ -9,11 +9,14 @@ import numpy as np
 from satclust.data import extent
 from satclust.data.space import Space
 from satclust.data.tolerance import just_below, widened
-from satclust.native import Floats, Ints, pairs
+from satclust.effort import Effort
+from satclust.native import Floats, Ints, ints, pairs
 from satclust.rules.base import Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import FarApart, Forms
 from satclust.rules.formula import Formula
+from satclust.rules.links import Together
 from satclust.rules.measure import Measure
+from satclust.rules.membership import Assigned
 
 
 class DiameterLimit(Rule):
@@ -38,8 +41,60 @@ class DiameterLimit(Rule):
     def lower(self, k: int) -> Forms:
         return Forms(far=(FarApart(self.space, widened(self.limit), self.cluster),))
 
+    def negation(self) -> Rule:
+        return _TooWide(self)
+
     def measure(self) -> Measure:
         return Diameter(self.space, self.cluster)
+
+
+class _TooWide(Rule):
+    """Some cluster, or that one, has two points more than the limit apart."""
+
+    anonymous = True
+
+    def __init__(self, limit: DiameterLimit) -> None:
+        self.limit, self.named = limit, limit.named
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return ints([]) if self.limit.broken(labels) is None else None
+
+    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        """A variable for each row and colour says that the row is there with a far one."""
+        formula.require_few_pairs()
+        rows, cluster = ints(np.arange(self.limit.space.n)), self.limit.cluster
+        member = formula.member[formula.nodes(rows)]
+        member = member if cluster is None else member[:, cluster : cluster + 1]
+        chosen = formula.cnf.new_variables(member.size).reshape(member.shape)
+        formula.either(-chosen, member)
+        for row in rows:
+            far = self.limit.space.block(rows[[row]], rows)[0] > widened(self.limit.limit)
+            formula.add(np.column_stack([-chosen[row], member[far].T]))
+        formula.add(chosen.reshape(1, -1), unless)
+
+    def _joining(self, ends: Ints) -> Rules:
+        if self.limit.cluster is None:
+            return Rules(Together(pairs(ends)))
+        return Rules(Assigned(pairs([(row, self.limit.cluster) for row in ends])))
+
+    def tightened(self, labels: Ints) -> Rules | None:
+        rows = self.limit.broken(labels)
+        return None if rows is None else self._joining(rows[:2])
+
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        """Suggest a pair that is only just too far apart, since that disturbs the least."""
+        space, cutoff = self.limit.space, widened(self.limit.limit)
+        rows = ints(np.arange(space.n))
+        widest = extent.widest_pair(space, rows, cutoff)
+        if widest is None:
+            raise Refuted(rows, "Yet no two points are that far apart.", suspects=ints([]))
+        distances = space.block(ints([widest.a]), rows)[0]
+        far = np.flatnonzero(distances > cutoff)
+        nearest = far[distances[far].argmin()]
+        return self._joining(ints([widest.a, nearest]))
+
+    def negation(self) -> Rule:
+        return self.limit
 
 
 class DistanceMeasure(Measure):

@@ -1,5 +1,6 @@
 """The formula in which rules state themselves, for the whole model or for some of its points."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -126,7 +127,7 @@ class Formula(Colouring):
                 at_most(self.cnf, inside, weights, load.high, [*unless])
                 if load.low > 0:
                     excuses = [*unless, self.empty(colour)] if load.cluster is None else [*unless]
-                    at_most(self.cnf, -inside, weights, weights.sum() - load.low, excuses)
+                    at_most(self.cnf, -inside, weights, _room(weights, load.low), excuses)
 
     def require_few_pairs(self) -> None:
         """Refuse to look at every pair of too many rows."""
@@ -135,3 +136,10 @@ class Formula(Colouring):
                 f"a clause per pair is limited to {MAX_PLAIN_POINTS:,} points, "
                 f"not {len(self.measured):,}"
             )
+
+
+def _room(weights: Floats, least: float) -> float:
+    """The most weight that may lie outside a cluster that holds at least so much."""
+    whole = (weights == weights.round()).all()
+    total = float(weights.sum())
+    return total - math.ceil(least) if whole else total - max(least, 1e-12 * total)

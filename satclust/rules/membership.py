@@ -43,6 +43,9 @@ class Assigned(_Memberships):
     def lower(self, k: int) -> Forms:
         return Forms(pins=self.facts)
 
+    def negation(self) -> Rule | None:
+        return Excluded(self.facts) if len(self.facts) == 1 else None
+
 
 class Excluded(_Memberships):
     """No row has its label."""
@@ -55,3 +58,6 @@ class Excluded(_Memberships):
 
     def lower(self, k: int) -> Forms:
         return Forms(bans=self.facts)
+
+    def negation(self) -> Rule | None:
+        return Assigned(self.facts) if len(self.facts) == 1 else None

@@ -14,6 +14,7 @@ from satclust.native import Ints, ints, pairs
 from satclust.rules.base import Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
+from satclust.rules.links import Together
 from satclust.rules.measure import Measure
 from satclust.rules.sizes import ClusterCount
 
@@ -50,6 +51,9 @@ class SeparationLimit(Rule):
 
     def lower(self, k: int) -> Forms:
         return Forms(joins=self.joins)
+
+    def negation(self) -> Rule:
+        return Together(self.joins).negation()
 
     def measure(self) -> Measure:
         return Closeness(self.space)

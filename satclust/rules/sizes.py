@@ -41,6 +41,35 @@ class SizeLimit(Rule):
     def lower(self, k: int) -> Forms:
         return Forms(loads=(self.load,))
 
+    def negation(self) -> Rule:
+        return _Misfit(self)
+
+
+class _Misfit(Rule):
+    """Some non-empty cluster, or that one, has a size out of range."""
+
+    anonymous = True
+
+    def __init__(self, limit: SizeLimit) -> None:
+        self.limit, self.named = limit, limit.named
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return ints([]) if self.limit.broken(labels) is None else None
+
+    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        (weights, low, high, cluster), ways = self.limit.load, []
+        for colour in range(formula.k) if cluster is None else [cluster]:
+            for under in [True] * (low > 0) + [False] * (high < np.inf):
+                ways.append(way := formula.new_variable())
+                ends = (0, np.nextafter(low, 0)) if under else (np.nextafter(high, np.inf), np.inf)
+                formula.limit_load(Load(weights, ends[0], ends[1], colour), [-way])
+                if cluster is None:
+                    formula.add(formula.member[None, :, colour], [-way])
+        formula.add(ints(ways)[None], unless)
+
+    def negation(self) -> Rule:
+        return self.limit
+
 
 class ClusterCount(Rule):
     """From `least` to `most` clusters are non-empty. The engine reads this from `counts`."""

@@ -236,3 +236,13 @@ def test_two_specs_are_both_kept(cli):
     for name, points in (("a", [0, 2]), ("b", [1, 3])):
         Path(name).write_text(f"[[constraint]]\ntype = 'MustLink'\npoints = {points}")
     assert partition(cli("solve line.csv -k 2 --spec a --spec b --json").json["labels"]) == "02|13"
+
+
+def test_a_spec_nests_constraints(cli):
+    Path("either.toml").write_text(
+        '[[constraint]]\ntype = "AnyOf"\nconstraints = [\n'
+        '  { type = "MustLink", points = [0, 2] },\n'
+        '  { type = "Not", constraint = { type = "CannotLink", points = [0, 3] } },\n]\n'
+    )
+    run = cli("solve line.csv -k 2 --spec either.toml --minimize diameter --json")
+    assert run.json["value"] == 10

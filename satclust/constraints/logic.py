@@ -1,0 +1,168 @@
+"""Constraints about constraints. They nest, and take any constraint but a soft one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from satclust.constraints.base import (
+    Constraint,
+    Violation,
+    check_protocol,
+    faulty_rows,
+    flatten,
+    holds,
+    violations_of,
+)
+from satclust.constraints.encoder import Encoder
+from satclust.data.inputs import is_whole
+from satclust.data.points import Data
+from satclust.errors import InputError
+from satclust.native import Ints
+from satclust.rules.logic import Enough, negated
+
+_SHOWN = 6
+
+
+def _require_hard(constraint: Constraint, owner: str) -> None:
+    check_protocol(constraint)
+    if not constraint.is_hard:
+        raise InputError(f"Soft goes outermost: write Soft({owner}(...)), not {constraint!r} in it")
+
+
+@dataclass(frozen=True, repr=False)
+class Not(Constraint):
+    """The constraint does not hold. `~a` is `Not(a)`."""
+
+    constraint: Constraint
+
+    def __post_init__(self) -> None:
+        _require_hard(self.constraint, "Not")
+        object.__setattr__(self, "symmetric", self.constraint.symmetric)
+
+    def __repr__(self) -> str:
+        return f"Not({self.constraint!r})"
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        self.constraint.check(data, n_clusters)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        if holds(self.constraint, data, labels):
+            yield Violation(self, (), f"{self.constraint!r} holds")
+
+    def encode(self, enc: Encoder) -> None:
+        enc.add_rule(negated(enc.compiled(self.constraint)))
+
+    def describe(self, data: Data) -> str:
+        return f"it is not so that {self.constraint.describe(data)}"
+
+    def extended(self, data: Data, weights: Any) -> Constraint:
+        return Not(self.constraint.extended(data, weights))
+
+
+class _Several(Constraint):
+    """From `least` to `most` of the `constraints` hold."""
+
+    constraints: tuple[Constraint, ...]
+    _leading: tuple[int, ...] = ()  # the arguments that come before the constraints
+
+    def __init__(self, *constraints: Constraint) -> None:
+        object.__setattr__(self, "constraints", flatten(constraints))
+        for each in self.constraints:
+            _require_hard(each, type(self).__name__)
+        object.__setattr__(self, "symmetric", all(each.symmetric for each in self.constraints))
+
+    def _range(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        shown = [*map(repr, [*self._leading, *self.constraints[:_SHOWN]])]
+        shown += ["..."] * (len(self.constraints) > _SHOWN)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        for each in self.constraints:
+            each.check(data, n_clusters)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        found = (faulty_rows(each, data, labels) for each in self.constraints)
+        faults = [each for each in found if each is not None]
+        (least, most), count = self._range(), len(self.constraints) - len(faults)
+        if not least <= count <= most:
+            rows = tuple(row for each in faults for row in each.tolist()) if count < least else ()
+            yield Violation(self, rows, f"{count or 'none'} of them hold{'s' * (count < 2)}")
+
+    def encode(self, enc: Encoder) -> None:
+        (least, most), options = self._range(), [enc.compiled(each) for each in self.constraints]
+        if least > 0:
+            enc.add_rule(Enough(least, options))
+        if most < len(options):
+            enc.add_rule(Enough(len(options) - most, [negated(each) for each in options]))
+
+    def describe(self, data: Data) -> str:
+        (least, most), count = self._range(), len(self.constraints)
+        how_many = (
+            "all" if least == count > 1 else f"at least {least}" if least else f"at most {most}"
+        )
+        parts = [each.describe(data) for each in self.constraints[:_SHOWN]]
+        parts += ["..."] * (count > _SHOWN)
+        return f"{how_many} of these ({'; '.join(parts)})"
+
+    def extended(self, data: Data, weights: Any) -> Constraint:
+        kind: Any = type(self)
+        return kind(*self._leading, *(each.extended(data, weights) for each in self.constraints))
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class AllOf(_Several):
+    """All of the constraints hold. `a & b` is `AllOf(a, b)`."""
+
+    constraints: tuple[Constraint, ...]
+
+    def _range(self) -> tuple[int, int]:
+        return len(self.constraints), len(self.constraints)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        for each in self.constraints:
+            yield from (
+                Violation(self, v.rows, v.message) for v in violations_of(each, data, labels)
+            )
+
+    def encode(self, enc: Encoder) -> None:
+        for each in self.constraints:
+            enc.add_rule(enc.compiled(each))
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class AnyOf(_Several):
+    """One or more of the constraints hold. `a | b` is `AnyOf(a, b)`."""
+
+    constraints: tuple[Constraint, ...]
+
+    def _range(self) -> tuple[int, int]:
+        return 1, len(self.constraints)
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class _Counted(_Several):
+    count: int
+    constraints: tuple[Constraint, ...]
+
+    def __init__(self, count: int, *constraints: Constraint) -> None:
+        if not is_whole(count) or count < 0:
+            raise InputError(f"{type(self).__name__} first takes a count from 0, not {count!r}")
+        super().__init__(*constraints)
+        vars(self).update(count=int(count), _leading=(int(count),))
+
+
+class AtLeast(_Counted):
+    """At least `count` of the constraints hold."""
+
+    def _range(self) -> tuple[int, int]:
+        return self.count, len(self.constraints)
+
+
+class AtMost(_Counted):
+    """At most `count` of the constraints hold."""
+
+    def _range(self) -> tuple[int, int]:
+        return 0, self.count
