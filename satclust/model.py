@@ -14,6 +14,7 @@ from satclust.constraints.base import Constraint, Violation, flatten, require_am
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import is_whole
 from satclust.data.metrics import Metric
+from satclust.data.paths import is_graph
 from satclust.data.points import Data, Dims
 from satclust.engine.search import Method
 from satclust.errors import InputError
@@ -116,7 +117,9 @@ class Model:
         data = self.data
         own: dict[str, Any] = {"n_clusters": self.n_clusters, "constraints": self.constraints}
         if "data" in changes:
-            own |= {"metric": data.metric, "ids": data.ids}
+            new, ids = changes["data"], data.ids
+            renamed = is_graph(new) and set(new) != set(ids or ())  # a graph names its own points
+            own |= {"metric": data.metric, "ids": None if renamed else ids}
         elif "ids" in changes:
             data = data.replace(None, changes.pop("ids"))
         return Model(changes.pop("data", data), **own | changes)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from satclust.data.points import Data, Dims
 from satclust.data.space import Space
 from satclust.data.tolerance import widened
 from satclust.effort import Effort, GaveUp
-from satclust.native import Bools, Ints, ints, pairs
+from satclust.graph.covering import cover_by_swaps, cover_exactly
+from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.base import Refuted, Rule, Rules, any_rows
 from satclust.rules.clauses import SAME, Atom, Clauses
 from satclust.rules.diameter import DistanceMeasure
@@ -70,6 +70,8 @@ def best_centre(space: Space, rows: Ints) -> tuple[extent.Pair, Ints]:
 
     Each outer member found gives every row a lower bound, so few rows are measured in full.
     """
+    if len(rows) == 1:
+        return extent.Pair(0.0, int(rows[0]), int(rows[0])), rows
     bound, outer, best = np.zeros(len(rows)), [], None
     while best is None or bound.min() < best.distance:
         clock.check()
@@ -178,14 +180,23 @@ class RadiusLimit(Rule):
         return Rules(Assigned(pairs(pins)), Excluded(pairs(bans)), ClusterCount(most=len(centres)))
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
-        """Cover a few hard rows exactly, and add those that are left out (Chen and Chen, 2009)."""
+        """Cover a few hard rows, and add those that are left out (Chen and Chen, 2009)."""
         if most >= self.space.n or self.cutoff < 0:
             return None
         clients, everyone = self.radius.clients, ints(np.arange(self.space.n))
         clients.update(self.space.farthest_first(most + 1).tolist())
+        centres: list[int] = []
+        programmes = int(2 * effort.level) if effort.proofs else 0  # they are dear, so counted
         while True:
-            centres = self._cover(ints(sorted(clients)), most, effort)
-            gap = np.min([self.space.block(ints([c]), everyone)[0] for c in centres], axis=0)
+            reach = self._reach(rows := ints(sorted(clients)))
+            found = cover_by_swaps(reach, centres, most, effort)
+            if found is None and (programmes := programmes - 1) < 0:
+                raise GaveUp
+            if not (found := found or cover_exactly(reach, most, effort)):
+                reason = f"Yet no {most:,} points reach all of {len(rows):,} that lie far apart."
+                raise Uncovered(rows, reason, suspects=ints([]))
+            centres = self._recentred(found) or found
+            gap = self._from(centres).min(axis=0)
             covered = gap.max() <= self.cutoff
             for _ in range(least - len(centres) if covered else max(most, len(clients) // 8)):
                 gap[centres] = -1
@@ -198,23 +209,16 @@ class RadiusLimit(Rule):
             if covered:
                 return self._around(ints(centres), ints(range(len(centres))))
 
-    def _cover(self, clients: Ints, most: int, effort: Effort) -> list[int]:
-        """At most `most` points that reach all the clients, by an integer programme."""
-        from scipy.optimize import LinearConstraint, milp
+    def _recentred(self, centres: list[int]) -> list[int] | None:
+        """Move each centre to the middle of its nearest points, if that ends in a full cover."""
+        last = np.inf
+        while (radius := (table := self._from(centres)).min(axis=0).max()) > self.cutoff:
+            if radius >= last:
+                return None
+            cells, last = extent.clusters(ints(table.argmin(axis=0))), radius
+            centres = [best_centre(self.space, rows)[0].a for rows in cells]
+        return centres
 
-        reach = self._reach(clients)
-        candidates = np.unique(np.packbits(reach, axis=0), axis=1, return_index=True)[1]
-        ones = np.ones(len(candidates))
-        limits = [LinearConstraint(reach[:, candidates], lb=1), LinearConstraint(ones, ub=most)]
-        options = {"node_limit": int(100 * effort.level), "time_limit": min(clock.left(), 1e9)}
-        solve = partial(milp, ones, constraints=limits, integrality=1, options=options | _ANY)
-        found = clock.aside(solve, work=np.inf)
-        if found.x is not None:
-            return candidates[found.x > 0.5].tolist()
-        if found.status != _INFEASIBLE:
-            raise GaveUp
-        reason = f"Yet no {most:,} points reach all of {len(clients):,} that lie far apart."
-        raise Uncovered(clients, reason, suspects=ints([]))
-
-
-_ANY, _INFEASIBLE = {"mip_rel_gap": 1.0}, 2  # any cover will do; SciPy's status for none
+    def _from(self, centres: list[int]) -> Floats:
+        everyone = ints(np.arange(self.space.n))
+        return np.array([self.space.block(ints([row]), everyone)[0] for row in centres])

@@ -1,6 +1,7 @@
 """From what users pass to arrays of numbers, or to an error that names the value and its place."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from numbers import Integral
@@ -78,12 +79,16 @@ def checked_table(matrix: Any) -> Any:
     return matrix
 
 
-def precision_of(data: Any) -> float:
-    """The relative error of a few roundings in the narrowest float type of the data, or 0."""
+def _precisions(data: Any) -> list[float]:
+    """For each column's type, the relative error of a few roundings; 0 from double precision up."""
     types = [data.dtype] if hasattr(data, "dtype") else getattr(data, "dtypes", [])
-    kinds = {str(kind).lower() for kind in types}
-    narrow = [kind for kind in ("float16", "float32") if any(kind in each for each in kinds)]
-    return 2 * float(np.finfo(narrow[0]).eps) if narrow else 0.0
+    narrow = [re.search("float(16|32)", str(kind).lower()) for kind in types]
+    return [2 * float(np.finfo(kind[0]).eps) if kind else 0.0 for kind in narrow]
+
+
+def precision_of(data: Any) -> float:
+    """The precision of the finest column, since a coarse one must not loosen limits on the rest."""
+    return min(_precisions(data), default=0.0)
 
 
 def as_numbers(data: Any, columns: Sequence[Hashable] | None = None) -> Floats:
@@ -148,7 +153,7 @@ def as_coordinates(
     nanoseconds. Those are measured from one of their own.
     """
     if hasattr(data, "tocsr"):
-        return _sparse_coordinates(data), ()
+        return _sparse_coordinates(data, first=origin is None), ()
     x = data if _stays_single(data) else as_numbers(data, columns)
     x = x[:, None] if x.ndim == 1 else x
     if x.ndim != 2 or not x.size:
@@ -161,11 +166,11 @@ def as_coordinates(
             f"row {row}, column {columns[column] if columns else column!r} is {shown}; "
             f"coordinates must be finite numbers below {_LARGEST}"
         )
-    if origin is None and 0 < largest < _SMALLEST:
-        raise InputError(f"every coordinate is below {_SMALLEST}, too small to square; scale them")
+    if origin is None:
+        _require_visible(largest)
     # A copy keeps the model safe from later edits. A mapped file may not fit, and stays in place.
     x = x if isinstance(data, np.memmap) and data.dtype == x.dtype else np.array(x, order="C")
-    if precision_of(data) and x.dtype == float:
+    if any(_precisions(data)) and x.dtype == float:
         for values in x.T:
             values[:] = as_typed(values)
     found = list(origin or [0] * x.shape[1])
@@ -176,6 +181,11 @@ def as_coordinates(
         if found[at] or (origin is not None and x.flags.writeable):
             x[:, at] = _measured_from(found[at], given, columns[at] if columns else at)
     return frozen(x), tuple(found)
+
+
+def _require_visible(largest: float) -> None:
+    if 0 < largest < _SMALLEST:
+        raise InputError(f"every coordinate is below {_SMALLEST}, too small to square; scale them")
 
 
 def _stays_single(data: Any) -> bool:
@@ -189,7 +199,7 @@ def _stays_single(data: Any) -> bool:
     return not typed and 1e-9 < np.abs(sample).max() < 1e9  # squares must fit too
 
 
-def _sparse_coordinates(data: Any) -> Any:
+def _sparse_coordinates(data: Any, first: bool) -> Any:
     from scipy.sparse import csr_array
 
     x = csr_array(data, dtype=float, copy=True)
@@ -202,6 +212,12 @@ def _sparse_coordinates(data: Any) -> Any:
             f"row {row}, column {x.indices[at]} is {'NaN' if np.isnan(shown) else shown}; "
             f"coordinates must be finite numbers below {_LARGEST}"
         )
+    largest = float(np.abs(x.data).max(initial=0))
+    if first:
+        _require_visible(largest)
+    given = data.tocsr().data.tolist() if largest >= _EXACT else ()
+    for value in (value for value in given if value != float(value)):
+        raise InputError(f"{value} has too many digits for a sparse matrix; give a dense array")
     return x
 
 

@@ -55,8 +55,9 @@ class Data:
         if is_graph(data):
             if metric not in (None, SHORTEST_PATH):
                 raise InputError(f"a graph is measured by its shortest paths, not by {metric!r}")
-            ids = list(data) if ids is None else ids
-            data, metric = edge_lengths(data, list(data)), SHORTEST_PATH
+            ids = list(data if ids is None else ids)
+            order = ids if len(ids) == len(data) and all(map(data.has_node, ids)) else list(data)
+            data, metric = edge_lengths(data, order), SHORTEST_PATH
         self.metric = metric = canonical("euclidean" if metric is None else metric)
         self.origin, self.precision = tuple(origin), precision or inputs.precision_of(data)
         self.coordinates: Floats | None = None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust import clock
+from satclust.data.tolerance import QUARTER
 from satclust.native import Floats, Ints, frozen, ints, pairs
 
 _BLOCK = 500_000  # distances computed between two looks at the clock
@@ -40,7 +41,7 @@ class Space(ABC):
 
     def slack(self, limit: float) -> float:
         """How far the rounding of the input may have moved a distance that was meant as `limit`."""
-        return self.precision * limit if limit < np.inf else 0.0
+        return min(self.precision * limit, QUARTER) if limit < np.inf else 0.0
 
     @abstractmethod
     def between(self, a: Ints, b: Ints) -> Floats:

@@ -1,19 +1,20 @@
 """When two numbers count as equal.
 
 They do within a relative 1e-9, so that 0.1 and 0.4 are at most 0.3 apart. But the margin stops
-growing at a quarter, so that whole numbers stay distinct for as long as floats can tell them apart.
+growing at a quarter, so that whole numbers stay distinct up to 1e13, where rounding outgrows it.
 """
 
 import math
 
 TOLERANCE = 1e-9
+QUARTER = 0.25
 _ROUNDING = 2e-14  # what a chain of float operations can lose
 
 
 def margin(value: float) -> float:
     """How far from `value` a number may be and still count as equal to it."""
     size = abs(value)
-    return 0.0 if size == math.inf else min(TOLERANCE * size, max(0.25, _ROUNDING * size))
+    return 0.0 if size == math.inf else min(TOLERANCE * size, max(QUARTER, _ROUNDING * size))
 
 
 def widened(limit: float) -> float:

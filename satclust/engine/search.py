@@ -155,7 +155,9 @@ class Search:
         local = rules.checked.local and not (forms.far or forms.loads)
         if most > _FEW and local and not (rules.lowered and forms.pairwise):
             most = min(most, max(least, len(np.unique(rules.rows)) + 1))
-        return min(self.most, most + max(rules.named, default=-1) + 1)
+        # The clusters that pins fill count towards `most`, which leaves that many fewer unnamed.
+        pinned = len(np.unique(forms.pins[:, 1]))
+        return min(self.most, max(most - pinned, 0) + max(rules.named, default=-1) + 1)
 
     def _find(self, query: Query, effort: Effort) -> Ints:
         rules = query.rules

@@ -13,6 +13,7 @@ import numpy as np
 from satclust.constraints.base import Constraint, flatten, holds, listing, within
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.soft import Soft
+from satclust.constraints.statement import Statement
 from satclust.data.extent import count_clusters
 from satclust.errors import InputError
 from satclust.incremental import storage
@@ -245,7 +246,9 @@ class IncrementalClustering:
         state.model.with_constraints(constraint)  # checks it
         if not constraint.is_hard or not holds(constraint, state.model.data, state.labels):
             return False
-        return constraint in state.model.constraints
+        if constraint not in state.model.constraints:
+            return False
+        return not len(Statement.of(state.model).of_only([constraint]).penalty)  # it may `prefer`
 
     def _describe(self, outcome: Outcome, old: Ints, rows: Ints, before: float | None) -> Update:
         if outcome.state is None:

@@ -1,10 +1,17 @@
 """The least radius: the k-centre problem."""
 
+from satclust import clock
 from satclust.constraints.radius import Radius, best_centre
 from satclust.data import extent
 from satclust.data.points import Data
+from satclust.engine.query import Query
+from satclust.engine.search import Search
 from satclust.native import Ints, ints
-from satclust.objectives.threshold import ThresholdObjective
+from satclust.objectives.best import Best
+from satclust.objectives.threshold import ThresholdObjective, minimise
+from satclust.rules.base import Rules
+from satclust.rules.diameter import Diameter
+from satclust.rules.sizes import ClusterCount
 
 
 class MinimizeRadius(ThresholdObjective):
@@ -17,6 +24,27 @@ class MinimizeRadius(ThresholdObjective):
 
     def measure(self, data: Data, approximate: bool = False) -> Radius:
         return Radius(self.space(data))
+
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
+        radius, counts = self.measure(search.data), Rules(ClusterCount(*base.rules.counts))
+        if len(base.rules) > 1 and search.method.shortcuts:
+            # Other rules may spoil every cover. The problem without them gives a bound, and the
+            # least diameter, which is found well under any rules, is within twice the least radius.
+            assert best.labels is not None
+            alone = Best(best.labels, best.value)
+            with clock.share(0.3), search.fork() as other:
+                minimise(other, radius, alone, base.under(counts), epsilon)
+            best.prove(alone.bound, alone.witness)
+            diameter = Diameter(radius.space)
+            narrow = Best(best.labels, diameter.value(best.labels))
+            if alone.labels is not None and base.rules.hold(alone.labels):
+                best.offer(alone.labels, alone.value)
+            if not best.closed(epsilon):
+                with clock.share(0.3), search.fork() as other:
+                    minimise(other, diameter, narrow, base, epsilon=0.02)
+                assert narrow.labels is not None
+                best.offer(narrow.labels, radius.value(narrow.labels))
+        minimise(search, radius, best, base, epsilon)
 
     def centres(self, data: Data, labels: Ints) -> Ints:
         return ints([best_centre(self.space(data), rows)[0].a for rows in extent.clusters(labels)])

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from satclust.data import extent
-from satclust.data.tolerance import narrowed, widened
+from satclust.data.tolerance import QUARTER, margin, narrowed, widened
 from satclust.native import Floats, Ints, ints
 from satclust.rules.base import Refuted, Rule, Rules
 from satclust.rules.forms import Forms, Load
 from satclust.rules.formula import Formula
 from satclust.rules.measure import Measure
+
+
+def _add_up_exactly(weights: Floats) -> bool:
+    return bool(weights.sum() < 2**53 and (weights == np.round(weights)).all())
 
 
 class SizeLimit(Rule):
@@ -22,6 +26,8 @@ class SizeLimit(Rule):
         self, weights: Floats, low: float, high: float, cluster: int | None = None
     ) -> None:
         self.load = Load(weights, narrowed(low), widened(high), cluster)
+        if max(margin(low), margin(high)) > QUARTER and _add_up_exactly(weights):
+            self.load = Load(weights, low, high, cluster)
         self.named = frozenset(() if cluster is None else [cluster])
 
     def misfits(self, labels: Ints) -> tuple[Ints, Floats]:

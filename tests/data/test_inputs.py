@@ -1,5 +1,7 @@
 """Numbers, names and graphs as people hold them."""
 
+import dataclasses
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -191,3 +193,42 @@ def test_a_graph_is_saved_and_grows(tmp_path):
 def test_bad_data_names_its_cause(data, options, message):
     with pytest.raises(sc.InputError, match=message):
         sc.Model(data, 2, **options)
+
+
+@pytest.mark.parametrize(
+    ("x", "limit"),
+    [
+        (pd.DataFrame({"a": np.float16([0.5, 0.25]), "t": [0, 100.1]}), 100),
+        (pd.DataFrame({"a": np.float32([0, 0]), "t": [0, 10**7 + 2]}), 10**7),
+        (np.float32([0, 10**7 + 1]), 10**7),
+    ],
+)
+def test_low_precision_loosens_neither_other_columns_nor_whole_numbers(x, limit):
+    assert fewest(x, limit) == "01"
+
+
+@pytest.mark.parametrize("weight", [10**14, 10**15])
+def test_whole_weights_are_exact_as_far_as_floats_go(weight):
+    weights = [weight + extra for extra in (0, 1, -1, 0)]
+    for limit in sc.ClusterSize(at_most=2 * weight), sc.ClusterSize(at_least=2 * weight):
+        model = sc.Model([0, 1, 10, 11], 2, [dataclasses.replace(limit, weights=weights)])
+        assert model.solve(sc.MinimizeDiameter()).value == 11
+
+
+@pytest.mark.parametrize(
+    ("x", "cause"), [([0, 1e-170], "too small"), ([17 * 10**17, 17 * 10**17 + 50], "digits")]
+)
+def test_sparse_coordinates_that_floats_would_lose_are_refused(x, cause):
+    with pytest.raises(sc.InputError, match=cause):
+        sc.Model(sparse.csr_array(np.array(x)[:, None]), 1)
+
+
+def test_ids_follow_the_nodes_of_a_graph():
+    graph = nx.Graph([("a", "c", {"weight": 9}), ("b", "d", {"weight": 9}), "ab", "cd"])
+    for model in (
+        sc.Model(graph, 2, ids=list("abcd")),
+        sc.Model(nx.path_graph("abcd"), 2).replace(data=graph),
+        sc.Model(nx.path_graph("wxyz"), 2).replace(data=graph),
+    ):
+        label = dict(zip(model.data.ids, model.solve(sc.MinimizeDiameter()).labels, strict=True))
+        assert label["a"] == label["b"] != label["c"] == label["d"]

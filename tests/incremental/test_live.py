@@ -336,9 +336,18 @@ def test_a_range_of_clusters_keeps_those_that_there_are(n_clusters, tmp_path):
         assert np.array_equal(live.labels[:, None] == live.labels, groups[:, None] == groups)
 
 
-def test_the_same_opinion_twice_weighs_twice():
+class PrefersApart(sc.Constraint):
+    def violations(self, data, labels):
+        return []
+
+    def encode(self, enc):
+        enc.prefer(sc.CannotLink(0, 1), 1)
+
+
+@pytest.mark.parametrize("opinion", [sc.Soft(sc.CannotLink(0, 1)), PrefersApart()])
+def test_the_same_opinion_twice_weighs_twice(opinion):
     live = on_line([0, 1, 10, 12], [0, 0, 1, 1], sc.Soft(sc.MustLink(0, 1), 1.5))
     for _ in range(3):
-        live.add(sc.Soft(sc.CannotLink(0, 1)))
+        live.add(opinion)
     assert len(live.model.constraints) == 4
     assert live.labels[0] != live.labels[1]
