@@ -2,6 +2,7 @@
 
 import _thread
 import resource
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -95,6 +96,7 @@ def reaction(model: sc.Model, objective: sc.Objective, moment: float) -> float:
 
 
 def run() -> str:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     warm_up()
     refusals = [[name, in_own_process(refusal_time, name)] for name in REFUSALS]
     stops = [

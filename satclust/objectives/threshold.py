@@ -3,8 +3,10 @@
 from abc import abstractmethod
 from dataclasses import replace
 
+from satclust import clock
 from satclust.data.points import Data
 from satclust.effort import Effort
+from satclust.engine.improve import restart
 from satclust.engine.query import Answer, Query
 from satclust.engine.refutation import Uncolourable
 from satclust.engine.search import Search
@@ -15,6 +17,7 @@ from satclust.rules.base import Rules
 from satclust.rules.measure import Measure
 
 FIRST_EFFORT = Effort(1.5)
+_RESTARTS = 10
 
 
 class ThresholdObjective(DistanceObjective):
@@ -66,6 +69,11 @@ def minimise(search: Search, measure: Measure, best: Best, base: Query, epsilon:
             break
     if best.closed(epsilon):
         return
+    if base.rules.fast.lower(1).loads and search.method.shortcuts:
+        # Sizes are met by moving whole clusters about, which the search for compact ones does best.
+        with clock.share(0.25):
+            for labels, _ in restart(search, base, _RESTARTS, 1e-4):
+                best.offer(labels, measure.value(labels))
     with search.fork() as finder:
         for level in best.levels(search.patience, FIRST_EFFORT.level):
             narrow(search, finder, measure, best, base, level, epsilon)
