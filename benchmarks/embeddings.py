@@ -141,6 +141,7 @@ def run():
 
 One run of each, on both cores. The generated points are unit vectors in single precision, scattered around
 random directions; "Rand" is the adjusted Rand index against those. Banking77 is 3,080 real questions.
-Near-duplicates are the fewest clusters under a cosine diameter of 0.1.
+Near-duplicates are the fewest clusters under a cosine diameter of 0.1. Among the million, a blob holds about
+1,430 points, so the sizes force some blobs to share a cluster; faiss is spared that.
 
 {table(HEADER, rows)}"""

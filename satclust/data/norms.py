@@ -181,7 +181,10 @@ class NormSpace(Space):
         self, rows: Ints, needed: Floats, members: Ints, reach: Floats, cutoff: float
     ) -> Ints:
         found = np.full(len(rows), -1, np.int32)
-        if min(len(rows), len(members)) >= _SCOUTS and self._by_products(len(rows) * len(members)):
+        count = len(rows) * len(members)
+        many = min(len(rows), len(members)) >= _SCOUTS and self._by_products(count)
+        # Products take every pair, so they lose to the loop where the radii leave it few.
+        if many and np.searchsorted(-reach, -needed).sum() * self.x.shape[1] >= WIDE * count:
             for first, start in product(range(0, len(members), _TILE), range(0, len(rows), _TILE)):
                 at = np.arange(start, min(start + _TILE, len(rows)))
                 if len(at := at[(found[at] < 0) & (needed[at] < reach[first])]):
