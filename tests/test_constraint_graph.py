@@ -26,7 +26,9 @@ def test_figure_5_of_the_paper():
     assert graph.entailed("e", "h") == sc.CannotLink("e", "h")
     assert len(list(graph.entailed_links())) == 7 + 11
     assert graph.easy_because() == "inductiveness below k"
-    assert graph.easy_because(sc.CannotLink("a", "d")) is None
+    triangle = sc.CannotLink("a", "d")  # which three clusters can colour, but two cannot
+    assert graph.easy_because(triangle) == "inductiveness below k"
+    assert model.replace(n_clusters=2).graph().easy_because(triangle) is None
     assert sorted(graph.to_networkx()["l"]) == ["a", "d", "j"]
 
 
