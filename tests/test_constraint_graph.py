@@ -18,7 +18,7 @@ def test_figure_5_of_the_paper():
         must=[tuple(pair) for pair in ["ab", "ac", "de", "fg", "hi", "jk"]],
         cannot=[tuple(pair) for pair in ["al", "lj", "di", "dl"]],
     )
-    model = sc.Model(12, (2, 3), [links], ids="abcdefghijkl")
+    model = sc.Model(12, 2, [links], ids="abcdefghijkl")
     graph = model.graph()
     assert ["".join(points) for points in graph.components] == ["abc", "de", "fg", "hi", "jk", "l"]
     assert (graph.max_degree, graph.inductiveness) == (3, 1)
@@ -27,8 +27,8 @@ def test_figure_5_of_the_paper():
     assert len(list(graph.entailed_links())) == 7 + 11
     assert graph.easy_because() == "inductiveness below k"
     triangle = sc.CannotLink("a", "d")  # which three clusters can colour, but two cannot
-    assert graph.easy_because(triangle) == "inductiveness below k"
-    assert model.replace(n_clusters=2).graph().easy_because(triangle) is None
+    assert graph.easy_because(triangle) is None
+    assert model.replace(n_clusters=3).graph().easy_because(triangle) == "inductiveness below k"
     assert sorted(graph.to_networkx()["l"]) == ["a", "d", "j"]
 
 
