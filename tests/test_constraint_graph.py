@@ -24,11 +24,13 @@ def test_figure_5_of_the_paper():
     assert (graph.max_degree, graph.inductiveness) == (3, 1)
     assert model.violations(graph.colouring()) == []
     assert graph.entailed("e", "h") == sc.CannotLink("e", "h")
-    assert len(list(graph.entailed_links())) == 7 + 11
+    # Two clusters settle every pair of the ten connected points. With three, only the paper's.
+    roomy = model.replace(n_clusters=(2, 3)).graph()
+    assert [len(list(each.entailed_links())) for each in (graph, roomy)] == [45 + 1, 7 + 11]
     assert graph.easy_because() == "inductiveness below k"
     triangle = sc.CannotLink("a", "d")  # which three clusters can colour, but two cannot
     assert graph.easy_because(triangle) is None
-    assert model.replace(n_clusters=3).graph().easy_because(triangle) == "inductiveness below k"
+    assert roomy.easy_because(triangle) == "inductiveness below k"
     assert sorted(graph.to_networkx()["l"]) == ["a", "d", "j"]
 
 
