@@ -22,7 +22,7 @@ class Implies(sc.Constraint):
 
     def violations(self, data, labels):
         a, b, c, d = self.rows(data)
-        if labels[a] == labels[b] and labels[c] != labels[d]:
+        if labels[a] == labels[b] != -1 and not labels[c] == labels[d] != -1:
             yield sc.Violation(self, (a, b, c, d), "the first two are together, the last two not")
 
     def encode(self, enc):
@@ -42,14 +42,15 @@ class NoLoners(sc.Constraint):
         return [other for other in np.flatnonzero(distances <= self.radius) if other != row]
 
     def violations(self, data, labels):
-        for row in range(data.n):
+        for row in np.flatnonzero(labels >= 0):  # outliers are excused
             if labels[row] not in labels[self.neighbours(data, row)]:
                 yield sc.Violation(self, (row,), f"{data.name(row)!r} has no mate nearby")
 
     def refine(self, enc, labels):
         for violation in self.violations(enc.data, labels):
             (row,) = violation.rows
-            enc.add_clause(enc.same(row, other) for other in self.neighbours(enc.data, row))
+            mates = [enc.same(row, other) for other in self.neighbours(enc.data, row)]
+            enc.add_clause([*mates, -enc.same(row, row)])
 
 
 if __name__ == "__main__":

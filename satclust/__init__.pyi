@@ -2,11 +2,16 @@ from . import plots as plots
 from . import report as report
 from . import testing as testing
 from .audit.cross_check import CrossCheck as CrossCheck
+from .audit.proofs import Proof as Proof
+from .audit.proofs import export_proof as export_proof
 from .audit.verify import Verification as Verification
 from .audit.verify import verify as verify
 from .constraint_graph import ConstraintGraph as ConstraintGraph
 from .constraints.base import Constraint as Constraint
 from .constraints.base import Violation as Violation
+from .constraints.counting import Distinct as Distinct
+from .constraints.counting import OnePer as OnePer
+from .constraints.counting import Quota as Quota
 from .constraints.distances import MaxDiameter as MaxDiameter
 from .constraints.distances import MinSeparation as MinSeparation
 from .constraints.distances import TwoDiameter as TwoDiameter
@@ -25,6 +30,7 @@ from .constraints.radius import MaxRadius as MaxRadius
 from .constraints.sizes import ClusterSize as ClusterSize
 from .constraints.soft import Soft as Soft
 from .data.points import Data as Data
+from .diagnose.questions import Entailment as Entailment
 from .errors import InputError as InputError
 from .errors import SolverError as SolverError
 from .errors import TooLargeError as TooLargeError

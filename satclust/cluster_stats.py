@@ -5,12 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 from satclust import clock
 from satclust.data import extent
 from satclust.data.space import Space
 from satclust.model import Model
+from satclust.native import totals
 from satclust.objectives.base import DistanceObjective, Objective
 
 MEASURING_SECONDS = 5  # without the triangle inequality, a diameter takes every pair
@@ -46,7 +45,7 @@ def measure_clusters(
         with suppress(clock.OutOfTime), clock.limit(MEASURING_SECONDS):
             for distance, a, b in extent.wide_pairs(space, labels, -1):
                 widest[int(labels[a])] = distance, (data.name(a), data.name(b))
-    sizes = enumerate(np.bincount(labels).tolist())
+    sizes = enumerate(totals(labels).tolist())
     return [Cluster(label, size, *widest.get(label, ())) for label, size in sizes if size]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from satclust.constraints.base import Constraint
 from satclust.constraints.links import CannotLink, MustLink
 from satclust.constraints.statement import Statement
-from satclust.diagnose.entailment import Entailment
+from satclust.diagnose.entailment import LinkEntailment
 from satclust.errors import InputError
 from satclust.rules.links import links_among
 
@@ -32,7 +32,7 @@ class ConstraintGraph:
         import networkx as nx  # slow to import
 
         self._statement, self._data, self._k = statement, statement.data, statement.counts[1]
-        self._entailment = Entailment(statement, time_limit)
+        self._entailment = LinkEntailment(statement, time_limit)
         self._links = links_among(statement.rules)
         forms, n = self._links.lower(1), self._data.n
         # A node is the first row of its component.

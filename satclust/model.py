@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any
+
+import numpy as np
 
 from satclust.audit.cross_check import CrossCheck, cross_check
 from satclust.audit.export import ModelCNF
@@ -16,9 +18,10 @@ from satclust.data.inputs import is_whole
 from satclust.data.metrics import Metric
 from satclust.data.paths import is_graph
 from satclust.data.points import Data, Dims
+from satclust.diagnose.questions import Entailment, entails, list_solutions
 from satclust.engine.search import Method
 from satclust.errors import InputError
-from satclust.objectives.base import Objective
+from satclust.objectives.base import Objective, as_objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
 from satclust.repairs import Repair, find_repairs
@@ -26,6 +29,7 @@ from satclust.result import ParetoFront, Progress, Result
 from satclust.sat.backend import Backend
 from satclust.solving import Run, Settings, suited
 
+Goal = Objective | Callable[[np.ndarray], float] | None
 Count = int | tuple[int, int | None] | None
 
 
@@ -48,6 +52,8 @@ class Model:
         "precomputed", or a function of two rows. By default, "euclidean".
     ids
         A name for each point. Constraints then name points by id, and not by position.
+    outliers
+        How many points may be left out of every cluster, with the label -1. By default, none.
 
     Examples
     --------
@@ -72,10 +78,12 @@ class Model:
         *,
         metric: Metric | None = None,
         ids: Iterable[Hashable] | None = None,
+        outliers: int | None = None,
     ) -> None:
         points = data if isinstance(data, Data) else Data(data, metric, ids)
         if points is data and (metric is not None or ids is not None):
             points = points.replace(metric, points.ids if ids is None else ids)
+        points = points if outliers is None else points.with_outliers(outliers)
         counts = _counts(n_clusters, points.n)
         n_clusters = tuple(n_clusters) if isinstance(n_clusters, list) else n_clusters
         vars(self).update(data=points, n_clusters=n_clusters, counts=counts)
@@ -84,9 +92,16 @@ class Model:
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Model is immutable; with_constraints and replace make a new one")
 
+    @property
+    def outliers(self) -> int:
+        """How many points may be left out."""
+        return self.data.outliers
+
     def __repr__(self) -> str:
         constraints = f"{len(self.constraints):,} constraint{'s' * (len(self.constraints) != 1)}"
-        return f"<Model: {self.data.n:,} points, n_clusters={self.n_clusters}, {constraints}>"
+        outliers = f", outliers={self.outliers}" * bool(self.outliers)
+        size = f"{self.data.n:,} points, n_clusters={self.n_clusters}{outliers}"
+        return f"<Model: {size}, {constraints}>"
 
     def _checked(self, constraints: Iterable[Constraint]) -> tuple[Constraint, ...]:
         listed = flatten(constraints if isinstance(constraints, Iterable) else [constraints])
@@ -113,13 +128,17 @@ class Model:
         return self._with_checked(tuple(each for each in left if each is not None))
 
     def replace(self, **changes: Any) -> Model:
-        """A new model with other `data`, `n_clusters`, `constraints`, `metric` or `ids`."""
+        """A new model in which some of the arguments of `Model` differ."""
         data = self.data
         own: dict[str, Any] = {"n_clusters": self.n_clusters, "constraints": self.constraints}
         if "data" in changes:
             new, ids = changes["data"], data.ids
             renamed = is_graph(new) and set(new) != set(ids or ())  # a graph names its own points
-            own |= {"metric": data.metric, "ids": None if renamed else ids}
+            own |= {
+                "metric": data.metric,
+                "ids": None if renamed else ids,
+                "outliers": data.outliers,
+            }
         elif "ids" in changes:
             data = data.replace(None, changes.pop("ids"))
         return Model(changes.pop("data", data), **own | changes)
@@ -133,8 +152,9 @@ class Model:
 
     def solve(
         self,
-        objective: Objective | None = None,
+        objective: Goal = None,
         *,
+        start: Any = None,
         time_limit: float | None = 60,
         backend: str | Backend = "auto",
         epsilon: float = 0,
@@ -147,7 +167,11 @@ class Model:
         Parameters
         ----------
         objective
-            What to optimise. With None, any valid clustering, made compact.
+            What to optimise, or a function of the labels to minimise. With None, any valid
+            clustering, made compact.
+        start
+            Labels, or a `Result`. If they are valid the answer is no worse, and otherwise they are
+            a hint. Its clusters keep their numbers as far as they can.
         time_limit
             Seconds, or None for no limit. The call returns within a second of it.
         backend
@@ -164,9 +188,39 @@ class Model:
         require_amount("epsilon", epsilon)
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function, such as print, not {progress!r}")
-        goal = AnyClustering() if objective is None else objective
+        goal = AnyClustering() if objective is None else as_objective(objective)
         settings = Settings(time_limit, random_state, n_jobs, Method(backend))
-        return Run(Statement.of(self), goal, settings, progress).solve(epsilon)
+        labels = None if start is None else self.starting_labels(start)
+        return Run(Statement.of(self), goal, settings, progress).solve(epsilon, labels)
+
+    def starting_labels(self, labels: Any) -> np.ndarray:
+        """A `Result`, or labels of any kind, as cluster numbers with -1 for none."""
+        if isinstance(labels, Result) and labels.labels is None:
+            raise InputError(f"a result that is {labels.status.name} has no labels to start from")
+        given = labels.labels if isinstance(labels, Result) else labels
+        return self.data.rough_labelling(given, self.counts[1])
+
+    def solutions(
+        self, limit: int | None = None, *, time_limit: float | None = 60
+    ) -> Iterator[np.ndarray]:
+        """All the labellings that obey the hard constraints, or the first `limit` of them.
+
+        Each partition comes once, unless a constraint names a cluster. Only the time spent in the
+        iterator counts towards `time_limit`.
+
+        Raises
+        ------
+        TimeoutError
+            If time runs out, so that this never looks like the end.
+        """
+        if limit is not None and not (is_whole(limit) and limit >= 0):
+            raise InputError(f"limit must be a whole number, 0 or more, not {limit!r}")
+        return list_solutions(Statement.of(self), limit, _seconds(time_limit))
+
+    def entails(self, constraint: Constraint, *, time_limit: float | None = 60) -> Entailment:
+        """Whether every valid labelling obeys a constraint, with a reason or a counterexample."""
+        (checked,) = self._checked([constraint])
+        return entails(Statement.of(self), checked, _seconds(time_limit))
 
     def pareto_front(
         self,
@@ -189,7 +243,7 @@ class Model:
 
     def cross_check(
         self,
-        objective: Objective | None = None,
+        objective: Goal = None,
         backends: Sequence[str | Backend] | None = None,
         *,
         time_limit: float | None = 60,
@@ -202,7 +256,7 @@ class Model:
         The runs share `time_limit`. If they disagree, a formula that reproduces the disagreement
         is written to the path `dimacs`, or else to a temporary file.
         """
-        goal = AnyClustering() if objective is None else objective
+        goal = AnyClustering() if objective is None else as_objective(objective)
         settings = Settings(time_limit, random_state, n_jobs)
         return cross_check(Statement.of(self), goal, backends, settings, dimacs)
 
@@ -210,7 +264,7 @@ class Model:
         """Ways to make an infeasible model feasible, each with the repaired model.
 
         These are the fewest constraints to drop, the smallest number of clusters that works, and
-        the nearest distance limits that work, as far as time allows. A feasible model has none.
+        the nearest limits that work, as far as time allows. A feasible model has none.
         """
         return find_repairs(self, time_limit, random_state)
 
@@ -221,6 +275,10 @@ class Model:
     def graph(self, *, time_limit: float | None = 60) -> ConstraintGraph:
         """The hard must-links and cannot-links as a graph, and the links that the model entails."""
         return ConstraintGraph(Statement.of(self), time_limit)
+
+
+def _seconds(time_limit: float | None) -> float | None:
+    return Settings(time_limit).time_limit
 
 
 def _counts(n_clusters: Any, n: int) -> tuple[int, int]:

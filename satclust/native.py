@@ -138,6 +138,11 @@ def summing(function: F) -> F:
     )
 
 
+def step(function: F) -> F:
+    """Like `leaf`, for a small function that takes many arrays, which a call would have to copy."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
 def inlined(function: F) -> F:
     """Compile a step of a hot loop into its callers."""
     return _compile(function, inline="always")
@@ -198,6 +203,19 @@ def ints(values: ArrayLike) -> Ints:
 def pairs(values: ArrayLike = ()) -> Ints:
     """`ints` of shape (m, 2)."""
     return ints(values).reshape(-1, 2)
+
+
+def totals(labels: Ints, weights: Floats | None = None, k: int = 0) -> Floats:
+    """The rows, or their weight, under each label from 0. Those labelled -1 are passed over."""
+    if labels.min(initial=0) >= 0:
+        return np.bincount(labels, weights, k)
+    return np.bincount(np.maximum(labels, -1) + 1, weights, k + 1)[1:]
+
+
+def shared(labels: Ints, ends: Ints) -> Bools:
+    """Whether each pair of rows is in one cluster. Two rows labelled -1 are not."""
+    taken = labels.take(ends)
+    return (taken[:, 0] == taken[:, 1]) & (taken[:, 0] >= 0)
 
 
 def read_only(array: Ints) -> Ints:

@@ -31,7 +31,7 @@ class Repair:
     Attributes
     ----------
     kind
-        "drop", "n_clusters" or "limit".
+        "drop", "n_clusters", "outliers" or "limit".
     model
         The repaired model, which is feasible.
     minimal
@@ -83,7 +83,11 @@ class _Repairer:
     def searches(self, conflict: Conflict) -> Iterator[Callable[[], Repair | None]]:
         yield partial(self.drop, conflict)
         yield self.recount
+        if self.model.outliers:
+            yield self.trim
         for constraint in conflict.constraints:  # a limit outside the conflict cannot resolve it
+            for counts, with_count in constraint.looser(self.model.data):
+                yield partial(self.relax, constraint, counts, with_count)
             if type(constraint).with_limit is not Constraint.with_limit:
                 rules = Statement.of(self.model).encoded([constraint]).rules()
                 for measure in filter(None, (rule.measure() for rule in rules)):
@@ -122,20 +126,57 @@ class _Repairer:
                 return Repair("n_clusters", f"Use n_clusters={n_clusters}", repaired, proved)
         return None
 
+    def first_feasible(
+        self, counts: range, model: Callable[[int], Model]
+    ) -> tuple[int | None, bool]:
+        """The first of ever looser models that is feasible, and whether all before it are not."""
+        low, high, step, proved = 0, len(counts), 1, True
+        while low < high and clock.left() > 0:
+            at, verdict = min(low + step - 1, (low + high) // 2), None
+            with clock.share(0.4):
+                verdict = self.feasible(model(counts[at]))
+            low, high = (low, at) if verdict else (at + 1, high)
+            step, proved = 2 * step, proved if verdict else verdict is not None
+        return counts[high] if high < len(counts) else None, proved and low == high
+
+    def trim(self) -> Repair | None:
+        counts = range(self.model.outliers + 1, self.model.data.n - self.model.counts[0] + 1)
+        count, proved = self.first_feasible(counts, lambda m: self.hard.replace(outliers=m))
+        if count is None:
+            return None
+        return Repair(
+            "outliers", f"Use outliers={count}", self.model.replace(outliers=count), proved
+        )
+
+    def relax(
+        self, constraint: Constraint, counts: range, with_count: Callable[[int], Constraint]
+    ) -> Repair | None:
+        def changed(count: int) -> Model:
+            return _swapped(self.hard, constraint, with_count(count))
+
+        count, proved = self.first_feasible(counts, changed)
+        return None if count is None else self.changing(constraint, with_count(count), proved)
+
+    def changing(self, old: Constraint, new: Constraint, proved: bool) -> Repair:
+        repaired = _swapped(self.model, old, new)
+        return Repair("limit", f"Change {old!r} to {new!r}", repaired, proved, (old,), (new,))
+
     def loosen(self, constraint: Constraint, measure: Measure) -> Repair | None:
-        def changed(model: Model, limit: float) -> tuple[Model, Constraint]:
+        def with_limit(limit: float) -> Constraint:
             new = constraint.with_limit(limit, measure.cluster)
             assert new is not None
-            others = [new if each == constraint else each for each in model.constraints]
-            return model.replace(constraints=others), new
+            return new
 
-        best, free = Best(), Statement.of(changed(self.hard, measure.loosest)[0])
+        best = Best()
+        free = Statement.of(_swapped(self.hard, constraint, with_limit(measure.loosest)))
         with self.settings.search(free) as search, clock.share(0.9):
             if (labels := search.ask(free.query).labels) is not None:
                 best.offer(labels, measure.value(labels))
                 minimise(search, measure, best, free.query)
         if best.labels is None:
             return None
-        repaired, new = changed(self.model, abs(best.value))
-        description = f"Change {constraint!r} to {new!r}"
-        return Repair("limit", description, repaired, best.closed(), (constraint,), (new,))
+        return self.changing(constraint, with_limit(abs(best.value)), best.closed())
+
+
+def _swapped(model: Model, old: Constraint, new: Constraint) -> Model:
+    return model.replace(constraints=[new if each == old else each for each in model.constraints])

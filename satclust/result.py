@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.base import Constraint
+from satclust.native import totals
 from satclust.objectives.base import Objective
 from satclust.templating import fragment
 
@@ -140,8 +141,8 @@ class Result:
     Attributes
     ----------
     labels
-        A read-only array of cluster numbers by row, checked against every hard constraint.
-        None if the status is `INFEASIBLE` or `UNKNOWN`.
+        A read-only array of cluster numbers by row, checked against every hard constraint, with -1
+        for an outlier. None if the status is `INFEASIBLE` or `UNKNOWN`.
     value, bound
         The objective's value for `labels`, and the best that any labels could reach. Each is
         None where there is none, or where time ran out before it was known.
@@ -171,8 +172,13 @@ class Result:
     @property
     def sizes(self) -> dict[int, int]:
         """The number of points in each non-empty cluster."""
-        counts = () if self.labels is None else np.bincount(self.labels).tolist()
+        counts = () if self.labels is None else totals(self.labels).tolist()
         return {cluster: count for cluster, count in enumerate(counts) if count}
+
+    @property
+    def n_outliers(self) -> int:
+        """The number of points that are in no cluster."""
+        return 0 if self.labels is None else int(np.count_nonzero(self.labels < 0))
 
     @property
     def headline(self) -> str:
@@ -197,6 +203,8 @@ class Result:
         if sizes:
             shown = ", ".join(sizes[:12]) + " and so on" * (len(sizes) > 12)
             lines.append(f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of size {shown}.")
+        if count := self.n_outliers:
+            lines.append(f"{count:,} outlier{'s' * (count > 1)}, labelled -1.")
         if self.broken:
             proved = self.penalty == self.penalty_bound
             lines.append(

@@ -12,16 +12,18 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.base import Constraint, require_amount
 from satclust.constraints.statement import Statement
+from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.extent import count_clusters
 from satclust.data.inputs import as_generator, is_whole
 from satclust.data.tolerance import clearly_less
 from satclust.diagnose.conflict import find_conflict, parts_within
 from satclust.engine.improve import compact
 from satclust.engine.query import Query
+from satclust.engine.readmit import readmissions
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints, read_only
-from satclust.objectives.base import DistanceObjective, Objective
+from satclust.objectives.base import DistanceObjective, Objective, as_objective, signed_value
 from satclust.objectives.best import Best
 from satclust.objectives.penalty import least_penalty
 from satclust.objectives.tradeoff import Staircase
@@ -37,8 +39,8 @@ from satclust.result import (
 )
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
-from satclust.rules.separation import Closeness
-from satclust.rules.sizes import ClusterCount
+from satclust.rules.frame import ClusterCount
+from satclust.rules.separation import closeness
 
 GRACE = 0.5  # seconds past the limit, in which the best labels are made compact and described
 
@@ -71,8 +73,7 @@ class Settings:
 
 def suited(statement: Statement, objective: Objective, least: int = 1) -> Statement:
     """The statement with as many clusters as the objective needs, if it makes sense there."""
-    if not isinstance(objective, Objective):
-        raise InputError(f"{objective!r} is not an objective, such as MinimizeDiameter()")
+    as_objective(objective)
     least, most = max(statement.counts[0], objective.least, least), statement.counts[1]
     if least > most:
         raise InputError(f"separation needs two clusters or more, but the model allows {most}")
@@ -94,6 +95,7 @@ class Run:
         progress: Callable[[Progress], object] | None = None,
         extra: Rules | None = None,
     ) -> None:
+        objective = as_objective(objective)
         self.statement = statement = suited(statement, objective)
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
         self.search, self._ties = settings.search(statement), objective.tie_break(statement.data)
@@ -104,6 +106,7 @@ class Run:
         self.soft = replace(self.best)  # the same for the penalty
         self.conflict: Conflict | None = None
         self.timed_out = False
+        self._start: Ints | None = None
         self._valued = False  # whether best.value belongs to best.labels
         self._bounded = True  # whether best.bound holds for the model as the user gave it
 
@@ -117,9 +120,10 @@ class Run:
             self.timed_out = True
 
     def solve(self, epsilon: float = 0, start: Ints | None = None) -> Result:
-        """Optimise the objective, from the valid labels `start` if there are some."""
+        """Optimise the objective, from `start`: valid labels, or else a hint."""
+        self._start = start
         with self.search:
-            if self._begin(start):
+            if self._begin():
                 with self._stage():
                     self._optimise(epsilon)
             return self._conclude()
@@ -140,6 +144,10 @@ class Run:
                     best.value, value := self._evaluate(labels)
                 ):
                     best.replace(labels, value)
+        with self._stage(grace=1.2 * GRACE):
+            self._readmit()
+            if self._start is not None and objective.symmetric:
+                best.labels = self.statement.matched(best.labels, self._start)
         with self._stage(grace=1.5 * GRACE):
             if (rows := objective.centres(data, best.labels)) is not None:
                 centres = {int(best.labels[row]): data.name(row) for row in rows}
@@ -147,35 +155,59 @@ class Run:
             self._describe(best.labels, optimal), certificate=certificate, centres=centres
         )
 
+    def _readmit(self, *kept: Rules) -> None:
+        """No point stays an outlier that can join a cluster at no cost."""
+        best, objective, statement = self.best, self.objective, self.statement
+        if best.labels is None or best.labels.min() >= 0 or not self._valued:
+            return
+        valid = Rules(statement.within(self.soft.value).rules, self.extra, *kept)
+        holding = objective.holding(statement.data, best.labels, objective.sign * best.value)
+        query, count = (
+            self._keeping(best.labels) + Rules(holding or Rules(), *kept),
+            count_clusters(best.labels),
+        )
+
+        def free(labels: Ints) -> bool:
+            new_cluster = not objective.quantity and count_clusters(labels) > count
+            return (
+                not new_cluster
+                and valid.hold(labels)
+                and not self._evaluate(labels) > best.value + 1e-12 * abs(best.value)
+            )
+
+        priced = holding is None and objective.cost(statement.data).priced
+        for labels in readmissions(self.search, query, best.labels, free, priced):
+            best.replace(labels, self._evaluate(labels))
+
     def front(self, objective: DistanceObjective) -> ParetoFront:
         """Walk the staircase of diameter and separation."""
         found, complete, space = [], False, objective.space(self.search.data)
-        diameter, closeness = Diameter(space), Closeness(space)
+        diameter, apart = Diameter(space), closeness(space, self.search.data.outliers)
         with self.search:
-            if self._begin(None) and self.soft.closed():
+            if self._begin() and self.soft.closed():
                 with self._stage():
                     base = self.statement.within(self.soft.value)
-                    for labels, width, gap in Staircase(
-                        self.search, base, diameter, closeness
-                    ).walk():
-                        rules = diameter.at_most(width) + closeness.at_most(gap)
+                    for labels, width, gap in Staircase(self.search, base, diameter, apart).walk():
+                        rules = diameter.at_most(width) + apart.at_most(gap)
                         self.best.replace(self._compact(labels, rules), width)
+                        self._readmit(rules)
                         assert self.best.labels is not None
                         result = self._describe(self.best.labels, optimal=True)
                         found.append(replace(result, diameter=width, separation=-gap))
                     complete = True
         return ParetoFront(tuple(found), complete or bool(self.conflict), self.conflict)
 
-    def _begin(self, labels: Ints | None) -> bool:
+    def _begin(self) -> bool:
         """Find valid labels that break the least soft weight, or else a conflict."""
         statement, search, best, soft = self.statement, self.search, self.best, self.soft
         refutation = None
-        with self._stage():
-            if labels is None:
-                labels, refutation = (
-                    (answer := search.ask(self._priced(statement.query))).labels,
-                    answer.refutation,
-                )
+        with self._stage(grace=GRACE * (self._start is not None)):
+            labels, query = self._start, self._priced(statement.query)
+            if labels is None or not statement.allows(labels):
+                if labels is not None:
+                    near = Moves(statement.data, np.where(labels < 0, np.int32(NO_HOME), labels))
+                    query = replace(query, cost=near, colours=int(labels.max()) + 2)
+                labels, refutation = (answer := search.ask(query)).labels, answer.refutation
             if labels is not None:
                 soft.offer(labels, statement.penalty.value(labels))
         if refutation:
@@ -212,7 +244,7 @@ class Run:
         return replace(query + self.extra, cost=self._ties)
 
     def _evaluate(self, labels: Ints) -> float:
-        return self.objective.sign * self.objective.evaluate(self.search.data, labels)
+        return signed_value(self.objective, self.search.data, labels)
 
     def _compact(self, labels: Ints, rules: Rules) -> Ints:
         count = count_clusters(labels)

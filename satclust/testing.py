@@ -1,16 +1,22 @@
-"""Conformance checks for a user's own constraints and backends."""
+"""Conformance checks for a user's own constraints, objectives and backends."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from satclust.constraints.base import Constraint
+from satclust.constraints.logic import Not
 from satclust.constraints.statement import Statement
+from satclust.data.extent import count_clusters
+from satclust.data.points import Data
+from satclust.data.tolerance import clearly_less
 from satclust.engine.attempt import Lessons
 from satclust.errors import InputError
 from satclust.model import Model
 from satclust.native import Ints, ints
+from satclust.objectives.base import Objective, as_objective, signed_value
 from satclust.rules.formula import Formula, Guarded
 from satclust.sat.backend import Answer, Backend
 from satclust.sat.cnf import CNF
@@ -23,11 +29,12 @@ def check_constraint(
     constraint: Constraint,
     data: object,
     n_clusters: int | Sequence[int] = (2, 3),
-    **options: object,
+    **options: Any,
 ) -> None:
     """Compare a constraint's clauses with its `violations`, on every labelling of a few points.
 
     `data` and `options` are as for `Model`; each of `n_clusters` is tried, empty clusters and all.
+    Its negation is checked too. Pass `outliers=1` to try labels of -1.
 
     Raises
     ------
@@ -36,33 +43,101 @@ def check_constraint(
         constraint wrongly claims to be symmetric.
     """
     for k in [n_clusters] if isinstance(n_clusters, int) else n_clusters:
-        model = Model(data, k, [constraint], **options)  # type: ignore[arg-type]
+        model = Model(data, k, [constraint], **options)
         points = model.data
-        if k**points.n > MAX_LABELLINGS:
-            raise InputError(f"{points.n} points in {k} clusters are too many to enumerate")
-        labellings = [ints(each) for each in itertools.product(range(k), repeat=points.n)]
-        statement = Statement(points, [constraint], (1, k))
-        cost = [sum(found.weight for found in statement.violations(each)) for each in labellings]
+        labellings = _labellings(points, k)
+        cost = _check_clauses(Statement(points, [constraint], (1, k)), labellings)
         if constraint.symmetric:
             _check_symmetry(constraint, labellings, cost, k)
-        for labels, wanted, paid in zip(
-            labellings, cost, _prices(statement, labellings), strict=True
-        ):
-            if not np.isclose(wanted, paid):
-                fault = "allow too much" if paid < wanted else "forbid too much"
-                verdict = "satisfy" if not wanted else "violate"
-                raise AssertionError(
-                    f"the clauses of {constraint!r} {fault}: with {k} clusters, labels "
-                    f"{labels.tolist()} {verdict} it, but the clauses say otherwise"
-                )
+        if not len(Statement(points, [constraint], (1, k)).penalty):
+            _check_clauses(Statement(points, [Not(constraint)], (1, k)), labellings)
+
+
+def _labellings(data: Data, k: int) -> list[Ints]:
+    options = range(-bool(data.outliers), k)
+    if len(options) ** data.n > MAX_LABELLINGS:
+        raise InputError(f"{data.n} points in {k} clusters are too many to enumerate")
+    every = itertools.product(options, repeat=data.n)
+    return [ints(each) for each in every if each.count(-1) <= min(data.outliers, data.n - 1)]
+
+
+def _check_clauses(statement: Statement, labellings: list[Ints]) -> list[float]:
+    """Returns what each labelling costs by the definition."""
+    cost = [sum(found.weight for found in statement.violations(each)) for each in labellings]
+    for labels, wanted, paid in zip(labellings, cost, _prices(statement, labellings), strict=True):
+        if not np.isclose(wanted, paid):
+            fault = "allow too much" if paid < wanted else "forbid too much"
+            verdict = "satisfy" if not wanted else "violate"
+            raise AssertionError(
+                f"the clauses of {statement.constraints[0]!r} {fault}: with {statement.counts[1]} "
+                f"clusters, labels {labels.tolist()} {verdict} it, but the clauses say otherwise"
+            )
+    return cost
+
+
+def check_objective(
+    objective: Objective | Callable[[np.ndarray], float],
+    data: object,
+    n_clusters: int | Sequence[int] = (2, 3),
+    constraints: Sequence[Constraint] = (),
+    **options: Any,
+) -> None:
+    """Compare all that an objective claims with its `evaluate`, on every labelling of a few points.
+
+    `data`, `constraints` and `options` are as for `Model`; each of `n_clusters` is tried.
+
+    Raises
+    ------
+    AssertionError
+        With a counter-example, if its value is not repeatable, if it wrongly claims to be
+        symmetric, if its costs differ from its value, or if its search claims too much.
+    """
+    goal = as_objective(objective)
+    for k in [n_clusters] if isinstance(n_clusters, int) else n_clusters:
+        model = Model(data, k, constraints, **options)
+        result, statement = model.solve(goal), Statement.of(model)
+        every = [each for each in _labellings(model.data, k) if count_clusters(each) == k]
+        values, cost = (
+            [signed_value(goal, model.data, each) for each in every],
+            goal.cost(model.data),
+        )
+        for labels, value in zip(every, values, strict=True):
+            for what, other in (
+                ("value", signed_value(goal, model.data, labels)),
+                ("costs", cost.value(labels)),
+            ):
+                if not np.isclose(value, other):
+                    raise AssertionError(
+                        f"{goal!r} gives {labels.tolist()} the value {goal.sign * value:.10g}, "
+                        f"but then by its {what} {goal.sign * other:.10g}"
+                    )
+        if goal.symmetric:
+            _check_symmetry(goal, every, values, k)
+        ranked = [
+            (statement.broken_weight(each), v)
+            for each, v in zip(every, values, strict=True)
+            if statement.allows(each)
+        ]
+        if not ranked or result.value is None or result.labels is None:
+            continue
+        found, least = goal.sign * result.value, min(ranked)[1]
+        if not np.isclose(found, signed_value(goal, model.data, ints(result.labels))):
+            raise AssertionError(
+                f"{goal!r} reports {result.value} for labels {result.labels.tolist()}"
+            )
+        if result.bound is not None and clearly_less(least, goal.sign * result.bound):
+            raise AssertionError(
+                f"{goal!r} claims a bound of {result.bound:.10g} with {k} clusters, "
+                f"but valid labels have the value {goal.sign * least:.10g}"
+            )
 
 
 def _check_symmetry(
-    constraint: Constraint, labellings: list[Ints], cost: list[float], k: int
+    constraint: Constraint | Objective, labellings: list[Ints], cost: list[float], k: int
 ) -> None:
     known = {labels.tobytes(): value for labels, value in zip(labellings, cost, strict=True)}
     for labels, renaming in itertools.product(labellings, itertools.permutations(range(k))):
-        renamed = ints(renaming)[labels]
+        renamed = ints([*renaming, -1])[labels]
         if not np.isclose(known[renamed.tobytes()], known[labels.tobytes()]):
             raise AssertionError(
                 f"{constraint!r} wrongly claims to be symmetric: it tells labels "
@@ -72,17 +147,17 @@ def _check_symmetry(
 
 def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
     """What the clauses charge for each labelling, once lazy rules have had their say on all."""
-    n, k, scale = statement.data.n, statement.counts[1], statement.penalty.scale
-    formula, lessons = Formula.plainly(n, k), Lessons()
+    k, scale = statement.counts[1], statement.penalty.scale
+    formula, lessons = Formula.plainly(statement.data, k), Lessons()
     formula.state(statement.all_rules)
     with Solvers(QUICK).open(formula.cnf, narrow=False) as session:
 
         def allowed(labels: Ints, *kept: int) -> bool:
-            fixed, taught = [*formula.member[np.arange(n), labels].tolist(), *kept], list[Guarded]()
+            fixed, taught = [*formula.literals(labels).tolist(), *kept], list[Guarded]()
             while (values := session.solve(fixed).values) is not None:
                 in_force = formula.in_force(values)
                 broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
-                if not broken:
+                if not broken or (not kept and statement.rules.hold(labels)):
                     return True
                 if any(each in taught for each in broken):
                     raise AssertionError(

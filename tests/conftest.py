@@ -34,3 +34,39 @@ def uci(data_dir):
         return pd.read_csv(path).drop(columns="class").to_numpy(float)
 
     return read
+
+
+THRESHOLDS = {
+    "rules.radius._FEW": 0,
+    "data.kmeans._FEW": 2,
+    "data.norms._CROWDED": 1,
+    "engine.local_search._FLOW_COLOURS": 0,
+    "engine.working_set._BATCH": 1,
+    "data.extent._SMALL": 1,
+    "data.norms._UNPRUNED": 0,
+    "engine.attempt.PATCH_POINTS": 2,
+    "engine.extend.PATCH_POINTS": 2,
+    "engine.extend._SMALL": 1,
+    "engine.local_search.PATCH_POINTS": 4,
+    "engine.local_search._SMALL_TABLE": 0,
+    "engine.patch.PATCH_POINTS": 3,
+    "engine.search._FEW": 2,
+    "engine.search.MANY_COLOURS": 2,
+    "engine.detours.MANY_COLOURS": 2,
+    "engine.detours._TINY": 0,
+    "engine.readmit._UNSCREENED": 0,
+    "engine.solutions._SMALL": 0,
+    "rules.values._MOST_PAIRS": 0,
+    "engine.working_set._POOL": 1,
+    "engine.working_set._REHEARSED": 0,
+    "graph.moves._LARGE": 0,
+    "sat.colouring._PAIRWISE": 2,
+    "sat.counting._UNARY": 0,
+}
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Lowers the size thresholds, so that seven points take the paths made for a million."""
+    for name, value in THRESHOLDS.items():
+        monkeypatch.setattr(f"satclust.{name}", value)

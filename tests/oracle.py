@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 
 TOLERANCE = 1e-9
 
@@ -12,27 +11,36 @@ def distance(x, a, b, dims=None):
     return math.sqrt(sum((x[a][d] - x[b][d]) ** 2 for d in dims))
 
 
+def together(labels, a, b):
+    return labels[a] == labels[b] != -1
+
+
+def clusters(labels):
+    return [[row for row, own in enumerate(labels) if own == c] for c in set(labels) - {-1}]
+
+
 def diameter(x, labels, dims=None, cluster=None):
     pairs = itertools.combinations(range(len(x)), 2)
-    within = [(a, b) for a, b in pairs if labels[a] == labels[b] and cluster in (None, labels[a])]
+    within = [(a, b) for a, b in pairs if together(labels, a, b) and cluster in (None, labels[a])]
     return max((distance(x, a, b, dims) for a, b in within), default=0.0)
 
 
 def separation(x, labels, dims=None):
     pairs = itertools.combinations(range(len(x)), 2)
-    across = [distance(x, a, b, dims) for a, b in pairs if labels[a] != labels[b]]
+    across = [distance(x, a, b, dims) for a, b in pairs if -1 != labels[a] != labels[b] != -1]
     return min(across, default=math.inf)
 
 
 def radius(x, labels, dims=None):
-    mates = [[b for b in range(len(x)) if labels[b] == label] for label in labels]
-    reach = [max(distance(x, a, b, dims) for b in mates[a]) for a in range(len(x))]
-    return max(min(reach[a] for a in cluster) for cluster in mates)
+    reach = [
+        [max(distance(x, a, b, dims) for b in rows) for a in rows] for rows in clusters(labels)
+    ]
+    return max(map(min, reach), default=0.0)
 
 
 def inertia(x, labels):
     total = 0.0
-    for cluster in set(labels):
+    for cluster in set(labels) - {-1}:
         rows = [row for row, label in zip(x, labels, strict=True) if label == cluster]
         for column in zip(*rows, strict=True):
             total += sum((value - sum(column) / len(column)) ** 2 for value in column)
@@ -40,28 +48,29 @@ def inertia(x, labels):
 
 
 def at_most(value, limit):
-    return value <= limit * (1 + TOLERANCE)
+    return value <= limit + abs(limit) * TOLERANCE + 1e-13
 
 
-def sizes_fit(c, labels):
-    sizes = Counter()
-    for row, label in enumerate(labels):
-        sizes[label] += 1 if c.weights is None else c.weights[row]
-    judged = sizes.values() if c.cluster is None else [sizes[c.cluster]]
+def each_fits(c, labels, amount):
+    named = [row for row, label in enumerate(labels) if label == c.cluster]
+    low = -math.inf if c.at_least is None else c.at_least
     high = math.inf if c.at_most is None else c.at_most
-    return all(at_most(c.at_least or 0, size) and at_most(size, high) for size in judged)
+    return all(
+        (getattr(c, "or_none", False) and not held) or (at_most(low, held) and at_most(held, high))
+        for held in map(amount, clusters(labels) if c.cluster is None else [named])
+    )
 
 
 def breaks(c, x, labels):
     """How many times the labels break a constraint."""
     match type(c).__name__:
         case "Links":
-            split = sum(labels[a] != labels[b] for a, b in c.must)
-            return split + sum(labels[a] == labels[b] for a, b in c.cannot)
+            split = sum(not together(labels, a, b) for a, b in c.must)
+            return split + sum(together(labels, a, b) for a, b in c.cannot)
         case "MustLink":
-            holds = len({labels[p] for p in c.points}) == 1
+            holds = all(together(labels, c.points[0], p) for p in c.points)
         case "CannotLink":
-            holds = len({labels[p] for p in c.points}) == len(c.points)
+            holds = not any(together(labels, *two) for two in itertools.combinations(c.points, 2))
         case "InCluster":
             holds = labels[c.point] == c.cluster
         case "NotInCluster":
@@ -76,7 +85,17 @@ def breaks(c, x, labels):
             limits = enumerate([c.first, c.second])
             holds = all(at_most(diameter(x, labels, c.dims, i), limit) for i, limit in limits)
         case "ClusterSize":
-            holds = sizes_fit(c, labels)
+            weights = c.weights or [1] * len(x)
+            holds = each_fits(c, labels, lambda rows: sum(weights[row] for row in rows))
+        case "Quota":
+            masked = c.points and isinstance(c.points[0], bool)
+            marked = {row for row, yes in enumerate(c.points) if yes} if masked else set(c.points)
+            holds = each_fits(c, labels, lambda rows: len(marked.intersection(rows)))
+        case "Distinct":
+            holds = each_fits(c, labels, lambda rows: len({c.values[r] for r in rows} - {None}))
+        case "OnePer":
+            found = [(label, v) for label, v in zip(labels, c.values, strict=True) if label >= 0]
+            holds = all(v is None or found.count((label, v)) == 1 for label, v in found)
         case "Not":
             holds = bool(breaks(c.constraint, x, labels))
         case "AllOf" | "AnyOf" | "AtLeast" | "AtMost" as kind:
@@ -85,7 +104,7 @@ def breaks(c, x, labels):
             verdicts = {"AllOf": all(kept), "AnyOf": any(kept), "AtLeast": sum(kept) >= count}
             holds = verdicts.get(kind, sum(kept) <= count)
         case "Implies":
-            holds = labels[c.a] != labels[c.b] or labels[c.c] == labels[c.d]
+            holds = not together(labels, c.a, c.b) or together(labels, c.c, c.d)
         case "NoLoners":
             holds = all(
                 any(
@@ -93,6 +112,7 @@ def breaks(c, x, labels):
                     for b in range(len(x))
                 )
                 for a in range(len(x))
+                if labels[a] >= 0
             )
     return int(not holds)
 
@@ -125,7 +145,7 @@ def value(objective, x, labels):
         case "MinimizeDiameterDifference":
             return abs(diameter(x, labels, dims, 0) - diameter(x, labels, dims, 1))
         case "MinimizeClusters":
-            return len(set(labels))
+            return len(clusters(labels))
         case "MinimizeInertia":
             return inertia(x, labels)
 
@@ -136,17 +156,17 @@ def count_range(n_clusters, n):
     return (n_clusters, n_clusters) if isinstance(n_clusters, int) else n_clusters
 
 
-def least_broken(x, n_clusters, constraints, least=1):
+def least_broken(x, n_clusters, constraints, outliers=0, least=1):
     """The least penalty and all the labellings that have it; (inf, []) if none is valid."""
     low, high = count_range(n_clusters, len(x))
     scored = [
         (penalty(constraints, x, labels), labels)
-        for labels in itertools.product(range(min(high, len(x))), repeat=len(x))
-        if max(low, least) <= len(set(labels)) <= high
+        for labels in itertools.product(range(-bool(outliers), min(high, len(x))), repeat=len(x))
+        if labels.count(-1) <= outliers and max(low, least) <= len(set(labels) - {-1}) <= high
     ]
     best = min((cost for cost, _ in scored), default=math.inf)
     return best, [labels for cost, labels in scored if cost < math.inf and cost <= best + 1e-9]
 
 
-def feasible(x, n_clusters, constraints, least=1):
-    return bool(least_broken(x, n_clusters, constraints, least)[1])
+def feasible(x, n_clusters, constraints, outliers=0, least=1):
+    return bool(least_broken(x, n_clusters, constraints, outliers, least)[1])

@@ -12,16 +12,18 @@ DIMS = st.sampled_from([None, None, 0, (1,)])
 LIMITS = st.sampled_from([0, 1, 1.5, 2, 3, 4, 5, 2**0.5])
 PAIRWISE = ("must", "cannot", "links", "diameter", "separation")
 TWO_SAT = (*PAIRWISE, "in", "not in", "one diameter")
-HARD = (*TWO_SAT, "size", "radius", "implies", "loners")
+COUNTING = ("size", "signed size", "quota", "distinct", "one per")
+HARD = (*TWO_SAT, *COUNTING, "radius", "implies", "loners")
 
 
 class Case(NamedTuple):
     x: list
     n_clusters: object
     constraints: list
+    outliers: int = 0
 
     def model(self):
-        return sc.Model(self.x, self.n_clusters, self.constraints)
+        return sc.Model(self.x, self.n_clusters, self.constraints, outliers=self.outliers)
 
 
 def constraint(n, k, kinds):
@@ -30,7 +32,31 @@ def constraint(n, k, kinds):
     pair = st.lists(point, min_size=2, max_size=2, unique=True)
     weight = st.sampled_from([0, 0.1, 0.2, 1, 2, 3.14159265358979])
     size = st.sampled_from([0.3, 1, 2, 2, 3, 4])
+    values = st.lists(st.sampled_from(["a", "a", "b", "c", None]), min_size=n, max_size=n)
+    counts = st.sampled_from(
+        [(1, None), (2, None), (None, 1), (None, 2), (2, 2), (2, 3), (None, 0)]
+    )
+    named = st.none() | st.none() | cluster
+    marked = st.lists(point, max_size=4, unique=True) | st.lists(
+        st.booleans(), min_size=n, max_size=n
+    )
+    signed = st.lists(st.sampled_from([-2, -1, -0.3, 0, 0.1, 0.2, 1, 2]), min_size=n, max_size=n)
+    band = st.sampled_from(
+        [(-1, 1), (0, None), (None, 0), (0, 0), (None, -0.3), (-2, -1), (0.3, 2)]
+    )
     options = {
+        "signed size": st.builds(
+            lambda r, w, c: sc.ClusterSize(*r, weights=w, cluster=c), band, signed, named
+        ),
+        "quota": st.builds(
+            lambda who, r, none, c: sc.Quota(who, *r, or_none=none, cluster=c),
+            marked,
+            counts,
+            st.booleans(),
+            named,
+        ),
+        "distinct": st.builds(lambda v, r, c: sc.Distinct(v, *r, cluster=c), values, counts, named),
+        "one per": st.builds(sc.OnePer, values),
         "must": some.map(lambda points: sc.MustLink(*points)),
         "cannot": some.map(lambda points: sc.CannotLink(*points)),
         "links": st.builds(sc.Links, st.lists(pair, max_size=2), st.lists(pair, max_size=4)),
@@ -82,13 +108,18 @@ def points(low, high):
 
 @st.composite
 def cases(
-    draw, kinds=HARD, counts=(2, 3, 3, 4, (1, 2), (2, 3), (1, 4), None), softened=False, logic=False
+    draw,
+    kinds=HARD,
+    counts=(2, 3, 3, 4, (1, 2), (2, 3), (1, 4), None),
+    softened=False,
+    logic=False,
+    outliers=False,
 ):
     n_clusters = draw(st.sampled_from(counts))
     most = oracle.count_range(n_clusters, 5)[1]
-    x = draw(points(4, 7 if most <= 2 else 6 if most == 3 else 5))
+    x = draw(points(4, {1: 7, 2: 7, 3: 6}.get(most + outliers, 5)))
     one = constraint(len(x), min(most, len(x)), kinds)
     one = nested(one) if logic else one
     constraints = draw(st.lists(one, min_size=int(logic), max_size=2 if softened or logic else 4))
     constraints += draw(st.lists(soft(one), min_size=1, max_size=4)) if softened else []
-    return Case(x, n_clusters, constraints)
+    return Case(x, n_clusters, constraints, draw(st.integers(1, 2)) if outliers else 0)

@@ -18,14 +18,14 @@ class ModelCNF(CNF):
     ----------
     variables
         `variables[row, cluster]` is the literal "this point is in this cluster". With two
-        clusters, point i has the one variable i + 1, true for cluster 1.
+        clusters and no outliers, point i has the one variable i + 1, true for cluster 1.
     """
 
     def __init__(self, statement: Statement) -> None:
         if statement.all_rules.lazy:
             lazy = (c for c in statement.constraints if statement.of_only([c]).all_rules.lazy)
             raise InputError(f"{next(lazy)!r} is lazy, so it has no complete encoding")
-        self._formula = formula = Formula.plainly(statement.data.n, statement.counts[1])
+        self._formula = formula = Formula.plainly(statement.data, statement.counts[1])
         formula.state(statement.all_rules)
         self._data, self.variables = statement.data, formula.member
         vars(self).update(vars(formula.cnf))
@@ -33,8 +33,9 @@ class ModelCNF(CNF):
         self.soft = [(literal, float(weight / scale)) for literal, weight in formula.soft]
 
     def literal(self, point: Hashable, cluster: int) -> int:
-        """The literal "this point is in this cluster"."""
-        return int(self.variables[self._data.row(point), cluster])
+        """The literal "this point is in this cluster"; for -1, "is an outlier"."""
+        row = self._data.row(point)
+        return int(self._formula.out[row] if cluster == -1 else self.variables[row, cluster])
 
     def decode(self, literals: Iterable[int]) -> np.ndarray:
         """The labels in a solver's satisfying assignment."""

@@ -6,18 +6,22 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from satclust import clock
+from satclust.audit.obligations import Obligation
 from satclust.constraints.base import Constraint
 from satclust.constraints.statement import Statement
 from satclust.data import extent
+from satclust.data.points import Data
 from satclust.data.tolerance import clearly_less, narrowed, widened
 from satclust.diagnose.conflict import parts_within
 from satclust.engine.encoding import Decision
+from satclust.engine.plain import next_labels
 from satclust.engine.query import Query
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError, TooLargeError
@@ -30,10 +34,14 @@ from satclust.result import Result, Status
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.formula import Formula
-from satclust.rules.separation import Closeness, SeparationLimit
+from satclust.rules.frame import ClusterCount
+from satclust.rules.links import Together
+from satclust.rules.separation import SeparationLimit, closeness
 from satclust.solving import Settings, suited
 
 _ENUMERATED = 20_000  # labellings up to which all are tried, for want of a better check
+_IMPOSSIBLE = "the constraints of the conflict cannot all hold"
+_UNBEATEN = "no valid labels have a better value"
 _REFEREES = ("cadical195", "glucose4")  # the first that did not make the result
 
 
@@ -83,11 +91,9 @@ def verify(model: Any, result: Result, *, time_limit: float | None = 60) -> Veri
         raise InputError("verify takes a Result; to check bare labels use model.violations")
     if result.status is Status.UNKNOWN:
         return Verification((Check("result", "unchecked", "it claims nothing"),))
-    referee = next(name for name in _REFEREES if name != result.stats.backend)
-    objective, method = result.objective or AnyClustering(), Method(referee, False, plain=True)
-    checks, statement = [], suited(Statement.of(model), objective)
-    with Settings(time_limit, method=method).search(statement) as search, clock.limit(time_limit):
-        for claim, test in _Verifier(statement, result, search).claims():
+    checks = []
+    with checking(model, result, time_limit) as verifier:
+        for claim, test in verifier.claims():
             try:
                 fault = test()
                 checks.append(Check(claim, "failed" if fault else "passed", fault))
@@ -100,17 +106,28 @@ def verify(model: Any, result: Result, *, time_limit: float | None = 60) -> Veri
     return Verification(tuple(checks))
 
 
+@contextmanager
+def checking(model: Any, result: Result, time_limit: float | None) -> Iterator[Verifier]:
+    """A verifier with a solver of its own, under the time limit."""
+    referee = next(name for name in _REFEREES if name != result.stats.backend)
+    statement = suited(Statement.of(model), result.objective or AnyClustering())
+    settings = Settings(time_limit, method=Method(referee, False, plain=True))
+    with settings.search(statement) as search, clock.limit(time_limit):
+        yield Verifier(statement, result, search)
+
+
 def _same(a: float | None, b: float | None) -> bool:
     return a is not None and b is not None and not (clearly_less(a, b) or clearly_less(b, a))
 
 
 @dataclass
-class _Verifier:
-    """Each test returns what is wrong, or nothing."""
+class Verifier:
+    """Each test returns what is wrong, or nothing. `refuted` collects what their proofs rest on."""
 
     statement: Statement
     result: Result
     search: Search
+    refuted: list[Obligation] = field(default_factory=list)
 
     def claims(self) -> Iterator[tuple[str, Callable[[], str]]]:
         if self.result.status is Status.INFEASIBLE:
@@ -162,12 +179,21 @@ class _Verifier:
         cited = self.statement.of_only(conflict.constraints).query
         if fault := self._foreign(conflict.constraints, None):
             return fault
-        if len(rows) and self._impossible_on(cited.rules, rows):
+        if len(rows) and self._impossible_on(cited.rules, rows, _IMPOSSIBLE):
             return ""
-        return "" if self._refuted(cited) else "its constraints can all hold"
+        return "" if self._refuted(cited, _IMPOSSIBLE) else "its constraints can all hold"
 
-    def _refuted(self, query: Query) -> bool:
-        return self.search.ask(query).refutation is not None
+    def _refuted(self, query: Query, claim: str = _UNBEATEN) -> bool:
+        k = max(self.search.colours_needed(query.rules), self.statement.counts[0])
+        return self._discharged(Obligation(claim, query.rules, k))
+
+    def _discharged(self, obligation: Obligation) -> bool:
+        formula = obligation.formula(self.statement.data, self.search.lessons)
+        with Decision(formula, self.search.solvers) as decision:
+            if next_labels(decision, obligation.rules, self.search.lessons) is not None:
+                return False
+        self.refuted.append(obligation)
+        return True
 
     def optimum(self) -> str:
         result, statement, data = self.result, self.statement, self.statement.data
@@ -175,7 +201,9 @@ class _Verifier:
         if not (objective and objective.exact) or certificate is None or result.value is None:
             return "there is no certificate"
         paid = statement.penalty.value(data.labelling(result.labels))
-        if paid and not self._refuted(statement.within(paid - 1)):
+        if paid and not self._refuted(
+            statement.within(paid - 1), "no valid labels break less soft weight"
+        ):
             return "other labels break less weight"
         # The engine closes a gap of two tolerances, so ask for labels that are better by more.
         base, margin = statement.within(paid), widened if objective.sign < 0 else narrowed
@@ -184,10 +212,11 @@ class _Verifier:
             return self._enumerated(objective, result.value)
         if result.separation is not None and isinstance(objective, MinimizeDiameter):  # on a front
             space = objective.space(data)
-            wider = Closeness(space).below(-widened(result.separation))
+            apart = closeness(space, data.outliers)
+            wider = apart.below(-widened(result.separation))
             if wider and not self._refuted(base + Diameter(space).at_most(result.value) + wider):
                 return "other labels have that diameter and a greater separation"
-            base += Closeness(space).at_most(-result.separation)
+            base += apart.at_most(-result.separation)
         if cases.size != 1:
             return (
                 "" if self._none_of(base, cases, 0, cases.size - 1) else "there are better labels"
@@ -197,7 +226,7 @@ class _Verifier:
         if (
             certificate.tree is not None
             and gaps
-            and self._pieces(certificate.tree, gaps[0]) < least
+            and self._too_few_pieces(certificate.tree, gaps[0])
         ):
             return ""
         if certificate.points is None or better.counts[1] < least:
@@ -206,7 +235,7 @@ class _Verifier:
         if fault := self._foreign(certificate.constraints, rows):
             return fault
         forced = self._impossible_on(
-            statement.of_only(certificate.constraints).rules + better, rows
+            statement.of_only(certificate.constraints).rules + better, rows, _UNBEATEN
         )
         return "" if forced else "the certificate's points allow better"
 
@@ -220,9 +249,9 @@ class _Verifier:
     def _enumerated(self, objective: Objective, value: float) -> str:
         """For an objective that rules cannot express: try every labelling, if they are few."""
         statement, data, k = self.statement, self.statement.data, self.statement.counts[1]
-        if data.n > 20 or k**data.n > _ENUMERATED:
+        if data.n > 20 or (k + bool(data.outliers)) ** data.n > _ENUMERATED:
             raise TooLargeError(f"{objective!r} has no check but to try every labelling")
-        for labels in map(ints, itertools.product(range(k), repeat=data.n)):
+        for labels in map(ints, itertools.product(range(-bool(data.outliers), k), repeat=data.n)):
             if statement.allows(labels) and not clearly_less(
                 self.result.penalty or 0, statement.broken_weight(labels)
             ):
@@ -243,8 +272,8 @@ class _Verifier:
         foreign = (each for each in constraints if each not in by_text[repr(each)])
         return next((f"{each!r} is not in the model" for each in foreign), "")
 
-    def _pieces(self, tree: np.ndarray, gap: SeparationLimit) -> int:
-        """The groups left once the tree's edges that are shorter than the gap are joined."""
+    def _too_few_pieces(self, tree: np.ndarray, gap: SeparationLimit) -> bool:
+        """Whether joining the tree's edges that are shorter than the gap leaves too few groups."""
         n = self.statement.data.n
         edges = pairs(tree)
         if (
@@ -254,37 +283,54 @@ class _Verifier:
         ):
             raise InputError("the certificate's tree does not span the points")
         short = gap.space.between(edges[:, 0], edges[:, 1]) < narrowed(gap.limit)
-        return int(components(n, edges[short]).max()) + 1
+        first, least = (
+            np.unique(components(n, edges[short]), return_index=True)[1],
+            self.statement.counts[0],
+        )
+        if len(first) < least:  # so it is for any more clusters, which could be merged
+            claim = f"points that a better separation would join cannot form {least} clusters"
+            rules = ClusterCount(least, least) + Together(edges[short])
+            self.refuted.append(Obligation(claim, rules, least, first=first))
+        return len(first) < least
 
-    def _impossible_on(self, rules: Rules, rows: Ints) -> bool:
+    def _impossible_on(self, rules: Rules, rows: Ints, claim: str) -> bool:
         """Whether the rules fail on `rows` alone, with as many clusters as are allowed."""
-        rows, k = ints(list(dict.fromkeys(rows.tolist()))), self.search.colours_needed(rules)
-        forms = rules.fast.lower(k)
-        if not (rules.lowered and forms.pairwise and forms.far) or k < 10:
-            return not self._colourable(rules, rows, k)
-        # Parts that can never share a cluster need clusters of their own, so the needs add up.
-        *small, largest = sorted(_parts(rules, rows, self.statement.data.n), key=len)
-        for part in small:
-            counts = range(1, len(part) + 1)
-            k -= next(
-                (c for c in counts if len(part) == 1 or self._colourable(rules, part, c)), k + 1
+        rows, k = (
+            ints(list(dict.fromkeys(rows.tolist()))),
+            max(self.search.colours_needed(rules), 1),
+        )
+        forms, data = rules.fast.lower(k), self.statement.data
+        if not (rules.lowered and forms.pairwise and forms.far) or k < 10 or data.outliers:
+            return self._uncolourable(
+                rules, rows, k, f"{claim}, even on {len(rows):,} of the points"
             )
-        return k < 1 or not self._colourable(rules, largest, k)
+        # Parts that can never share a cluster need clusters of their own, so the needs add up.
+        *small, largest = sorted(_parts(rules, rows, data), key=len)
+        before, total = len(self.refuted), k
 
-    def _colourable(self, rules: Rules, rows: Ints, k: int) -> bool:
+        def needs_more(part: Ints, count: int) -> bool:
+            share = f"{len(part):,} points need over {count:,} of the {total:,} clusters"
+            reason = f"they are one of {len(small) + 1:,} parts too far apart to share any"
+            return self._uncolourable(rules, part, count, f"{claim}: {share}; {reason}")
+
+        for part in small:
+            k -= next(
+                (c for c in range(1, len(part) + 1) if len(part) == 1 or not needs_more(part, c)),
+                k + 1,
+            )
+        if k < 1 or needs_more(largest, k):
+            return True
+        del self.refuted[before:]
+        return False
+
+    def _uncolourable(self, rules: Rules, rows: Ints, k: int, claim: str) -> bool:
         k = min(k, max(len(rows), 1)) if rules.symmetric else k
-        formula = Formula.plainly(self.statement.data.n, k, rows)
-        formula.whole = False  # even all the rows are given fewer colours than the model has
-        formula.state(rules)
-        if rules.symmetric:
-            formula.break_symmetry(np.arange(len(rows)), 0)
-        with Decision(formula, self.search.solvers) as decision:
-            return decision.solve() is not None
+        return self._discharged(Obligation(claim, rules, k, rows))
 
 
-def _parts(rules: Rules, rows: Ints, n: int) -> list[Ints]:
+def _parts(rules: Rules, rows: Ints, data: Data) -> list[Ints]:
     """Split `rows` so that no point may share a cluster with one of another part."""
-    within, forms = Formula.plainly(n, 1, rows).within, rules.lower(1)
+    within, forms = Formula.plainly(data, 1, rows).within, rules.lower(1)
     first, *others = forms.far
     near = first.space.all_pairs(rows)
     close = np.concatenate(

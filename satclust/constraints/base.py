@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NoReturn
+
+import numpy as np
 
 from satclust import catalog
 from satclust.data.inputs import is_whole
@@ -117,8 +119,15 @@ class Constraint:
         """A copy with another distance limit for `cluster`, for repairs to suggest."""
         return None
 
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        """Ways for repairs to loosen a count: its ever looser values, and the copy with one."""
+        return iter(())
+
     def extended(self, data: Data, weights: Any) -> Constraint:
-        """The constraint for `data`, which has gained points; `weights` is what they weigh."""
+        """The constraint for `data`, which has gained points; `weights` is what they weigh.
+
+        Where constraints need different things, it maps each to its entries for the new points.
+        """
         return self
 
     @property
@@ -187,17 +196,22 @@ def faulty_rows(constraint: Constraint, data: Data, labels: Ints) -> Ints | None
     return ints([row for rows in found for row in rows]) if found else None
 
 
-def as_written(value: Any, positional: int) -> str:
+def as_written(value: Any, positional: int, **summaries: str | None) -> str:
     """A dataclass as the call that made it, without the arguments left at their defaults."""
     shown = []
     for index, field in enumerate(dataclasses.fields(value)):
         given = getattr(value, field.name)
-        text = repr(list(given) if isinstance(given, tuple) and field.name != "point" else given)
-        if isinstance(given, tuple) and len(given) > 12:
+        if isinstance(given, tuple | np.ndarray) and len(given) > 12:
             text = f"<{len(given):,} values>"
+        else:
+            many = isinstance(given, tuple) and field.name != "point"
+            text = repr(
+                given.tolist() if isinstance(given, np.ndarray) else list(given) if many else given
+            )
+        text = summaries.get(field.name) or text
         if index < positional:
             shown.append(text)
-        elif given != field.default:
+        elif isinstance(given, np.ndarray) or given != field.default:
             shown.append(f"{field.name}={text}")
     return f"{type(value).__name__}({', '.join(shown)})"
 
@@ -206,6 +220,26 @@ def require_amount(what: str, value: Any) -> None:
     """Refuse anything but a number from 0 upwards."""
     if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
         raise InputError(f"{what} must be a number, 0 or more, not {value!r}")
+
+
+def looser_counts(constraint: Any, most: int) -> Iterator[tuple[range, Callable[[int], Any]]]:
+    """`Constraint.looser` for a dataclass with `at_least` and `at_most`, of up to `most` things."""
+    low, high = constraint.at_least, constraint.at_most
+    if low:
+        yield (
+            range(math.ceil(low) - 1, 0, -1),
+            lambda to: dataclasses.replace(constraint, at_least=to),
+        )
+    if high is not None and high < most:
+        yield range(int(high) + 1, most), lambda to: dataclasses.replace(constraint, at_most=to)
+
+
+def range_in_words(low: float | None, high: float | None) -> str:
+    """Such as "at least 2 and at most 5"."""
+    if low == high:
+        return f"exactly {low:.15g}"
+    limits = {"at least": low, "at most": high}
+    return " and ".join(f"{word} {v:.15g}" for word, v in limits.items() if v is not None)
 
 
 def require_cluster(cluster: Any, n_clusters: float = math.inf) -> None:

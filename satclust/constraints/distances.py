@@ -59,6 +59,12 @@ class Measured:
 class DistanceLimit(Measured, Constraint):
     """What the limits on distances share."""
 
+    def __post_init__(self: Any) -> None:
+        super().__post_init__()
+        for name in (field.name for field in fields(self) if not field.kw_only):
+            what = "limit" if name == "limit" else f"{name} limit"
+            require_amount(f"the {what} of {type(self).__name__}", getattr(self, name))
+
     def check(self, data: Data, n_clusters: int) -> None:
         self.space(data)
 
@@ -92,7 +98,6 @@ class MaxDiameter(DistanceLimit):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_amount("the limit of MaxDiameter", self.limit)
         object.__setattr__(self, "symmetric", self.cluster is None)
 
     def check(self, data: Data, n_clusters: int) -> None:
@@ -124,10 +129,6 @@ class MinSeparation(DistanceLimit):
     metric: Metric | None = None
     symmetric = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_amount("the limit of MinSeparation", self.limit)
-
     def _at_least(self, data: Data) -> float:
         return self.limit - self.space(data).slack(self.limit)
 
@@ -155,11 +156,6 @@ class TwoDiameter(DistanceLimit):
     _: KW_ONLY
     dims: Dims = None
     metric: Metric | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_amount("the first limit of TwoDiameter", self.first)
-        require_amount("the second limit of TwoDiameter", self.second)
 
     def check(self, data: Data, n_clusters: int) -> None:
         super().check(data, n_clusters)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,21 @@ from numpy.typing import ArrayLike
 
 from satclust import clock
 from satclust.constraints.base import Constraint, faulty_rows, require_cluster
-from satclust.data.inputs import is_whole
-from satclust.data.points import Data
+from satclust.data.inputs import as_weights, is_whole
+from satclust.data.points import Data, value_codes
 from satclust.data.space import Space
 from satclust.errors import InputError
-from satclust.native import Ints, pairs, read_only
+from satclust.native import Ints, ints, pairs, read_only
 from satclust.rules.base import Rule, Rules
-from satclust.rules.clauses import HELPER, MEMBER, SAME, Atom, Clauses
+from satclust.rules.clauses import HELPER, MEMBER, RULE, SAME, Atom, Clauses, Sum
 from satclust.rules.defined import DefinedRule
 from satclust.rules.diameter import DiameterLimit
 from satclust.rules.links import Apart, Together
+from satclust.rules.logic import negated
 from satclust.rules.membership import Assigned, Excluded
-from satclust.rules.separation import SeparationLimit
-from satclust.rules.sizes import SizeLimit
+from satclust.rules.separation import separation_limit
+from satclust.rules.sizes import SizeLimit, SizeOrNone
+from satclust.rules.values import DistinctLimit, NoRepeats
 
 
 class Encoder:
@@ -47,7 +50,9 @@ class Encoder:
         self._pairs: dict[Any, list[tuple[int, int]]] = defaultdict(list)  # by class of rule
         self._blocks: dict[Any, list[Ints]] = defaultdict(list)
         self._atoms: dict[Atom, int] = {}
-        self._clauses: list[list[int]] = []
+        self._meanings: list[Atom] = []
+        self._sums: list[Sum] = []
+        self._inner: list[tuple[Rule, Rule]] = []
 
     @property
     def n_clusters(self) -> int:
@@ -61,26 +66,61 @@ class Encoder:
         return self._variable(Atom(MEMBER, self._row(row), int(cluster)))
 
     def same(self, a: int, b: int) -> int:
-        """The literal "these rows share a cluster"."""
+        """The literal "these rows share a cluster". An outlier shares none, even with itself."""
         return self._variable(Atom(SAME, *sorted([self._row(a), self._row(b)])))
 
     def new_variable(self) -> int:
         """A helper variable, valid for this call of `encode` or `refine`."""
         return self._variable(Atom(HELPER, 0, len(self._atoms)))
 
+    def literal(self, constraint: Constraint) -> int:
+        """The literal "this constraint holds"."""
+        rules = self.compiled(constraint)
+        self._inner.append((rules, negated(rules)))
+        return self._variable(Atom(RULE, 0, len(self._inner) - 1))
+
     def _variable(self, atom: Atom) -> int:
-        return self._atoms.setdefault(atom, len(self._atoms) + 1)
+        if atom not in self._atoms:
+            self._meanings.append(atom)
+            self._atoms[atom] = len(self._meanings)
+        return self._atoms[atom]
+
+    def _literals(self, literals: Iterable[int]) -> list[int]:
+        clock.check()
+        if not isinstance(literals, Iterable):
+            raise InputError(f"expected a list of literals, not {literals!r}")
+        listed = list(literals)
+        for literal in listed:
+            if not is_whole(literal) or not 0 < abs(literal) <= len(self._atoms):
+                raise InputError(f"{literal!r} is not a literal from member, same or new_variable")
+        return listed
 
     def add_clause(self, literals: Iterable[int]) -> None:
         """At least one of the literals is true."""
-        clock.check()
-        if not isinstance(literals, Iterable):
-            raise InputError(f"add_clause takes a list of literals, not {literals!r}")
-        clause = list(literals)
-        for literal in clause:
-            if not is_whole(literal) or not 0 < abs(literal) <= len(self._atoms):
-                raise InputError(f"{literal!r} is not a literal from member, same or new_variable")
-        self._clauses.append([int(literal) for literal in clause])
+        self._sums.append(Sum.any_of(self._literals(literals)))
+
+    def at_least(self, literals: Iterable[int], count: float, weights: Any = None) -> None:
+        """At least `count` of the literals are true or, with `weights`, they weigh that."""
+        self._count(literals, count, weights, 1)
+
+    def at_most(self, literals: Iterable[int], count: float, weights: Any = None) -> None:
+        """At most `count` of the literals are true or, with `weights`, they weigh that."""
+        self._count(literals, count, weights, -1)
+
+    def _count(self, literals: Iterable[int], count: Any, weights: Any, sign: int) -> None:
+        listed = ints(self._literals(literals))
+        if not isinstance(count, Real) or count != count:
+            raise InputError(f"the literals come first and then a number, not {count!r}")
+        given = np.ones(len(listed)) if weights is None else weights
+        each = np.array(as_weights(given, "a sum of literals", signed=True))
+        if len(each) != len(listed):
+            raise InputError(f"there are {len(each)} weights for {len(listed)} literals")
+        kinds, rows, clusters = ints([self._meanings[abs(v) - 1] for v in listed]).reshape(-1, 3).T
+        if len(set(clusters)) == 1 and (kinds == MEMBER).all() and (listed > 0).all():
+            low, high = (float(count), np.inf) if sign > 0 else (-np.inf, float(count))
+            by_row = np.bincount(rows, each, self.data.n)
+            return self.limit_size(by_row, low, high, int(clusters[0]))  # a size is quicker
+        self._sums.append(Sum.at_least(listed, sign * each, sign * float(count)))
 
     def together(self, a: ArrayLike, b: ArrayLike) -> None:
         """Two rows share a cluster. Two arrays of rows state that for each position."""
@@ -104,13 +144,40 @@ class Encoder:
 
     def limit_separation(self, space: Space, limit: float) -> None:
         """No two points of different clusters are less than `limit` apart in `space`."""
-        self.add_rule(SeparationLimit(space, float(limit)))
+        self.add_rule(separation_limit(space, float(limit), self.data.outliers))
 
     def limit_size(
         self, weights: ArrayLike, low: float, high: float, cluster: int | None = None
     ) -> None:
         """Every non-empty cluster, or that one, weighs from `low` to `high`; weights are by row."""
         self.add_rule(SizeLimit(np.asarray(weights, float), float(low), float(high), cluster))
+
+    def limit_count(
+        self,
+        rows: ArrayLike,
+        low: float,
+        high: float,
+        cluster: int | None = None,
+        or_none: bool = False,
+    ) -> None:
+        """Every non-empty cluster, or that one, has `low` to `high` of these rows, `or_none`."""
+        marked = np.zeros(self.data.n)
+        marked[ints(rows)] = 1
+        if or_none and low > 1:
+            return self.add_rule(SizeOrNone(marked, low, high, cluster, self.data.outliers))
+        self.limit_size(marked, 0 if or_none else low, high, cluster)
+
+    def limit_distinct(
+        self, values: Any, low: float, high: float, cluster: int | None = None
+    ) -> None:
+        """Every non-empty cluster, or that one, has so many different values; they are by row."""
+        codes = value_codes(values, self.data.n)[0]
+        self.add_rule(DistinctLimit(codes, low, high, cluster, self.data.outliers))
+
+    def one_per(self, values: Any) -> None:
+        """No two rows with the same value share a cluster."""
+        codes, names = value_codes(values, self.data.n)
+        self.add_rule(NoRepeats(codes, self.data.outliers, names))
 
     def add_rule(self, rule: Rule) -> None:
         """A rule holds. This is the way in for a new kind with fast paths of its own."""
@@ -149,9 +216,9 @@ class Encoder:
         return partial(faulty_rows, constraint, self.data)
 
     def _raw_clauses(self, author: Constraint) -> list[Rule]:
-        if not self._clauses:
+        if not self._sums:
             return []
-        return [Clauses(self._clauses, list(self._atoms), self._definition(author))]
+        return [Clauses(self._sums, self._meanings, self._definition(author), self._inner)]
 
     def _row(self, row: Any) -> int:
         if not is_whole(row) or not 0 <= row < self.data.n:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from satclust.constraints.encoder import Encoder
 from satclust.data.inputs import as_list, is_whole, plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
-from satclust.native import Bools, Ints, ints, pairs
+from satclust.native import Bools, Ints, ints, pairs, shared
 
 _MOST_APART = 5_000  # every pair of them becomes an edge
 
@@ -49,7 +49,7 @@ class _Link(Constraint):
         self._rows(data)
 
     def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
-        if sum(bool(inside[row]) for row in self._rows(data)) > 1:
+        if sum(bool(inside[row]) for row in self._rows(data)) >= min(len(self.points), 2):
             yield self
 
 
@@ -58,13 +58,16 @@ class MustLink(_Link):
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         first, *others = self._rows(data)
+        for row in (row for row in (first, *others) if labels[row] < 0):
+            yield Violation(self, (row,), f"{data.name(row)!r} is an outlier")
         for row in others:
-            if labels[row] != labels[first]:
+            if labels[row] != labels[first] and min(labels[row], labels[first]) >= 0:
                 names = listing([data.name(first), data.name(row)])
                 yield Violation(self, (first, row), f"{names} are in different clusters")
 
     def encode(self, enc: Encoder) -> None:
-        for a, b in pairwise(self._rows(enc.data)):
+        rows = self._rows(enc.data)
+        for a, b in pairwise(rows * 2 if len(rows) == 1 and enc.data.outliers else rows):
             enc.together(a, b)
 
     def describe(self, data: Data) -> str:
@@ -83,7 +86,7 @@ class CannotLink(_Link):
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         holder: dict[int, int] = {}
-        for row in self._rows(data):
+        for row in (row for row in self._rows(data) if labels[row] >= 0):
             if labels[row] in holder:
                 other = holder[labels[row]]
                 names = listing([data.name(other), data.name(row)])
@@ -147,13 +150,12 @@ class Links(Constraint):
 
     def _broken(self, data: Data, labels: Ints) -> Iterator[tuple[type[_Link], np.ndarray]]:
         for kind, names, rows in self._kinds(data):
-            ends = labels.take(rows)
-            yield kind, names[np.flatnonzero((ends[:, 0] == ends[:, 1]) == (kind is CannotLink))]
+            yield kind, names[np.flatnonzero(shared(labels, rows) == (kind is CannotLink))]
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         for kind, broken in self._broken(data, labels):
             for pair in broken:
-                yield from kind(*pair).violations(data, labels)
+                yield from islice(kind(*pair).violations(data, labels), 1)
 
     def times_broken(self, data: Data, labels: Ints) -> int:
         return sum(len(broken) for _, broken in self._broken(data, labels))

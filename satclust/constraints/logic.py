@@ -1,6 +1,6 @@
 """Constraints about constraints. They nest, and take any constraint but a soft one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from satclust.data.inputs import is_whole
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.native import Ints
+from satclust.rules.base import Rules
 from satclust.rules.logic import Enough, negated
 
 _SHOWN = 6
@@ -93,7 +94,9 @@ class _Several(Constraint):
 
     def encode(self, enc: Encoder) -> None:
         (least, most), options = self._range(), [enc.compiled(each) for each in self.constraints]
-        if least > 0:
+        if least == len(options):
+            enc.add_rule(Rules(*options))
+        elif least > 0:
             enc.add_rule(Enough(least, options))
         if most < len(options):
             enc.add_rule(Enough(len(options) - most, [negated(each) for each in options]))
@@ -127,10 +130,6 @@ class AllOf(_Several):
                 Violation(self, v.rows, v.message) for v in violations_of(each, data, labels)
             )
 
-    def encode(self, enc: Encoder) -> None:
-        for each in self.constraints:
-            enc.add_rule(enc.compiled(each))
-
 
 @dataclass(frozen=True, init=False, repr=False)
 class AnyOf(_Several):
@@ -160,9 +159,16 @@ class AtLeast(_Counted):
     def _range(self) -> tuple[int, int]:
         return self.count, len(self.constraints)
 
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        yield range(self.count - 1, 0, -1), lambda count: AtLeast(count, *self.constraints)
+
 
 class AtMost(_Counted):
     """At most `count` of the constraints hold."""
 
     def _range(self) -> tuple[int, int]:
         return 0, self.count
+
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        counts = range(self.count + 1, len(self.constraints))
+        yield counts, lambda count: AtMost(count, *self.constraints)

@@ -34,7 +34,8 @@ class _Membership(Constraint):
     def _violations(self, data: Data, labels: Ints, wanted: bool) -> Iterator[Violation]:
         row = data.row(self.point)
         if (labels[row] == self.cluster) != wanted:
-            yield Violation(self, (row,), f"{self.point!r} is in cluster {labels[row]}")
+            where = f"in cluster {labels[row]}" if labels[row] >= 0 else "an outlier"
+            yield Violation(self, (row,), f"{self.point!r} is {where}")
 
 
 class InCluster(_Membership):

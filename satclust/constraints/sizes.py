@@ -1,7 +1,9 @@
 """Limits on how much a cluster holds."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from satclust.constraints.base import (
     Constraint,
     Violation,
     as_written,
+    looser_counts,
+    range_in_words,
     require_amount,
     require_cluster,
 )
@@ -21,12 +25,80 @@ from satclust.native import Floats, Ints
 from satclust.rules.sizes import SizeLimit
 
 
+class PerRow(Constraint):
+    """For a frozen dataclass, one of whose fields may have an entry for each row."""
+
+    #: That field's name.
+    per_row: str
+
+    @property
+    def entries(self) -> tuple[Any, ...] | None:
+        """The entry for each row, or None if it needs none."""
+        return getattr(self, self.per_row)
+
+    def _note_index(self) -> None:
+        index = getattr(getattr(self, self.per_row), "index", None)  # of a pandas Series
+        object.__setattr__(self, "_index", index if isinstance(index, Iterable) else None)
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        data.require_aligned(vars(self)["_index"], self.per_row)
+        if self.entries is not None and len(self.entries) != data.n:
+            what = "entries in the mask" if self.per_row == "points" else self.per_row
+            raise InputError(f"there are {len(self.entries)} {what} for {data.n} points")
+
+    def with_entries(self: Any, entries: Iterable[Any]) -> Constraint:
+        """A copy for other rows."""
+        return replace(self, **{self.per_row: tuple(entries)})
+
+    def extended(self, data: Data, weights: Any) -> Constraint:
+        if self.entries is None:
+            return self
+        new = weights.get(self) if isinstance(weights, Mapping) else weights
+        if new is None:
+            argument = "weights" if self.per_row == "weights" else "values"
+            raise InputError(f"{self!r} needs the {argument} of the new points: pass {argument}=")
+        return self.with_entries((*self.entries, *new))
+
+
+class InRange(PerRow):
+    """For one with the fields `at_least`, `at_most` and `cluster` too."""
+
+    at_least: float | None
+    at_most: float | None
+    cluster: int | None
+
+    def _check_range(self, signed: bool = False) -> None:
+        kind = type(self).__name__
+        if self.at_least is None and self.at_most is None:
+            raise InputError(f"{kind} needs at_least, at_most or both")
+        for name in ("at_least", "at_most", "cluster"):
+            object.__setattr__(self, name, value := plain(getattr(self, name)))
+            if value is not None and not (signed and isinstance(value, Real) and value < 0):
+                require_amount(f"{name} of {kind}", value)
+        object.__setattr__(self, "symmetric", self.cluster is None)
+        self._note_index()
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        low, high = self.at_least, self.at_most
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    def _must(self, verb: str) -> str:
+        which = "each cluster" if self.cluster is None else f"cluster {self.cluster}"
+        return f"{which} must {verb} {range_in_words(self.at_least, self.at_most)}"
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        super().check(data, n_clusters)
+        if self.cluster is not None:
+            require_cluster(self.cluster, n_clusters)
+
+
 @dataclass(frozen=True, repr=False)
-class ClusterSize(Constraint):
+class ClusterSize(InRange):
     """Every non-empty cluster, or that one `cluster`, has a size in range, bounds included.
 
-    The size is the number of points, or the sum of their `weights`, one per row. A named cluster
-    is held to `at_least` even when it is empty.
+    The size is the number of points, or the sum of their `weights`, one per row. Weights and their
+    limits may be negative. A named cluster is held to its limits even when it is empty.
     """
 
     at_least: float | None = None
@@ -35,54 +107,30 @@ class ClusterSize(Constraint):
     weights: Sequence[float] | None = None
     cluster: int | None = None
 
+    per_row = "weights"
+
     def __post_init__(self) -> None:
-        if self.at_least is None and self.at_most is None:
-            raise InputError("ClusterSize needs at_least, at_most or both")
-        for name in ("at_least", "at_most", "cluster"):
-            object.__setattr__(self, name, plain(getattr(self, name)))
-            if getattr(self, name) is not None:
-                require_amount(f"{name} of ClusterSize", getattr(self, name))
-        index = getattr(self.weights, "index", None)  # of a pandas Series
-        object.__setattr__(self, "_index", index if isinstance(index, Iterable) else None)
+        self._check_range(signed=self.weights is not None)
         if self.weights is not None:
-            object.__setattr__(self, "weights", as_weights(self.weights, "ClusterSize"))
-        object.__setattr__(self, "symmetric", self.cluster is None)
+            weights = as_weights(self.weights, "ClusterSize", signed=True)
+            object.__setattr__(self, "weights", weights)
 
     def __repr__(self) -> str:
         return as_written(self, positional=0)
 
-    def _limits(self, data: Data) -> tuple[Floats, float, float]:
-        weights = np.ones(data.n) if self.weights is None else np.array(self.weights)
-        return weights, self.at_least or 0, np.inf if self.at_most is None else self.at_most
-
-    def check(self, data: Data, n_clusters: int) -> None:
-        data.require_aligned(vars(self)["_index"], "weights")
-        if self.weights is not None and len(self.weights) != data.n:
-            raise InputError(f"there are {len(self.weights)} weights for {data.n} points")
-        if self.cluster is not None:
-            require_cluster(self.cluster, n_clusters)
+    def _weights(self, data: Data) -> Floats:
+        return np.ones(data.n) if self.weights is None else np.array(self.weights)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        misfits = SizeLimit(*self._limits(data), self.cluster).misfits(labels)
+        misfits = SizeLimit(self._weights(data), *self._range, self.cluster).misfits(labels)
         for cluster, size in zip(*misfits, strict=True):
             yield Violation(self, (), f"cluster {cluster} has size {size:.15g}")
 
     def encode(self, enc: Encoder) -> None:
-        enc.limit_size(*self._limits(enc.data), self.cluster)
+        enc.limit_size(self._weights(enc.data), *self._range, self.cluster)
 
-    def extended(self, data: Data, weights: Any) -> Constraint:
-        if self.weights is None:
-            return self
-        if isinstance(weights, Mapping):
-            weights = weights.get(self)
-        if weights is None:
-            raise InputError(f"{self!r} needs the weights of the new points")
-        return replace(self, weights=(*self.weights, *as_weights(weights, "ClusterSize")))
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        return looser_counts(self, data.n) if self.weights is None else iter(())
 
     def describe(self, data: Data) -> str:
-        limits = {"at least": self.at_least, "at most": self.at_most}
-        amount = " and ".join(f"{word} {v:.15g}" for word, v in limits.items() if v is not None)
-        which = "each cluster" if self.cluster is None else f"cluster {self.cluster}"
-        if self.weights is None:
-            return f"{which} must hold {amount} points"
-        return f"{which} must weigh {amount}"
+        return f"{self._must('hold')} points" if self.weights is None else self._must("weigh")

@@ -20,11 +20,12 @@ from satclust.costs.inertia import Inertia
 from satclust.costs.penalty import Budget, Penalty, SoftRule
 from satclust.data.points import Data
 from satclust.engine.query import Query
+from satclust.engine.solutions import in_order
 from satclust.errors import InputError, SolverError
-from satclust.native import Ints, ints, pairs
+from satclust.native import Ints, ints, pairs, totals
 from satclust.rules.base import Rules
+from satclust.rules.frame import ClusterCount, OutlierLimit
 from satclust.rules.links import Apart, Together
-from satclust.rules.sizes import ClusterCount
 
 _PROBE = 16  # clusters with which a constraint is first asked to state itself
 
@@ -54,8 +55,9 @@ class Statement:
 
     @cached_property
     def rules(self) -> Rules:
-        """The hard constraints, and the number of clusters."""
-        return ClusterCount(*self.counts) + self._encoder.rules()
+        """The hard constraints, and the numbers of clusters and of outliers."""
+        outliers = [OutlierLimit(self.data.outliers)] * bool(self.data.outliers)
+        return Rules(ClusterCount(*self.counts), *outliers, self._encoder.rules())
 
     @cached_property
     def _soft(self) -> list[Soft]:
@@ -123,7 +125,11 @@ class Statement:
             yield from violations_of(soft, self.data, labels)
 
     def _count_violations(self, labels: Ints) -> Iterator[Violation]:
-        (least, most), sizes = self.counts, np.bincount(labels)
+        (least, most), sizes = self.counts, totals(labels)
+        if (out := len(labels) - int(sizes.sum())) > self.data.outliers:
+            yield Violation(
+                None, (), f"there are {out:,} outliers, not at most {self.data.outliers:,}"
+            )
         count = np.count_nonzero(sizes)
         if not least <= count <= most:
             wanted = f"{least}" if least == most else f"{least} to {most}"
@@ -148,6 +154,8 @@ class Statement:
             raise SolverError(
                 f"the solver's labels break {violation}. If that constraint is your own, its "
                 "clauses allow too much: test it with satclust.testing.check_constraint"
+                + ", with outliers=1: two labels of -1 share no cluster"
+                * bool(labels.min() < 0)
             )
         return labels
 
@@ -155,13 +163,30 @@ class Statement:
         """Number clusters from 0 by first appearance, unless some constraint would notice."""
         if self.all_rules.named:
             return labels
-        first = np.full(int(labels.max()) + 1, len(labels), np.int32)
-        np.minimum.at(first, labels, np.arange(len(labels), dtype=np.int32))
         if self.all_rules.anonymous:
-            return ints(np.argsort(np.argsort(first, kind="stable")))[labels]
+            return in_order(labels)
         # A user's constraint may name clusters without saying so. Then only close the gaps.
-        tidy = ints(np.cumsum(first < len(labels)) - 1)[labels]
+        tidy = ints(np.append(np.cumsum(totals(labels) > 0) - 1, -1))[labels]
         same = np.array_equal(tidy, labels) or (
             self.allows(tidy) and self.broken_weight(tidy) == self.broken_weight(labels)
         )
         return tidy if same else labels
+
+    def matched(self, labels: Ints, home: Ints) -> Ints:
+        """Rename the clusters that no constraint names, so that most points keep their label."""
+        from scipy.sparse import coo_array, csgraph, eye_array, hstack
+
+        named, size = self.all_rules.named, int(max(labels.max(), home.max())) + 1
+        free = ints([cluster for cluster in range(size) if cluster not in named])
+        both = (labels >= 0) & (home >= 0)
+        ends = labels[both], home[both]
+        shared = coo_array((np.ones(both.sum()), ends), shape=(size, size)).tocsr()
+        # Each cluster also gets a stand-in name of little worth, so that a full matching exists.
+        options = hstack([shared[free][:, free], eye_array(len(free)) / (size + 1)], format="csr")
+        chosen = csgraph.min_weight_full_bipartite_matching(options, maximize=True)[1]
+        unmatched = chosen >= len(free)
+        chosen[unmatched] = np.setdiff1d(np.arange(len(free)), chosen)
+        renaming = ints([*range(size), -1])
+        renaming[free] = free[chosen]
+        renamed, weight = renaming[labels], self.broken_weight
+        return renamed if self.allows(renamed) and weight(renamed) <= weight(labels) else labels

@@ -10,6 +10,9 @@ import numpy as np
 
 from satclust.graph.groups import Groups
 from satclust.native import Floats, Ints, ints
+from satclust.rules.tallies import Gate
+
+_MAX_TABLE = 20_000_000
 
 
 class PairCosts(NamedTuple):
@@ -17,6 +20,43 @@ class PairCosts(NamedTuple):
 
     ends: Ints
     costs: Floats
+
+
+class Terms(NamedTuple):
+    """A cost as the sum of arrays that annealing can follow from move to move.
+
+    Attributes
+    ----------
+    table
+        The cost of each colour for each group.
+    pairs
+        What pairs of rows cost if they share a cluster.
+    gates
+        Conditions, each with the cost of failing it.
+    points, squares
+        Each group's mean and weight, and the factor on their inertia.
+    """
+
+    table: Floats | None = None
+    pairs: PairCosts | None = None
+    gates: tuple[tuple[Gate, float], ...] = ()
+    points: tuple[Floats, Floats] | None = None
+    squares: float = 0.0
+
+    @property
+    def flat(self) -> bool:
+        """Whether all labels cost the same."""
+        return self.table is None and not (self.pairs or self.gates or self.squares)
+
+    def with_ties(self, ties: Terms, size: float) -> Terms:
+        """With the table or the inertia of some other terms, scaled to about `size` per group."""
+        if ties.points and self.points is None:
+            x, weights = ties.points
+            spread = float(x[:: 1 + len(x) // 1_000].var(axis=0).sum() * weights.mean())
+            return self._replace(points=ties.points, squares=size / (2 * spread or 1))
+        if ties.table is not None and self.table is None:
+            return self._replace(table=ties.table * size / (np.abs(ties.table).mean() or 1))
+        return self
 
 
 class Prices(ABC):
@@ -53,6 +93,11 @@ class Prices(ABC):
     def remoteness(self, nodes: Ints | None = None) -> Floats:
         """How badly even its cheapest colour suits each of some groups; by default, of all."""
 
+    def terms(self) -> Terms:
+        """These prices for annealing, or nothing if they are too many."""
+        small = self.groups.n * self.k <= _MAX_TABLE
+        return Terms(self.table(ints(np.arange(self.groups.n)))) if small else Terms()
+
     def exact_table(self, nodes: Ints, colours: Ints) -> Floats:
         """Like `table`, but allowing for the shift of the centres that a single move causes."""
         return self.table(nodes)
@@ -65,6 +110,8 @@ class Cost(ABC):
     costs it moves points in compiled loops.
     """
 
+    #: Whether `prices` gives any.
+    priced = False
     #: Costs of pairs of rows, where the value has such terms.
     pair_costs: PairCosts | None = None
     #: The only rows whose labels can affect the value, if that is known.

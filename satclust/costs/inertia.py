@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from satclust.costs.base import Cost, Prices
+from satclust.costs.base import Cost, Prices, Terms
 from satclust.data import centres as vectors
 from satclust.data.kmeans import search_centres, seed_centres
 from satclust.data.points import Data
 from satclust.graph.groups import Groups
 from satclust.native import Floats, Ints, frozen, ints
+
+_FOLLOWED = 64  # columns up to which annealing follows the means exactly
 
 
 class Inertia(Cost):
@@ -20,6 +22,8 @@ class Inertia(Cost):
 
     It measures in the data's embedding or, if `exact`, in the sparse vectors that it stands for.
     """
+
+    priced = True
 
     def __init__(self, data: Data, weights: Floats | None = None, exact: bool = False) -> None:
         self.data, self.weights = data, weights
@@ -49,7 +53,8 @@ class Inertia(Cost):
             return x, groups.sizes if self.weights is None else self.weights
         if known is None or known[0] is not groups:
             if self.exact:
-                means = vectors.sparse_means(x, self.by_row(), groups.of, groups.n)
+                weights = self.by_row() * (groups.of >= 0)
+                means = vectors.sparse_means(x, weights, np.maximum(groups.of, 0), groups.n)
             else:
                 means, several = x[groups.first], ints(np.flatnonzero(groups.sizes > 1))
                 rows, place = groups.rows(several), np.arange(len(several), dtype=np.int32)
@@ -74,7 +79,9 @@ class Inertia(Cost):
     def first_prices(
         self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> CentrePrices:
-        centres = seed_centres(self.data.embedding, self.by_row(), k, pins, rng, starts)
+        weights = self.by_row() * (groups.of >= 0) if len(groups.out) else self.by_row()
+        weights = weights if weights.any() else self.by_row()
+        centres = seed_centres(self.data.embedding, weights, k, pins, rng, starts)
         return self._for_centres(groups, centres)
 
     def _for_centres(self, groups: Groups, centres: Floats) -> CentrePrices:
@@ -120,6 +127,11 @@ class CentrePrices(Prices):
     def remoteness(self, nodes: Ints | None = None) -> Floats:
         means = self.means if nodes is None else self.means[nodes]
         return vectors.remoteness(means if self.cost.exact else frozen(means), self.centres)
+
+    def terms(self) -> Terms:
+        if self.cost.exact or self.means.shape[1] > _FOLLOWED:
+            return super().terms()
+        return Terms(points=(self.means, self.weights), squares=float(bool(self.means.shape[1])))
 
     def exact_table(self, nodes: Ints, colours: Ints) -> Floats:
         """Hartigan's costs."""

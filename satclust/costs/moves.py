@@ -14,16 +14,18 @@ from satclust.data.points import Data
 from satclust.graph.groups import Groups
 from satclust.native import Floats, Ints, ints
 
+NO_HOME = -2
+
 
 @dataclass(frozen=True, eq=False)
 class Moves(Cost):
-    """Counts the rows whose label is not `home[row]`. A home of -1 is free."""
+    """Counts the rows whose label is not `home[row]`. A row with `NO_HOME` is free."""
 
     data: Data
     home: Ints
 
     def value(self, labels: Ints) -> int:
-        return int(np.count_nonzero((self.home != labels) & (self.home >= 0)))
+        return int(np.count_nonzero((self.home != labels) & (self.home != NO_HOME)))
 
     def votes(self, groups: Groups, nodes: Ints, k: int) -> Ints:
         """For each of some groups and each colour, the points that would stay at home."""
@@ -64,7 +66,7 @@ class HomePrices(Prices):
     @cached_property
     def cheapest(self) -> Ints:
         colours, home = self.ties.cheapest.copy(), self.moves.home
-        housed = (home >= 0) & (home < self.k)
+        housed = (home >= 0) & (home < self.k) & (self.groups.of >= 0)
         colours[self.groups.of[housed]] = home[housed]
         merged = ints(np.flatnonzero(self.groups.sizes > 1))
         colours[merged] = self.table(merged).argmin(axis=1)

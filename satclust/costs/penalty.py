@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from satclust.costs.base import Cost, PairCosts
-from satclust.native import Bools, Ints, ints
+from satclust.costs.base import Cost, PairCosts, Terms
+from satclust.native import Bools, Ints, ints, shared
 from satclust.rules.base import Rule, Rules
 from satclust.rules.formula import Formula
 from satclust.rules.links import Apart, Together
@@ -48,6 +48,15 @@ class Penalty(Cost):
         """All the soft rules as hard ones."""
         return self.keeping(np.ones(len(self), np.bool_))
 
+    @cached_property
+    def terms(self) -> tuple[Terms, Bools]:
+        """What annealing can see of the penalty, and which of the soft rules that covers."""
+        gates = [each.rules.gate() for each in self.others]
+        priced = zip(gates, (each.weight for each in self.others), strict=True)
+        seen = [True] * len(self.pair_costs.ends) + [gate is not None for gate in gates]
+        known = tuple((gate, weight) for gate, weight in priced if gate is not None)
+        return Terms(pairs=self.pair_costs, gates=known), np.array(seen, np.bool_)
+
     def weights(self) -> list[int]:
         """The integer weight of each link, and then of each other rule."""
         return self._whole[self._weight_at].tolist()
@@ -63,7 +72,7 @@ class Penalty(Cost):
     def kept(self, labels: Ints) -> Bools:
         """Which of the links, and then of the other rules, `labels` obeys."""
         ends, costs = self.pair_costs
-        links = (labels[ends[:, 0]] == labels[ends[:, 1]]) == (costs < 0)
+        links = shared(labels, ends) == (costs < 0)
         return np.append(links, [each.rules.hold(labels) for each in self.others]).astype(np.bool_)
 
     def keeping(self, kept: Bools) -> Rules:
@@ -101,10 +110,8 @@ class Budget(Rule):
         ends, costs = self.penalty.pair_costs
         nodes = formula.nodes(ends)
         inside = (nodes >= 0).all(axis=1)
-        formula.cnf.make_room(len(ends) * formula.k)
         kept = formula.cnf.new_variables(len(ends))
-        first, second = formula.member[nodes[inside, 0]], formula.member[nodes[inside, 1]]
-        formula.either(-first, second * -ints(np.sign(costs[inside, None])), -kept[inside, None])
+        kept[inside] = formula.links(nodes[inside], costs[inside] < 0)
         others = [formula.switch(each.rules) for each in self.penalty.others]
         formula.soft += zip([*kept.tolist(), *others], self.penalty.weights(), strict=True)
         formula.budget, formula.narrow = min(formula.budget, self.limit), False

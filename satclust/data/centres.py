@@ -111,6 +111,8 @@ def centroids(x: Any, weights: Floats, colours: Ints, old: Floats) -> tuple[Floa
 
     Sums are taken from the `old` centres, which keeps them accurate. An empty colour stays put.
     """
+    if colours.min(initial=0) < 0:  # a row that is left out weighs nothing
+        weights, colours = weights * (colours >= 0), np.maximum(colours, 0)
     if is_sparse(x):
         totals: Floats = np.bincount(colours, weights, len(old))
         means = np.where(
@@ -132,9 +134,9 @@ def sparse_means(x: Any, weights: Floats, colours: Ints, k: int) -> Any:
 
 def fit_centres(x: Any, weights: Floats, colours: Ints, k: int) -> tuple[Floats, float]:
     """`centroids` with no centres to start from: sums are taken from a member of each colour."""
-    member = ints(np.zeros(k))
+    member = ints(np.zeros(k + 1))
     member[colours] = np.arange(len(colours), dtype=np.int32)
-    return centroids(x, weights, colours, dense_rows(x, member))
+    return centroids(x, weights, colours, dense_rows(x, member[:k]))
 
 
 def halve(x: Floats, weights: Floats, count: int) -> Ints:

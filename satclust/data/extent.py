@@ -1,13 +1,14 @@
-"""Diameters and separation of a labelling, without looking at every pair."""
+"""Diameters, radii and separation of a labelling, without looking at every pair."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from satclust import clock
 from satclust.data.space import Space
 from satclust.data.tolerance import widened
-from satclust.native import Ints, ints
+from satclust.native import Ints, ints, totals
 
 _SMALL = 24  # clusters up to this size are measured all at once, pair by pair
 
@@ -23,18 +24,20 @@ class Pair(NamedTuple):
 def clusters(labels: Ints) -> list[Ints]:
     """The rows of each non-empty cluster."""
     order, starts = _sort(labels)
-    return np.split(order, starts[1:-1])
+    return np.split(order, starts[1:-1]) if len(order) else []
 
 
 def count_clusters(labels: Ints) -> int:
     """The number of non-empty clusters."""
-    return int(np.count_nonzero(np.bincount(labels)))
+    return int(np.count_nonzero(totals(labels)))
 
 
 def _sort(labels: Ints) -> tuple[Ints, Ints]:
-    sizes = np.bincount(labels)
-    narrow = labels.astype(np.uint16) if len(sizes) <= 2**16 else labels  # a radix sort
-    return ints(np.argsort(narrow, kind="stable")), np.append(0, np.cumsum(sizes[sizes > 0]))
+    """The rows by cluster, without those that are left out, and where each cluster starts."""
+    sizes = totals(labels)
+    narrow = labels.astype(np.uint16 if len(sizes) < 2**16 else np.uint32)  # -1 sorts last
+    order = np.argsort(narrow, kind="stable")[: sizes.sum()]
+    return ints(order), np.append(0, np.cumsum(sizes[sizes > 0]))
 
 
 def widest_pair(space: Space, rows: Ints, above: float = -1.0) -> Pair | None:
@@ -105,7 +108,7 @@ def cut_pairs(space: Space, labels: Ints) -> Iterator[Pair]:
 
     The first is the closest of all pairs in different clusters.
     """
-    edges, lengths = space.tree
+    edges, lengths = space.tree_without(np.flatnonzero(labels < 0))
     for at in np.flatnonzero(labels[edges[:, 0]] != labels[edges[:, 1]]):
         yield Pair(float(lengths[at]), *sorted(edges[at].tolist()))
 
@@ -113,3 +116,28 @@ def cut_pairs(space: Space, labels: Ints) -> Iterator[Pair]:
 def separation(space: Space, labels: Ints) -> float:
     """The least distance between points of different clusters; infinite for one cluster."""
     return next((pair.distance for pair in cut_pairs(space, labels)), np.inf)
+
+
+def best_centre(space: Space, rows: Ints) -> tuple[Pair, Ints]:
+    """The member whose farthest member is nearest, with that one; and outer members as proof.
+
+    Each outer member found gives every row a lower bound, so few rows are measured in full.
+    """
+    if len(rows) == 1:
+        return Pair(0.0, int(rows[0]), int(rows[0])), rows
+    bound, outer, best = np.zeros(len(rows)), [], None
+    while best is None or bound.min() < best.distance:
+        clock.check()
+        centre = int(rows[at := bound.argmin()])
+        distances = space.block(ints([centre]), rows)[0]
+        found = Pair(float(distances.max()), centre, int(rows[distances.argmax()]))
+        best = found if best is None else min(best, found)
+        outer.append(found.b)
+        bound = np.maximum(bound, space.block(ints(outer[-1:]), rows)[0])
+        bound[at] = found.distance
+    return best, np.unique(outer)
+
+
+def best_centres(space: Space, labels: Ints) -> list[Pair]:
+    """For each non-empty cluster, its best centre with the member that is farthest from it."""
+    return [best_centre(space, rows)[0] for rows in clusters(labels)]

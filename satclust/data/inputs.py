@@ -129,8 +129,8 @@ def as_typed(values: Floats) -> Floats:
     return decimals
 
 
-def as_weights(weights: Any, owner: str) -> tuple[float, ...]:
-    """A finite number from 0 upwards for each point."""
+def as_weights(weights: Any, owner: str, signed: bool = False) -> tuple[float, ...]:
+    """A finite number for each point: from 0 upwards, unless they may be `signed`."""
     try:
         array = np.asarray(weights, float)
     except (TypeError, ValueError) as error:
@@ -139,8 +139,9 @@ def as_weights(weights: Any, owner: str) -> tuple[float, ...]:
         ) from None
     if array.ndim != 1:
         raise InputError(f"{owner} takes one weight per point, not shape {array.shape}")
-    for row in np.flatnonzero(~(array >= 0) | np.isinf(array))[:1]:
-        raise InputError(f"the weight in row {row} is {array[row]}; it must be finite, 0 or more")
+    for row in np.flatnonzero(~np.isfinite(array) | ((array < 0) & (not signed)))[:1]:
+        wanted = "finite" if signed else "finite, 0 or more"
+        raise InputError(f"the weight in row {row} is {array[row]}; it must be {wanted}")
     return tuple((as_typed(array) if precision_of(weights) else array).tolist())
 
 

@@ -75,6 +75,9 @@ class NormSpace(Space):
         diagonal = {kdtree.EUCLIDEAN: width**0.5, kdtree.CITYBLOCK: width, kdtree.CHEBYSHEV: 1}
         return self._cutoff(cutoff) / diagonal[self.p] * (1 - 1e-12)
 
+    def among(self, rows: Ints) -> Space:
+        return NormSpace(self.x[rows], self.p, self.scale)
+
     def between(self, a: Ints, b: Ints) -> Floats:
         return self.scale.to_distance(self._norms(a, self.x, b))
 

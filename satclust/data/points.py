@@ -1,5 +1,6 @@
 """The points of a model: checked once, named by row or by id, measured by any metric."""
 
+import copy
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -40,6 +41,8 @@ class Data:
         The names of the columns and of the points, or None.
     fitted
         How many rows were there at first. Metrics such as "seuclidean" stay fitted to those.
+    outliers
+        How many points may have the label -1, which is in no cluster.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Data:
         fitted: int | None = None,
         origin: Sequence[int] = (),
         precision: float = 0.0,
+        outliers: int = 0,
     ) -> None:
         if is_graph(data):
             if metric not in (None, SHORTEST_PATH):
@@ -79,7 +83,7 @@ class Data:
             self.n = self.coordinates.shape[0]
         if self.n < 1:
             raise InputError(f"a model needs at least one point, not {self.n}")
-        self.fitted = fitted or self.n
+        self.fitted, self.outliers = fitted or self.n, _outliers(outliers)
         if self.coordinates is not None:
             self.space()
         self.ids = None if ids is None else tuple(map(plain, ids))
@@ -203,7 +207,14 @@ class Data:
         return self._remade(self.source(), metric, ids)
 
     def _remade(self, source: Any, metric: Metric, ids: Iterable[Hashable] | None) -> "Data":
-        return Data(source, metric, ids, self.columns, self.fitted, self.origin, self.precision)
+        same = self.columns, self.fitted, self.origin, self.precision, self.outliers
+        return Data(source, metric, ids, *same)
+
+    def with_outliers(self, outliers: int) -> "Data":
+        """The same points, of which that many may be left out."""
+        other = copy.copy(self)
+        other.outliers = _outliers(outliers)
+        return other
 
     def extended(self, rows: Any, ids: Iterable[Hashable] | None) -> "Data":
         """These points and more, given as `IncrementalClustering.add_points` takes them."""
@@ -267,18 +278,46 @@ class Data:
                 )
 
     def labelling(self, labels: Any) -> Ints:
-        """Check that `labels` holds one cluster number for each point."""
+        """Check that `labels` holds one cluster number, or an outlier's -1, for each point."""
         self.require_aligned(getattr(labels, "index", None), "labels")
         array = np.asarray(labels)
         if array.shape != (self.n,):
             raise InputError(f"expected {self.n} labels, one per point, not shape {array.shape}")
         if array.dtype.kind not in "iubf":
             raise InputError(f"labels must be cluster numbers from 0, not {plain(array[0])!r}")
-        wrong = ~((array >= 0) & (array < max(self.n, 2**20)) & (array == np.floor(array)))
+        least = -1 if self.outliers else 0
+        wrong = ~((array >= least) & (array < max(self.n, 2**20)) & (array == np.floor(array)))
         if wrong.any():
             row = wrong.argmax()
-            raise InputError(f"the label in row {row} is {array[row]}, not a cluster number from 0")
+            hint = "; the model allows no outliers" * bool(array[row] == -1)
+            raise InputError(
+                f"the label in row {row} is {array[row]}, not a cluster number from 0{hint}"
+            )
         return ints(array)
+
+    def rough_labelling(self, labels: Any, most: int) -> Ints:
+        """Labels that may have -1 anywhere. Names, or too high numbers for `most`, are ranked."""
+        self.require_aligned(getattr(labels, "index", None), "labels")
+        array = np.asarray(labels)
+        if array.dtype.kind in "USO" and array.shape == (self.n,):
+            blank = np.array([is_missing(each) or each == -1 for each in array.tolist()])
+            ranks = np.unique(array[~blank].astype(str), return_inverse=True)[1]
+            array = np.full(self.n, -1)
+            array[~blank] = ranks
+        blank = (array == -1) | (array != array)
+        found = np.where(blank, -1, self.labelling(np.where(blank, 0, array)))
+        used = np.unique(found[found >= 0])
+        return ints(
+            np.where(blank, -1, np.searchsorted(used, found))
+            if len(used) <= most <= found.max()
+            else found
+        )
+
+
+def _outliers(count: Any) -> int:
+    if not is_whole(count) or count < 0:
+        raise InputError(f"outliers must be a whole number of points, 0 or more, not {count!r}")
+    return int(count)
 
 
 def _table(matrix: Any, metric: Metric, precision: float) -> Space:
@@ -296,6 +335,17 @@ def _table(matrix: Any, metric: Metric, precision: float) -> Space:
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN, NaT or pandas' NA."""
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def value_codes(values: Any, n: int) -> tuple[Ints, list[Hashable]]:
+    """A number from 0 for each row's value, or -1 if it is missing; and the values in turn."""
+    numbers: dict[Hashable, int] = {}
+    codes = ints([numbers.setdefault(value, len(numbers)) for value in values])
+    if len(codes) != n:
+        raise InputError(f"there are {len(codes)} values for {n} points")
+    known = np.array([not is_missing(value) for value in numbers], np.bool_)
+    names = [plain(value) for value, kept in zip(numbers, known, strict=True) if kept]
+    return ints(np.cumsum(known) * known - 1)[codes], names
 
 
 def _index(ids: Sequence[Hashable], n: int) -> dict[Hashable, int]:

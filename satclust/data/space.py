@@ -38,6 +38,7 @@ class Space(ABC):
     #: The relative precision of the numbers that the user gave, if it is less than a double's.
     precision = 0.0
     _farthest = ints([])
+    _partial_tree: tuple[bytes, Tree] | None = None
 
     def slack(self, limit: float) -> float:
         """How far the rounding of the input may have moved a distance that was meant as `limit`."""
@@ -55,6 +56,14 @@ class Space(ABC):
         """All distances from `rows` to `others`, of shape (len(rows), len(others))."""
         a, b = np.repeat(rows, len(others)), np.tile(others, len(rows))
         return self.between(a, b).reshape(len(rows), len(others))
+
+    def from_rows(self, rows: Any) -> Floats:
+        """The distances from each of a few rows to all, of shape (len(rows), n)."""
+        everyone, table = np.arange(self.n, dtype=np.int32), np.empty((len(rows), self.n))
+        for at, row in enumerate(rows):
+            clock.check()
+            table[at] = self.block(ints([row]), everyone)[0]
+        return table
 
     def all_pairs(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
         """Every pair of positions in `rows` with its distance, in batches."""
@@ -113,6 +122,21 @@ class Space(ABC):
         edges = self._spanning_edges()
         return Tree.of(edges, self.between(edges[:, 0], edges[:, 1]))
 
+    def tree_without(self, rows: Ints) -> Tree:
+        """The tree of all the other rows. The last one is remembered."""
+        if not len(rows):
+            return self.tree
+        known = self._partial_tree
+        if known is None or known[0] != ints(rows).tobytes():
+            kept = ints(np.delete(np.arange(self.n), rows))
+            edges, lengths = self.among(kept).tree if len(kept) > 1 else (pairs(), np.zeros(0))
+            known = self._partial_tree = ints(rows).tobytes(), Tree(kept[edges], lengths)
+        return known[1]
+
+    def among(self, rows: Ints) -> "Space":
+        """The distances between some of the points, which are numbered afresh."""
+        return _Subspace(self, rows)
+
     def _spanning_edges(self) -> Ints:
         """Prim's algorithm: quadratic time, linear memory."""
         outside = ints(np.arange(1, self.n))
@@ -154,3 +178,14 @@ class Space(ABC):
         values, vectors = np.linalg.eigh(-squares[landmarks] / 2)
         keep = values > 1e-6 * max(values[-1], 1e-12)
         return frozen(-squares @ (vectors[:, keep] / np.sqrt(values[keep])) / 2)
+
+
+class _Subspace(Space):
+    def __init__(self, whole: Space, rows: Ints) -> None:
+        self.whole, self.rows, self.n = whole, rows, len(rows)
+
+    def between(self, a: Ints, b: Ints) -> Floats:
+        return self.whole.between(self.rows[a], self.rows[b])
+
+    def block(self, rows: Ints, others: Ints) -> Floats:
+        return self.whole.block(self.rows[rows], self.rows[others])

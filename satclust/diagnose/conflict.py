@@ -33,12 +33,15 @@ def parts_within(
     return found
 
 
-def find_conflict(search: Search, statement: Statement, refuted: Refuted) -> Conflict:
+def find_conflict(
+    search: Search, statement: Statement, refuted: Refuted, *assumed: Constraint
+) -> Conflict:
     """Drop whatever is not needed for the model to be infeasible, for as long as time allows.
 
     Each refutation names the points that it used, which usually drops nearly everything at once.
+    The `assumed` constraints hold throughout, and are not cited.
     """
-    needed: list[Constraint] = []
+    needed = list(assumed)
     untested, minimal = [each for each in statement.constraints if each.is_hard], False
     try:
         with clock.limit(max(clock.left() - 0.2, clock.left() / 2)):
@@ -63,7 +66,9 @@ def find_conflict(search: Search, statement: Statement, refuted: Refuted) -> Con
             refuted = search.ask(statement.of_only(needed).query).refutation or refuted
     except (clock.OutOfTime, TooLargeError):
         pass
-    return explain(statement, needed + untested, minimal, refuted if minimal else None)
+    return explain(
+        statement, needed[len(assumed) :] + untested, minimal, refuted if minimal else None
+    )
 
 
 def _interchangeable(statement: Statement, parts: list[Constraint], at: int) -> list[bool]:
@@ -73,7 +78,7 @@ def _interchangeable(statement: Statement, parts: list[Constraint], at: int) -> 
     chain of any length costs one test.
     """
     only = [index == at for index in range(len(parts))]
-    if len(parts) < 4:
+    if len(parts) < 4 or statement.data.outliers:
         return only
     rules = statement.encoded(parts).rules()
     if len(links_among(rules)) < len(rules):

@@ -12,11 +12,11 @@ from satclust.constraints.statement import Statement
 from satclust.costs.moves import Moves
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError
-from satclust.native import Ints, pairs
+from satclust.native import Bools, Ints, pairs
 from satclust.rules.links import Apart, Together
 
 
-class Entailment:
+class LinkEntailment:
     """Answers by looking for valid labels that say otherwise."""
 
     def __init__(self, statement: Statement, time_limit: float | None) -> None:
@@ -48,7 +48,7 @@ class Entailment:
     def _otherwise(self, a: int, b: int) -> Ints | None:
         """Valid labels that differ from ours about a pair, and little else."""
         known, statement = self._known(), self.statement
-        opposite = (Apart if known[a] == known[b] else Together)(pairs([a, b]))
+        opposite = (Apart if _with(known, a, b) else Together)(pairs([a, b]))
         near = replace(statement.query, cost=Moves(statement.data, known), colours=known.max() + 2)
         with self._in_time() as search:
             return search.ask(near + opposite).labels
@@ -56,7 +56,7 @@ class Entailment:
     def always(self, a: int, b: int) -> bool | None:
         """True if two rows are always together, False if always apart, and otherwise None."""
         known = self._known()
-        return bool(known[a] == known[b]) if self._otherwise(a, b) is None else None
+        return bool(_with(known, a, b)) if self._otherwise(a, b) is None else None
 
     def among(
         self, node: Ints, parted: Callable[[int, int], bool]
@@ -67,7 +67,7 @@ class Entailment:
         One labelling settles many pairs, so each node first tries every other cluster.
         """
         known, rules, node = self._known(), self.statement.rules, node.copy()
-        firsts, used = np.unique(node), np.unique(known)
+        firsts, used = np.unique(node), np.unique(known[known >= 0])
         spare = np.setdiff1d(np.arange(min(len(used) + 1, self.statement.counts[1])), used)[:1]
         proved: set[tuple[int, int]] = set()
         for at, a in enumerate(firsts.tolist()):
@@ -83,11 +83,15 @@ class Entailment:
                     later = _unsettled(known, other, a, later)
                     continue
                 proved.add(key)
-                if together := bool(known[a] == known[b]):
+                if together := bool(_with(known, a, b)):
                     node[node == key[1]] = key[0]
                 yield a, b, together
 
 
 def _unsettled(known: Ints, other: Ints, a: int, rows: Ints) -> Ints:
     """Those of `rows` that two labellings both put with `a`, or both apart from it."""
-    return rows[(known[rows] == known[a]) == (other[rows] == other[a])]
+    return rows[_with(known, a, rows) == _with(other, a, rows)]
+
+
+def _with(labels: Ints, a: int, rows: Ints | int) -> Bools:
+    return (labels[rows] == labels[a]) & (labels[a] >= 0)

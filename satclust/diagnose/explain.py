@@ -26,7 +26,7 @@ def explain(
     """The conflict, told as its constraints and then the argument that `refuted` makes."""
     data, count = statement.data, len(constraints)
     subject = "This constraint cannot" if count == 1 else f"These {count:,} constraints cannot all"
-    lines = [f"{subject} hold{_with_clusters(statement)}:"]
+    lines = [f"{subject} hold{_with_clusters(statement)}{_with_outliers(data)}:"]
     lines += [f"  {each!r}: {each.describe(data)}" for each in constraints[:_SHOWN]]
     lines += [f"  and {count - _SHOWN:,} more"] * (count > _SHOWN)
     together = apart = pairs()
@@ -35,6 +35,7 @@ def explain(
             argument = _Argument(refuted)
             lines += argument.sentences()
             together, apart = argument.joins, argument.apart
+    lines += _counting(statement.of_only(constraints)) if refuted else []
     if refuted and refuted.reason:
         lines.append(refuted.reason)
     if not minimal:
@@ -42,6 +43,18 @@ def explain(
     return Conflict(
         constraints, minimal, "\n".join(lines), _named(data, together), _named(data, apart)
     )
+
+
+def _counting(statement: Statement) -> list[str]:
+    """Why the rules allow fewer numbers of clusters than the model does."""
+    least, most = statement.counts
+    binding = (r for r in statement.rules if r.counts[0] > least or r.counts[1] < most)
+    return [rule.why_counts for rule in binding if rule.why_counts]
+
+
+def _with_outliers(data: Data) -> str:
+    count = data.outliers
+    return f", even leaving out {count:,} point{'s' * (count > 1)}" * bool(count)
 
 
 def _with_clusters(statement: Statement) -> str:
@@ -72,6 +85,11 @@ class _Argument:
         own = [self.terminals[of[self.terminals] == group] for group in self.groups[: _SHOWN + 1]]
         leads = [self.data.name(rows[0]) for rows in own if len(rows)]
         names = listing(leads + [None] * (count - len(leads) if count > _SHOWN else 0))
+        if spare := self.problem.spare:
+            return [
+                *lines,
+                f"So of the {count:,} points {names}, more than {spare:,} would be outliers.",
+            ]
         if self.problem.rules.named or not len(self.apart):
             if not len(self.terminals):
                 return lines

@@ -106,7 +106,7 @@ class Attempt(ExitStack):
             elif not self.whole and not self._meet_sizes(wanted, colours, held):
                 self._escalate(colours)
             elif not self._objections(colours):
-                return colours[problem.groups.of]
+                return problem.groups.labels(colours)
 
     def _decide(self, patch: Patch, colours: Ints) -> Ints:
         """Have SAT mend `colours` under the engaged rules. Returns the groups that it has fixed."""
@@ -114,10 +114,10 @@ class Attempt(ExitStack):
         if not (self.whole or len(rules) or len(np.unique(colours[patch.nodes])) > problem.most):
             return ints([])
         if self.whole:
-            colours[:] = self.working.last[problem.groups.first]
+            colours[:] = np.maximum(self.working.last[problem.groups.first], 0)
         encoding = self._encoding or self._encode(patch, rules, colours)
         assert self._decision is not None
-        prices = self.prices.table(encoding.groups) if len(rules) else None
+        prices = self.prices.table(np.maximum(encoding.groups, 0)) if len(rules) else None
         try:
             values = encoding.recolour(self._decision, colours, prices, self.effort)
         finally:
@@ -126,8 +126,8 @@ class Attempt(ExitStack):
             raise Refuted(encoding.measured)
         self._in_force = encoding.in_force(values)
         if self.whole:
-            return encoding.groups
-        return np.unique(problem.groups.of[Rules(*(each.rule for each in self._in_force)).rows])
+            return encoding.groups[encoding.groups >= 0]
+        return problem.groups.containing(Rules(*(each.rule for each in self._in_force)).rows)
 
     def _engaged_rules(self) -> Rules:
         return Rules(*(rule for rule in self.problem.rules.checked if rule in self.engaged))
@@ -140,7 +140,8 @@ class Attempt(ExitStack):
                 raise Refuted(rows)
         if self.whole:
             effort.afford(problem.groups.n * problem.k * (50 if problem.forms.loads else 1))
-            rows = ints(np.arange(problem.data.n)) if problem.data.n <= PATCH_POINTS else rows
+            small = problem.data.n <= PATCH_POINTS
+            rows = ints(np.flatnonzero(problem.groups.of >= 0)) if small else rows
             patch = relax(problem, ints(np.arange(problem.groups.n)), rows)
         effort.afford((len(patch.graph.neighbours) + len(rules.rows)) / 2 * problem.k)
         self.close()
@@ -193,7 +194,7 @@ class Attempt(ExitStack):
             raise GaveUp
         Loads(self.problem).refute_loners()
         self.whole, self._encoding = True, None
-        self.working.last = colours[self.problem.groups.of]
+        self.working.last = self.problem.groups.labels(colours)
 
     def _objections(self, colours: Ints, local_only: bool = False) -> bool:
         """Whether a checked rule is broken, in which case the next round will know more.
@@ -203,7 +204,7 @@ class Attempt(ExitStack):
         asked = [rule for rule in self.problem.rules.checked if rule.local or not local_only]
         if not asked:
             return False
-        labels = colours[self.problem.groups.of]
+        labels = self.problem.groups.labels(colours)
         fresh = [r for r in asked if r not in self.engaged and r.broken(labels) is not None]
         self.engaged.update(fresh)
         if fresh and self._encoding:

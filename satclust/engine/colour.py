@@ -87,7 +87,7 @@ class Colourer:
         n, k = patch.allowed.shape
         effort.afford(len(patch.graph.neighbours) * k / 2)
         formula = Colouring(k)
-        switches = formula.add_nodes(n, optional=True)
+        switches = -formula.add_nodes(n, optional=True, exclusive=False)
         patch.state(formula)
         rest = np.setdiff1d(np.arange(n), clique)
         if patch.allowed.all() and not patch.own:
@@ -96,6 +96,6 @@ class Colourer:
         with self.solvers.open(formula.cnf, narrow=False) as session:
             answer = session.solve(switches[rest].tolist(), None, effort.conflicts)
         if answer.values is None:
-            needed = np.sort(ints(answer.core)) - switches[0]
+            needed = np.flatnonzero(np.isin(switches, answer.core))
             raise NoColouring(patch.nodes[np.append(clique, needed)])
         return formula.read(answer.values)

@@ -62,8 +62,9 @@ class Decision:
         search = self._started()
         ranked = np.argsort(np.where(start[:, None] == range(self.formula.k), -np.inf, prices))
         options, costs = (np.take_along_axis(x, ranked, 1) for x in (self.formula.member, prices))
+        placed, required = start >= 0, list(search.weights)
         return nearest_model(
-            search.session, list(search.weights), options, costs, conflicts=conflicts
+            search.session, required, options[placed], costs[placed], conflicts=conflicts
         )
 
     def ties(self, phases: Ints) -> Iterator[Bools]:
@@ -71,8 +72,7 @@ class Decision:
         formula, values = self.formula, self.solve(phases)
         while values is not None:
             yield values
-            chosen = formula.member[np.arange(len(formula.groups)), formula.read(values)]
-            formula.cnf.extend([(-chosen).tolist()])
+            formula.cnf.extend([(-formula.literals(formula.read(values))).tolist()])
             search = self._started()
             values = search.session.solve(list(search.weights), phases).values
 
@@ -86,10 +86,13 @@ class Encoding(Formula):
     def __init__(
         self, problem: Problem, patch: Patch, rows: Ints, lessons: Lessons, whole: bool
     ) -> None:
-        super().__init__(problem.k, problem.groups.of, patch.nodes, rows, lessons)
+        super().__init__(
+            problem.k, problem.groups.of, patch.nodes, rows, lessons, bool(problem.spare)
+        )
         self.problem, self.patch, self.whole = problem, patch, whole
         self._names = np.arange(problem.k, dtype=np.int32)  # the engine's for each of our colours
         patch.state(self)
+        self.placed(np.flatnonzero(~problem.optional[patch.nodes]))
         self.use_at_most(problem.most)
         if whole:
             self.use_at_least(problem.least)
@@ -98,8 +101,9 @@ class Encoding(Formula):
 
     def include(self, rule: Rule) -> None:
         problem, before = self.problem, len(self.groups)
-        self.cover(np.unique(self.group_of[rule.rows]))
+        self.cover(problem.groups.containing(rule.rows))
         if len(new := self.groups[before:]):
+            self.placed(before + np.flatnonzero(~problem.optional[new]))
             self.either(-self.member[before:][~problem.allowed(new)])
             near, far = problem.graph.around(new)
             self.apart(self.within(problem.groups.first[np.column_stack([new[near], far])]))
@@ -111,24 +115,25 @@ class Encoding(Formula):
         """
         order = clique = large_clique(self.patch.graph, self.k, effort.steps)
         if pin_all:
-            order = np.append(clique, np.setdiff1d(range(len(self.groups)), clique))
+            order = np.append(clique, np.setdiff1d(np.flatnonzero(self.groups >= 0), clique))
         self.break_symmetry(ints(order), len(clique))
         first = colours[self.groups[ints(order)]].tolist()
         self._names = ints(list(dict.fromkeys([*first, *range(self.k)])))
 
     def as_named_here(self, colours: Ints) -> Ints:
         """The engine's colours, by the names that they have in this formula."""
-        return ints(np.argsort(self._names)[colours])
+        return ints(np.append(np.argsort(self._names), -1)[colours])
 
     def recolour(
         self, decision: Decision, colours: Ints, prices: Floats | None, effort: Effort
     ) -> Bools | None:
         """Change `colours` so that the clauses hold, cheaply if there are `prices` by node."""
-        start = self.as_named_here(colours[self.groups])
+        real = self.groups >= 0
+        start = self.as_named_here(np.where(real, colours[self.groups], -1))
         values = decision.solve(self.phases(start), effort.conflicts)
         if values is not None:
             if prices is not None:
                 with suppress(GaveUp):
                     values = decision.nearest(start, prices[:, self._names], effort.conflicts)
-            colours[self.groups] = self._names[self.read(values)]
+            colours[self.groups[real]] = np.append(self._names, -1)[self.read(values)[real]]
         return values

@@ -30,7 +30,7 @@ def guess(loads: Loads) -> Ints | None:
     """Valid labels for a problem with symmetric rules, by cutting the points into even parts."""
     problem = loads.problem
     for colours in _proposals(problem, loads):
-        if problem.rules.hold(labels := colours[problem.groups.of]):
+        if problem.rules.hold(labels := problem.groups.labels(colours)):
             return labels
     loads.refute_loners()
     return None

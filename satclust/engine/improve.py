@@ -9,16 +9,20 @@ from satclust import clock, parallel
 from satclust.costs.base import Cost
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
+from satclust.engine.detours import refitted
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.query import Query
 from satclust.engine.search import Search
-from satclust.native import Ints
+from satclust.native import Ints, ints
 from satclust.rules.base import Rules
+from satclust.rules.frame import leaving_out
 
 _FEW_CELLS = 300  # points times clusters, up to which compaction has time for restarts
 _MAX_WORK = 2e10  # points times clusters times columns, beyond which compaction is left out
 _MAX_COLOURS = 2_000  # under limits on distances, a round visits each cluster in turn
 _COMPACT = 1e-3  # the relative gain at which compaction stops
+_COLD = 0.02, 1e-3  # the temperatures at which annealing keeps the shape of the clusters
+_POLISH, _MOST_POLISH = 3e4, 3e8  # its nanoseconds there: per point, and in all
 
 Outcome = tuple[Ints, float]
 
@@ -30,23 +34,99 @@ def improve(
 
     Returns the last labels that it reached, and their cost. It may use `spare` new clusters.
     """
+    if not (search.chooses_outliers(rules) and cost.priced):
+        return _descend(search, rules, cost, labels, tolerance, spare)
+    # Trimmed k-means (Cuesta-Albertos and others, 1997): the dearest points go, in turn.
+    best = improve(search, _fixed(rules, labels), cost, labels, tolerance, spare)
+    with clock.share(0.9):
+        while (trimmed := _trimmed(search, Query(rules, cost), best[0])) is not None:
+            found = improve(search, _fixed(rules, trimmed), cost, trimmed, tolerance, spare)
+            gain, best = best[1] - found[1], min(best, found, key=lambda each: each[1])
+            if gain <= tolerance * abs(best[1]):
+                break
+    return best
 
-    def descend(under: Rules, share: float) -> Ints:
-        k = min(max(int(labels.max()), *under.named, 0) + 1 + spare, search.most)
+
+def _fixed(rules: Rules, labels: Ints) -> Rules:
+    return leaving_out(rules, np.flatnonzero(labels < 0))
+
+
+def _trimmed(search: Search, query: Query, labels: Ints) -> Ints | None:
+    """Valid labels in which the points that cost most are the outliers, if they are not now."""
+    problem = search.problem(query.rules.fast, int(labels.max()) + 1)
+    groups, prices = problem.groups, search.prices(problem, replace(query, start=labels))
+    colours = np.where(labels[groups.first] < 0, prices.cheapest, labels[groups.first])
+    paid = np.zeros(groups.n)
+    for nodes in np.array_split(np.arange(groups.n), 1 + groups.n * problem.k // 5_000_000):
+        paid[nodes] = prices.table(ints(nodes))[np.arange(len(nodes)), colours[nodes]]
+    dearest = np.argsort(-paid * problem.optional, kind="stable")[: problem.spare]
+    colours[dearest[(paid * problem.optional)[dearest] > 0]] = -1
+    if np.array_equal((new := groups.labels(colours)) < 0, labels < 0):
+        return None
+    near = replace(query, rules=_fixed(query.rules, new), start=new, effort=Effort(proofs=False))
+    return new if query.rules.hold(new) else search.ask(near).labels
+
+
+def _descend(
+    search: Search, rules: Rules, cost: Cost, labels: Ints, tolerance: float, spare: int
+) -> Outcome:
+    def descend(under: Rules, start: Ints, share: float = 1) -> Outcome:
+        k = min(max(int(start.max()), *under.named, 0) + 1 + spare, search.most)
         problem = search.problem(under, k)
-        groups, colours = problem.groups, labels[problem.groups.first]
-        local = LocalSearch(problem, search.rng, anchors=groups.of[search.working.rows])
+        groups, colours = problem.groups, start[problem.groups.first]
+        local = LocalSearch(problem, search.rng, anchors=groups.containing(search.working.rows))
         with clock.share(share):
             for reached, _ in local.descend(colours, cost, tolerance):
                 colours = reached
-        return colours[groups.of]
+        with clock.suspended():
+            return groups.labels(colours), cost.value(groups.labels(colours))
 
     # Most checked rules are not in the way, and then it is enough to ask them once.
-    found = descend(rules.fast, 1 if rules.lowered else 0.4)
-    if not rules.lowered and not rules.checked.hold(found):
-        found = descend(rules.tightened(labels), 1)
+    found = descend(rules.fast, labels, 1 if rules.lowered else 0.4)
     with clock.suspended():
-        return found, cost.value(found)
+        if rules.lowered or rules.checked.hold(found[0]):
+            return found
+        tight = rules.tightened(labels) if cost.priced else rules
+    found, query = descend(tight, labels), Query(rules, cost, effort=Effort(proofs=False))
+    with clock.share(0.9):
+        while cost.priced and len(stand_ins := refitted(search, query, found[0], rules.checked)):
+            start = search.ask(replace(query + stand_ins, start=found[0])).labels
+            if start is None:
+                break
+            better = descend(rules.tightened(start) + stand_ins, start)
+            gain, found = found[1] - better[1], min(found, better, key=lambda each: each[1])
+            if gain <= tolerance * abs(found[1]):
+                break
+        if cost.priced and any(
+            rule.tallies(int(labels.max()) + 1) is not None for rule in rules.checked
+        ):
+            work = min(_POLISH * len(labels), _MOST_POLISH)
+            found = min(
+                found, annealed(search, query, found[0], work, _COLD), key=lambda each: each[1]
+            )
+    return found
+
+
+def annealed(
+    search: Search, query: Query, labels: Ints, work: float, heat: tuple[float, float]
+) -> Outcome:
+    """Valid labels after annealing on the prices of the query's cost, in the same clusters."""
+    k = max(int(labels.max()), *query.rules.named, 0) + 1
+    problem = search.problem(for_annealing(query.rules, labels, k), k)
+    terms = search.prices(problem, replace(query, start=labels)).terms()
+    count = count_clusters(labels)
+    found = LocalSearch(problem, search.rng).anneal(labels[problem.groups.first], terms, work, heat)
+    labels = labels if found is None or count_clusters(found) != count else found
+    return labels, query.cost.value(labels)
+
+
+def for_annealing(rules: Rules, labels: Ints, k: int) -> Rules:
+    """The rules, with those that annealing cannot see tightened around valid labels."""
+    seen = [rule.tallies(k) is not None for rule in rules]
+    unseen = Rules(*(rule for rule, known in zip(rules, seen, strict=True) if not known))
+    return Rules(
+        *(rule for rule, known in zip(rules, seen, strict=True) if known), unseen.tightened(labels)
+    )
 
 
 def restart(search: Search, query: Query, count: int, tolerance: float) -> list[Outcome]:
@@ -74,6 +154,8 @@ def compact(search: Search, query: Query, labels: Ints, count: Rules) -> Ints:
     work = search.data.embedding.size * k
     if not 0 < work <= _MAX_WORK or k == len(labels) or (forms.far and k > _MAX_COLOURS):
         return labels
+    if search.chooses_outliers(query.rules):
+        query = query.under(_fixed(query.rules, labels))
     runs = [improve(search, query.rules, query.cost, labels, _COMPACT)]
     if len(labels) * k <= _FEW_CELLS and search.method.shortcuts:
         runs += restart(search, query + count, 2, _COMPACT)
@@ -83,7 +165,11 @@ def compact(search: Search, query: Query, labels: Ints, count: Rules) -> Ints:
 
 def _from_new_centres(search: Search, query: Query, tolerance: float) -> Outcome | None:
     with search:
-        labels = search.ask(replace(query, start=None, effort=Effort(proofs=False))).labels
+        fresh, labels = replace(query, start=None, effort=Effort(proofs=False)), None
+        if search.chooses_outliers(query.rules):  # or else a centre might be spent on one
+            out = search.trimming.suspects(search, fresh)
+            labels = search.ask(fresh.under(leaving_out(query.rules, out))).labels
+        labels = search.ask(fresh).labels if labels is None else labels
         if labels is None:
             return None
         return improve(search, query.rules, query.cost, labels, tolerance)

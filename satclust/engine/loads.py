@@ -2,22 +2,28 @@
 
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from satclust.engine.problem import Problem
 from satclust.graph.moves import SizeTracker
-from satclust.native import Bools, Floats, Ints, ints
+from satclust.native import Bools, Floats, Ints, ints, totals
 from satclust.rules.base import Refuted
 
 
-class _Kind(NamedTuple):
+class LoadKind(NamedTuple):
     """All the limits on one kind of weight: by group, then by colour."""
 
     weights: Floats
     low: Floats
     high: Floats
+
+    @property
+    def unit(self) -> float:
+        """About the size of a weight: a power of two, which scales with no rounding."""
+        sizes = np.abs(self.weights[self.weights != 0])
+        return 2.0 ** np.round(np.log2(sizes.mean() if len(sizes) else 1))
 
 
 class Loads:
@@ -48,64 +54,79 @@ class Loads:
         if not len(self.counts):
             raise Refuted()
 
-    def _merge(self) -> list[_Kind]:
+    def _merge(self) -> list[LoadKind]:
         k, kinds = self.problem.k, {}
         for weights, low, high, cluster in self.problem.forms.loads:
             key = weights.tobytes()
             if key not in kinds:
-                kinds[key] = _Kind(
-                    self.problem.groups.total(weights), np.zeros(k), np.full(k, np.inf)
-                )
+                least = np.full(k, -np.inf if (weights < 0).any() else 0.0)
+                kinds[key] = LoadKind(self.problem.groups.total(weights), least, np.full(k, np.inf))
             where = slice(None) if cluster is None else slice(cluster, cluster + 1)
             kinds[key].low[where] = np.maximum(kinds[key].low[where], low)
             kinds[key].high[where] = np.minimum(kinds[key].high[where], high)
-            if cluster is not None and low > 0:
+            if cluster is not None and not low <= 0 <= high:
                 if cluster >= k:
                     raise Refuted()
                 self.needed[cluster] = True
         for weights, lows, highs in kinds.values():
-            if 0 < weights.sum() < 2**53 and (weights == weights.round()).all():
+            if 0 < np.abs(weights).sum() < 2**53 and (weights == weights.round()).all():
                 unit = np.gcd.reduce(weights.astype(np.int64))  # every load is a multiple of it
                 lows[:], highs[:] = np.ceil(lows / unit) * unit, np.floor(highs / unit) * unit
         return list(kinds.values())
 
-    def _add_up(self, kind: _Kind) -> None:
+    def _add_up(self, kind: LoadKind) -> None:
         """Keep the numbers of clusters that could share out the total weight."""
-        total, usable = kind.weights.sum(), kind.low <= kind.high
+        problem, weights, usable = self.problem, kind.weights, kind.low <= kind.high
         if (self.needed & ~usable).any() or not usable.any():
             raise Refuted(reason="No cluster can have a size in that range.")
-        if kind.weights.max() > kind.high[usable].max():
-            groups, heaviest = self.problem.groups, kind.weights.argmax()
-            name = repr(self.problem.data.name(groups.first[heaviest]))
+        certain = np.where(problem.optional, 0, weights)
+        if certain.max() > kind.high[usable].max() and weights.min() >= 0:
+            groups, heaviest = problem.groups, certain.argmax()
+            name = repr(problem.data.name(groups.first[heaviest]))
             who = f"{name} alone" if groups.sizes[heaviest] == 1 else f"the group joined to {name}"
-            reason = f"Yet {who} has size {kind.weights[heaviest]:.10g}."
+            reason = f"Yet {who} has size {weights[heaviest]:.10g}."
             raise Refuted(reason=reason, suspects=groups.rows(ints([heaviest])))
-        free = usable & ~self.needed
+        free, total, spared = (
+            usable & ~self.needed,
+            weights.sum(),
+            np.sort(weights[problem.optional]),
+        )
+        slack = 1e-12 * np.abs(weights).sum()
+        top = total + slack - np.minimum(spared[: problem.spare], 0).sum()
+        bottom = total - slack - np.maximum(spared[::-1][: problem.spare], 0).sum()
         lows = np.cumsum([0, *kind.low[self.needed], *np.sort(kind.low[free])])
         highs = np.cumsum([0, *kind.high[self.needed], *np.sort(kind.high[free])[::-1]])
-        counts, slack = self.counts[self.counts < len(lows)], 1e-12 * total
-        self.counts = counts[(lows[counts] <= total + slack) & (total - slack <= highs[counts])]
-        if len(self.counts) and total + slack < lows[min(self.counts[-1] + 1, counts[-1])]:
+        counts = self.counts[self.counts < len(lows)]
+        self.counts = counts[(lows[counts] <= top) & (bottom <= highs[counts])]
+        if len(self.counts) and top < lows[min(self.counts[-1] + 1, counts[-1])]:
             more = self.counts[-1] + 1
-            self.crowding = (
-                f"But {more:,} clusters must hold at least {lows[more]:.8g}, "
-                f"and the total size is {total:.10g}."
-            )
+            need = f"{more:,} clusters must hold at least {lows[more]:.8g}"
+            self.crowding = f"But {need}, and {self._in_words(kind)}."
         if len(counts) and not len(self.counts):
             few, many = counts[0], counts[-1]
-            if total > highs[many]:
+            if bottom > highs[many]:
                 limit = f"{_many(many, 'cluster')} can hold at most {highs[many]:.8g}"
-            elif total < lows[few]:
+                limit += f", and only {problem.spare:,} may be left out" * bool(problem.spare)
+            elif top < lows[few]:
                 limit = f"{_many(few, 'cluster')} must hold at least {lows[few]:.8g}"
             else:
                 limit = "no number of such clusters adds up to that"
-            raise Refuted(reason=f"The total size is {total:.10g}, but {limit}.")
+            raise Refuted(reason=f"{self._in_words(kind).capitalize()}, but {limit}.")
+
+    def _in_words(self, kind: LoadKind) -> str:
+        total = kind.weights.sum()
+        own = (each.weights for each in self.problem.forms.loads)
+        marks = (w for w in own if np.array_equal(self.problem.groups.total(w), kind.weights))
+        if np.isin(weights := next(marks), [0, 1]).all() and not weights.all():
+            return f"there {'is' if total == 1 else 'are'} {total:,.0f} of those points"
+        return f"the total size is {total:.10g}"
 
     def refute_loners(self) -> None:
         """Raise `Refuted` if too little lies near some point to make up the least size."""
         data, forms = self.problem.data, self.problem.forms
         for load, far in product(forms.loads, forms.far):
-            common = load.low and load.cluster is None and far.cluster is None
+            common = load.cluster is None and far.cluster is None and not data.outliers
+            common = common and load.low > 0 <= load.weights.min()
             close = far.space.close_pairs(far.cutoff, 2_000_000) if common else None
             if close is None:
                 continue
@@ -119,7 +140,9 @@ class Loads:
 
     def capacities(self) -> tuple[Floats, Floats]:
         """The weights by group and kind, and the most of each kind that any cluster may hold."""
-        capped = [kind for kind in self.kinds if kind.high.max() < np.inf]
+        capped = [
+            kind for kind in self.kinds if kind.weights.min() >= 0 and kind.high.max() < np.inf
+        ]
         weights = np.array([kind.weights for kind in capped]).reshape(-1, self.problem.groups.n)
         return weights.T.copy(), np.array([kind.high.max() for kind in capped])
 
@@ -127,10 +150,12 @@ class Loads:
         """The fewest rows that must leave their clusters for the limits to hold."""
         problem, forced = self.problem, 0.0
         for weights, low, high, cluster in problem.forms.loads:
-            held = np.bincount(labels, weights, problem.k)
+            held = totals(labels, weights, problem.k)
             held = held if cluster is None else held[[cluster]]
             under = np.maximum(low - held, 0) * (problem.least == problem.k)
-            needs = np.ceil(np.array([np.maximum(held - high, 0), under]) / (weights.max() or 1))
+            needs = np.ceil(
+                np.array([np.maximum(held - high, 0), under]) / (np.abs(weights).max() or 1)
+            )
             forced = max(forced, needs.sum(axis=1).max())
         return forced
 
@@ -141,7 +166,8 @@ class Loads:
 
     def tightest_weights(self) -> Floats:
         """By group, the weights of the kind that needs the most clusters; else the rows."""
-        kinds = sorted(self.kinds, key=lambda kind: kind.high[0] / (kind.weights.sum() or 1))
+        plain = (kind for kind in self.kinds if kind.weights.min() >= 0)
+        kinds = sorted(plain, key=lambda kind: kind.high[0] / (kind.weights.sum() or 1))
         return kinds[0].weights if kinds else self.problem.groups.sizes
 
     def to_fill(self, colours: Ints, fixed: Bools) -> Bools:
@@ -153,15 +179,15 @@ class Loads:
         roomy = np.zeros(len(sizes))
         for kind in self.kinds:
             rank[kind.low > kind.high] = -1
-            roomy += kind.high
+            roomy += np.minimum(kind.high, 1e300)
         return np.isin(np.arange(len(sizes)), np.lexsort([-roomy, -rank])[:count])
 
     def tracker(self, colours: Ints, nodes: Ints, filled: Bools) -> SizeTracker:
         """Limits for moving `nodes`, that also keep exactly the `filled` colours non-empty."""
         k = self.problem.k
-        columns = [(np.ones(len(nodes)), 1.0, np.inf, np.bincount(colours, minlength=k))]
-        for weights, low, high in self.kinds:
-            unit = 2.0 ** np.round(np.log2(weights.mean() or 1))  # scales with no rounding
+        columns: list[Any] = [(np.ones(len(nodes)), 1.0, np.inf, np.bincount(colours, minlength=k))]
+        for kind in self.kinds:
+            (weights, low, high), unit = kind, kind.unit
             load = np.bincount(colours, weights, k)
             columns.append((weights[nodes] / unit, low / unit, high / unit, load / unit))
         weight, lows, highs, loads = zip(*columns, strict=True)

@@ -13,23 +13,24 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.costs.base import Cost, PairCosts, Prices
+from satclust.costs.base import Cost, Prices, Terms
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
+from satclust.engine.annealing import Annealing
 from satclust.engine.loads import Loads, split_until
 from satclust.engine.patch import PATCH_POINTS, Patch, affordable, clashing, everyone, lift
 from satclust.engine.problem import Problem
-from satclust.graph.annealing import anneal
+from satclust.graph.annealing.search import Schedule
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.flow import balance
 from satclust.graph.moves import SizeTracker, descend
-from satclust.graph.sparse import locate
 from satclust.graph.tolls import Options, best_options, rebalance
-from satclust.native import Bools, Floats, Ints, ints, pairs
+from satclust.native import Bools, Floats, Ints, ints
 
 _SMALL_TABLE = 300_000  # groups times colours, up to which one patch holds every group
 _DENSE_TABLE = 5_000_000  # and up to which an operator may have every price at once
 _FLOW_COLOURS = 32  # a step of flow costs their cube
+_MENDING, _MOST_MENDING = 3e5, 3e9  # nanoseconds of annealing at level 1: per group, and in all
 _OPTIONS = 12  # colours that each group considers under tolls
 _PARTNERS = 30  # groups with which each is tried in a swap, when moves are evaluated in full
 
@@ -113,10 +114,15 @@ class LocalSearch:
     def _seed(self) -> int:
         return int(self.rng.integers(1, 2**31 - 1))
 
-    def _annealing(
-        self, links: PairCosts, heat: tuple[float, float], steps: int
-    ) -> Callable[..., None]:
-        return partial(anneal, links=links, heat=heat, steps=steps, seed=self._seed())
+    def _annealing(self, colours: Ints, terms: Terms, first: Ints | None = None) -> Annealing:
+        """On all groups or, if distances make that too many, on the `first` and some others."""
+        problem, drawn = self.problem, self.rng.permutation(len(colours))
+        if problem.forms.far and problem.data.n > PATCH_POINTS:
+            ranked = drawn if first is None else np.append(first, drawn[~np.isin(drawn, first)])
+            patch = lift(problem, affordable(problem, ranked), colours)
+        else:
+            patch = everyone(problem)
+        return Annealing(self.loads, patch, self.held, terms)
 
     def meet_sizes(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
         """Move groups until the sizes and the number of clusters fit. False if that fails."""
@@ -128,6 +134,11 @@ class LocalSearch:
             return True
         filled, free = loads.to_fill(colours, self.held), np.flatnonzero(~self.held)
         excess, failures = loads.excess(colours, filled), 0
+        # Under tolls a group considers only its few best colours, which may all be short of a quota.
+        scarce = any(2 * np.count_nonzero(kind.weights) < len(colours) for kind in loads.kinds)
+        blind = scarce or not problem.data.has_distances
+        if excess and blind and len(loads.kinds) > 1 and problem.k > _OPTIONS:
+            return self.mend(colours, prices, effort)
         while excess and len(free) and failures < 3:
             # Any few groups can fill an empty cluster, while sizes may need them all.
             drawn = self.rng.permutation(free)[: None if loads.kinds else 100 + 4 * problem.k]
@@ -141,41 +152,41 @@ class LocalSearch:
                 rounds = int(min(300 * effort.level, 3_000))
                 self._rebalance(patch, prices.table, colours, filled, self.held, rounds)
             last = failures == 2 or (flow and len(nodes) == len(free))
-            if last and loads.excess(colours, filled) and patch.allowed.size <= _DENSE_TABLE:
-                steps = min(effort.steps // 10, int(200 * effort.level * patch.allowed.size))
-                shake = self._annealing(PairCosts(pairs(), np.zeros(0)), (1.0, 1e-3), steps)
-                self._operate(patch, np.zeros(patch.allowed.shape), colours, filled, shake)
+            if last and loads.excess(colours, filled):
+                return self.mend(colours, prices, effort)
             before, excess = excess, loads.excess(colours, filled)
             failures += 3 if last else excess > 0.7 * before
             prices = prices.refit(colours) if excess else prices  # centres follow their members
         return not excess
 
+    def mend(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
+        """Anneal until the sizes and the rules with tallies hold: at low cost, or else at any."""
+        problem = self.problem
+        faulty = problem.rules.checked.broken(problem.groups.labels(colours))
+        first = None if faulty is None else problem.groups.containing(faulty)
+        stages = [(prices.terms(), 0.01, 0.2), (Terms(), 1, 1)]
+        for terms, heat, share in stages[stages[0][0].flat :]:
+            annealing = self._annealing(colours, terms, first)
+            work = share * effort.level * min(_MENDING * len(colours), _MOST_MENDING)
+            schedule = Schedule(int(work / annealing.step_work), heat, heat, first_valid=True)
+            if annealing.run(colours, schedule, self._seed()):
+                return True
+        return False
+
     def anneal(
-        self, colours: Ints, links: PairCosts, ties: Prices, effort: Effort, heat: float
-    ) -> bool:
-        """Lower pair costs, from a `heat` in units of their weight. False if that breaks a rule."""
-        problem, loads = self.problem, self.loads
-        ends, weights = problem.groups.of[links.ends], np.abs(links.costs)
-        wanted = np.arange(problem.groups.n) if loads.kinds else np.unique(ends)
-        nodes = affordable(problem, self.rng.permutation(wanted[~self.held[wanted]]))
-        table, place = ties.table(nodes), locate(nodes, ends)
-        table *= 0.05 * weights.min() / (table.sum() / max(table.size, 1) or 1)
-        for end in (0, 1):  # a link to a group that stays put is a price for the other end alone
-            half = (place[:, end] >= 0) & (place[:, 1 - end] < 0)
-            np.add.at(table, (place[half, end], colours[ends[half, 1 - end]]), links.costs[half])
-        inner = (place >= 0).all(axis=1) & (place[:, 0] != place[:, 1])
-        operator = self._annealing(
-            PairCosts(ints(place[inner]), links.costs[inner]),
-            (heat * float(np.quantile(weights, 0.9)), float(weights.min()) / 50),
-            int(effort.level * min(200 * table.size, 2e7)) + 1,
-        )
-        if not loads.kinds:  # only the number of clusters matters, and that is met afterwards
-            operator = partial(_without_sizes, operator)
-        filled = loads.to_fill(colours, self.held)
-        self._operate(lift(problem, nodes, colours), table, colours, filled, operator)
-        clock.check()
-        met = self.meet_sizes(colours, ties, effort)
-        return met and problem.rules.checked.hold(colours[problem.groups.of])
+        self, colours: Ints, terms: Terms, work: float, heat: tuple[float, float]
+    ) -> Ints | None:
+        """Labels that are no dearer than valid `colours`; None if that upset a checked rule.
+
+        It takes about `work` nanoseconds, while the temperature falls through the range `heat`.
+        """
+        colours, first = colours.copy(), None
+        if terms.pairs:
+            first = self.rng.permutation(self.problem.groups.containing(terms.pairs.ends))
+        annealing = self._annealing(colours, terms, first)
+        met = annealing.run(colours, Schedule(int(work / annealing.step_work), *heat), self._seed())
+        labels = self.problem.groups.labels(colours)
+        return labels if met and self.problem.rules.hold(labels) else None
 
     def descend(self, colours: Ints, cost: Cost, tolerance: float) -> Iterator[tuple[Ints, float]]:
         """Yield valid colours and their cost less a constant, each better than the last.
@@ -214,14 +225,14 @@ class LocalSearch:
 
     def _vetted(self, colours: Ints, assign: Callable[[Bools], Ints]) -> Ints:
         """Assign, then hold the groups whose moves upset a checked rule, and try again."""
-        of, checked, held = self.problem.groups.of, self.problem.rules.checked, self.held.copy()
+        groups, checked, held = self.problem.groups, self.problem.rules.checked, self.held.copy()
         for _ in range(20):
             new = assign(held)
-            faulty = checked.broken(new[of]) if len(checked) else None
+            faulty = checked.broken(groups.labels(new)) if len(checked) else None
             if faulty is None:
                 return new
             moved = np.flatnonzero(new != colours)
-            blamed = np.intersect1d(moved, of[faulty])
+            blamed = np.intersect1d(moved, groups.of[faulty])
             held[blamed if len(blamed) else self.rng.permutation(moved)[::2]] = True
         return colours
 
@@ -269,13 +280,15 @@ class LocalSearch:
 
     def _try_each_move(self, colours: Ints, cost: Cost) -> Iterator[tuple[Ints, float]]:
         """For a cost that has only a value: evaluate each move, and under sizes some swaps."""
-        problem, of = self.problem, self.problem.groups.of
-        value, improved = cost.value(colours[of]), True
-        movable = np.arange(len(colours)) if cost.rows is None else np.unique(of[cost.rows])
+        problem, labels = self.problem, self.problem.groups.labels
+        value, improved = cost.value(labels(colours)), True
+        movable = np.arange(len(colours))
+        movable = movable if cost.rows is None else problem.groups.containing(cost.rows)
         yield colours, value
         while improved:
             improved = False
-            for group, colour in product(self.rng.permutation(movable), range(problem.k)):
+            options = range(-bool(problem.spare), problem.k)
+            for group, colour in product(self.rng.permutation(movable), options):
                 if colours[group] == colour:
                     continue
                 mates = np.flatnonzero(colours == colour)
@@ -285,15 +298,10 @@ class LocalSearch:
                     trial[group] = colour
                     if partner is not None:
                         trial[partner] = colours[group]
-                    lower = (found := cost.value(trial[of])) < value
-                    if lower and problem.rules.hold(trial[of]):
+                    lower = (found := cost.value(labels(trial))) < value
+                    if lower and problem.rules.hold(labels(trial)):
                         colours, value, improved = trial, found, True
                         yield colours, value
                         break
-                    if not self.loads.kinds and partner is None and not lower:
+                    if not (self.loads.kinds or problem.spare or lower) and partner is None:
                         break
-
-
-def _without_sizes(operator: Callable[..., None], *given: object) -> None:
-    around = Neighbourhood(*given)  # type: ignore[arg-type]
-    operator(*around._replace(sizes=SizeTracker.none(*around.prices.shape)))

@@ -97,7 +97,7 @@ def everyone(problem: Problem) -> Patch:
     """The patch of all the groups. With no colour barred, it holds no table of colours."""
     nodes, forms = ints(np.arange(problem.groups.n)), problem.forms
     if forms.far or len(forms.pins) or len(forms.bans):
-        return relax(problem, nodes, ints(np.arange(problem.data.n)))
+        return relax(problem, nodes, problem.groups.rows(nodes))
     return Patch(nodes, problem.graph, np.broadcast_to(True, (len(nodes), problem.k)), {})
 
 

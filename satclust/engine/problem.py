@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -10,8 +12,8 @@ from satclust.data.points import Data
 from satclust.errors import TooLargeError
 from satclust.graph.groups import Groups
 from satclust.graph.sparse import Graph, locate
-from satclust.native import Bools, Ints, ints
-from satclust.rules.base import Rules
+from satclust.native import Bools, Ints, ints, pairs
+from satclust.rules.base import Refuted, Rules
 from satclust.rules.forms import Forms
 
 MAX_CELLS = 200_000_000  # groups times clusters in one table
@@ -30,29 +32,52 @@ class Problem:
         Split rows that share a group. One such pair makes the problem infeasible.
     linked
         The groups that are split from another, or barred from some colour.
+    spare
+        How many rows may yet be left out, with the colour -1. It is 0 once they are chosen.
     """
 
     def __init__(self, data: Data, rules: Rules, k: int, earlier: Problem | None = None) -> None:
         """What does not differ from an `earlier` problem is shared with it."""
         self.data, self.rules, self.k, self.forms = data, rules, k, rules.lower(k)
         self.least, self.most = rules.counts[0], min(rules.counts[1], k)
+        out = self.forms.left_out[0] if self.forms.left_out else ints([])
+        self.spare = 0 if self.forms.left_out else data.outliers
+        if len(out) and np.isin(self._placed_rows(), out).any():
+            raise Refuted()
         same = earlier is not None and _same(earlier.forms.joins, self.forms.joins)
+        same = same and earlier is not None and _same(earlier.groups.out, out)
         self.groups: Groups = (
-            earlier.groups if earlier and same else Groups(data.n, self.forms.joins)
+            earlier.groups if earlier and same else Groups(data.n, self.forms.joins, out)
         )
         if earlier and same and _same(earlier.forms.splits, self.forms.splits):
             self.graph: Graph = earlier.graph
             self.split_within: Ints = earlier.split_within
         else:
-            ends = self.groups.of.take(self.forms.splits)
-            self.split_within = self.forms.splits[np.flatnonzero(ends[:, 0] == ends[:, 1])]
+            splits, ends = self.forms.splits, self.groups.of.take(self.forms.splits)
+            if len(out):
+                splits, ends = splits[kept := (ends >= 0).all(axis=1)], ends[kept]
+            self.split_within = splits[np.flatnonzero(ends[:, 0] == ends[:, 1])]
             self.graph = Graph.from_edges(self.groups.n, ends)
         self._restricted, self._domains = self._find_domains()
         split = np.flatnonzero(self.graph.degrees) if len(self.graph.neighbours) else ints([])
         self.linked = ints(np.union1d(split, self._restricted) if len(self._restricted) else split)
 
+    def _placed_rows(self) -> Ints:
+        return np.append(self.forms.joins, self.forms.pins[:, 0])
+
+    @cached_property
+    def optional(self) -> Bools:
+        """The groups that may be left out. Each is a single row."""
+        optional = np.full(self.groups.n, self.spare > 0)
+        optional[self.groups.of[self._placed_rows()]] = False
+        return optional
+
     def _find_domains(self) -> tuple[Ints, Bools]:
         pins, bans, of = self.forms.pins, self.forms.bans, self.groups.of
+        bans = bans[of[bans[:, 0]] >= 0] if len(self.groups.out) else bans
+        if self.spare:  # a row that is apart from itself can only be left out
+            loners = product(self.split_within[:, 0].tolist(), range(self.k))
+            bans = np.concatenate([bans, pairs(list(loners))])
         restricted, at = np.unique(of[np.append(pins[:, 0], bans[:, 0])], return_inverse=True)
         self.require_table(len(restricted))
         pinned, banned = at[: len(pins)], at[len(pins) :]
@@ -89,7 +114,7 @@ class Problem:
 
     def by_colour(self, rows: Ints | None, colours: Ints) -> list[Ints]:
         """Split rows (None: all) by the colour of their group, leaving out those with none."""
-        keys = colours[self.groups.of if rows is None else self.groups.of[rows]]
+        keys = self.groups.labels(colours, rows)
         keys += 1
         start, order = Graph.by_key(keys, self.k + 1)
         rows = order if rows is None else rows[order]

@@ -32,7 +32,7 @@ class Uncolourable(Refuted):
     def splits(self) -> list[Splits]:
         """One witness for each way in which two of the groups, or one and itself, must part."""
         forms, of = self.problem.forms, self.problem.groups.of
-        place = locate(np.sort(self.groups), np.arange(self.problem.groups.n))[of]
+        place = locate(np.sort(self.groups), of)
         listed = forms.splits[(place[forms.splits[:, 0]] >= 0)]
         options = [Splits(listed[place[listed[:, 1]] >= 0], None)]
         for far in forms.far:

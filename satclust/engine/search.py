@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,15 +13,17 @@ from satclust import clock
 from satclust.costs.base import Cost, Prices
 from satclust.data.points import Data
 from satclust.effort import Effort, GaveUp, rising_levels
-from satclust.engine.attempt import Attempt, Lessons, stuck
+from satclust.engine.attempt import Attempt, Lessons
 from satclust.engine.colour import Colourer
-from satclust.engine.encoding import Decision, Encoding
+from satclust.engine.detours import MANY_COLOURS, Detours
+from satclust.engine.encoding import Decision
 from satclust.engine.guesses import each_group_alone, guess
 from satclust.engine.loads import Loads
-from satclust.engine.patch import relax
+from satclust.engine.plain import leading_rows, next_labels
 from satclust.engine.problem import Problem
 from satclust.engine.query import Answer, Query
 from satclust.engine.refutation import Uncolourable
+from satclust.engine.trimming import Trimming
 from satclust.engine.working_set import WorkingSet
 from satclust.errors import TooLargeError
 from satclust.native import Ints, ints
@@ -31,9 +33,7 @@ from satclust.sat.backend import Backend
 from satclust.sat.solvers import Solvers
 
 _FEW = 16  # colours that are worth trying all at once
-_MANY = 64  # colours beyond which guesses come first
 _VERY_MANY, _FLAT = 2_000, 8
-_FEW_ROWS = 300  # of checked rules, up to which their cases are chosen apart from the rest
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class Search:
         self.solvers, self.rng = Solvers(method.backend), np.random.default_rng(seed)
         self.working = WorkingSet(data.n, Colourer(self.solvers, self.rng, method.shortcuts))
         self.lessons, self.engaged = Lessons(), set[Rule]()
+        self.trimming = Trimming()
         self.questions = 0
         #: The level of effort from which a search that gets nowhere may end.
         self.patience = np.inf
@@ -93,8 +94,18 @@ class Search:
         other.solvers, other.rng = Solvers(self.method.backend), self.rng.spawn(1)[0]
         other.working = self.working.fork(Colourer(other.solvers, other.rng, self.method.shortcuts))
         other.lessons, other.engaged = Lessons(self.lessons), set(self.engaged)
+        other.trimming = Trimming()
         other._prices, other._starts = {}, 0.0
         return other
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """For a part of a search, which is to end as soon as it stalls."""
+        patience, self.patience = self.patience, 0
+        try:
+            yield
+        finally:
+            self.patience = patience
 
     def problem(self, rules: Rules, k: int) -> Problem:
         """The rules as groups to be given `k` colours."""
@@ -106,7 +117,7 @@ class Search:
         """What breaks ties: the query's cost, fitted to its start if it has one."""
         groups, k, start = problem.groups, problem.k, query.start
         found = None
-        if start is not None and start.max() < k:
+        if start is not None and start.max() < k:  # rows that were left out do not count
             found = query.cost.prices(groups, k, start[groups.first])
         if found is None:
             found = self._prices.get((query.cost, k)) or query.cost.first_prices(
@@ -138,14 +149,21 @@ class Search:
 
     def relax(self, query: Query, effort: Effort) -> Answer | None:
         """Decide on the working set alone. None if that can be coloured, which shows nothing."""
+        if self.chooses_outliers(query.rules):
+            return Answer()
         problem = self.problem(query.rules.fast, self.colours_needed(query.rules))
         try:
+            self.working.prepare(problem)
             self.working.colour(problem, self.prices(problem, query), effort)
         except Refuted as refutation:
             return Answer(refutation=refutation)
         except (GaveUp, TooLargeError):
             return Answer()
         return None
+
+    def chooses_outliers(self, rules: Rules) -> bool:
+        """Whether there may be outliers, and the rules do not say which."""
+        return bool(self.data.outliers) and not rules.fast.lower(1).left_out
 
     def colours_needed(self, rules: Rules) -> int:
         """A number of colours with which, if there is any solution, there is one."""
@@ -161,11 +179,20 @@ class Search:
 
     def _find(self, query: Query, effort: Effort) -> Ints:
         rules = query.rules
+        if rules.counts[0] > min(rules.counts[1], self.most):
+            raise Refuted()
         if self.method.plain:
             return self._find_plainly(rules)
+        if self.chooses_outliers(rules):
+            try:
+                labels = self.trimming.find(self, self._find, query, effort)
+            finally:
+                self._floor = 0  # it was for one choice of outliers
+            return self._find_plainly(rules, effort) if labels is None else labels
+        detour = Detours(self, self._find, query, effort)
         if not self.method.shortcuts:
             self.engaged.update(rules.checked)
-        elif not rules.lowered and (labels := self._find_by_fast_rules(query, effort)) is not None:
+        elif not rules.lowered and (labels := detour.labels()) is not None:
             return labels
         *smaller, needed = self._colour_counts(query)
         if smaller and self._suits_guesses(query, needed):
@@ -184,7 +211,7 @@ class Search:
 
     def _suits_guesses(self, query: Query, k: int) -> bool:
         plain = query.rules.lowered and query.rules.symmetric and not query.colours
-        return plain and k > _MANY and self.method.shortcuts
+        return plain and k > MANY_COLOURS and self.method.shortcuts
 
     def _colour_counts(self, query: Query) -> Iterator[int]:
         """The numbers of colours to try. Only the last can refute."""
@@ -232,69 +259,19 @@ class Search:
             finally:
                 self._floor = attempt.floor
 
-    def _find_by_fast_rules(self, query: Query, effort: Effort) -> Ints | None:
-        """Leave out the checked rules, or put simpler ones in their place, and see if that serves.
-
-        So a rule that is not in the way, or that bears on a few points, costs about nothing.
-        """
-        fast, checked = query.rules.fast, query.rules.checked
-        least, most = query.rules.counts
-        many = self.colours_needed(query.rules) > _MANY
-        simpler = [rule.solve_alone(least, min(most, self.most), effort) for rule in checked]
-        own = Rules(*(each for each in simpler if each is not None))
-        if not (many or len(own) or self.engaged.isdisjoint(checked)):
-            return None
-        chosen, stricter = Rules(), Rules()
-        for _ in range(5):
-            try:
-                labels = self._find(query.under(fast + own + stricter), effort)
-            except (Refuted, GaveUp):
-                if len(own) or len(stricter):
-                    return None
-                raise
-            broken = Rules(*(rule for rule in checked if rule.broken(labels) is not None))
-            if not len(broken):
-                return labels
-            self.engaged.update(broken)
-            chosen += broken
-            if not (many and chosen.local and chosen.symmetric and len(chosen.rows) <= _FEW_ROWS):
-                return None
-            stricter = self._choose_cases(fast, chosen, labels, effort)
-            if not stricter.lowered:
-                return None
-        return None
-
-    def _choose_cases(self, fast: Rules, chosen: Rules, labels: Ints, effort: Effort) -> Rules:
-        """Lowered rules that imply the `chosen` ones, from SAT on just their own groups."""
-        rows = ints(np.unique(chosen.rows))
-        problem = self.problem(fast, max(min(len(rows), fast.counts[1]), 2))
-        patch = relax(problem, ints(np.unique(problem.groups.of[rows])), rows)
-        encoding = Encoding(problem, patch, rows, self.lessons, whole=False)
-        encoding.state(chosen)
-        colours = np.zeros(problem.groups.n, np.int32)
-        old = np.unique(labels[problem.groups.first[patch.nodes]], return_inverse=True)[1]
-        colours[patch.nodes] = old % problem.k
-        with Decision(encoding, self.solvers) as decision, suppress(GaveUp):
-            if (
-                encoding.recolour(decision, colours, np.zeros(patch.allowed.shape), effort)
-                is not None
-            ):
-                return chosen.tightened(colours[problem.groups.of])
-        return chosen
-
-    def _find_plainly(self, rules: Rules) -> Ints:
+    def _find_plainly(self, rules: Rules, effort: Effort | None = None) -> Ints:
         n, k = self.data.n, self.colours_needed(rules)
-        formula, seen = Formula.plainly(n, k, lessons=self.lessons), set()
+        if effort:
+            pairwise = rules.lower(k).far or not rules.checked.local
+            effort.afford(n * k * max(n / 8 * bool(pairwise), 20) if effort.proofs else np.inf)
+        formula = Formula.plainly(self.data, k, lessons=self.lessons)
         formula.state(rules)
         if rules.symmetric:
-            formula.break_symmetry(np.arange(n), 0)
+            formula.number_in_order(leading_rows(rules, n))
         with Decision(formula, self.solvers) as decision:
-            while rules.counts[0] <= k and (values := decision.solve()) is not None:
-                labels, in_force = formula.read(values), formula.in_force(values)
-                broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
-                if not broken or rules.hold(labels):
-                    return labels
-                if values.tobytes() in seen or not self.lessons.learn(formula, broken, labels):
-                    raise stuck()
-                seen.add(values.tobytes())
-        raise Refuted(ints(np.arange(n)))
+            labels = next_labels(
+                decision, rules, self.lessons, effort.conflicts if effort else None
+            )
+        if labels is None or rules.counts[0] > k:
+            raise Refuted(ints(np.arange(n)))
+        return labels

@@ -56,10 +56,13 @@ class WorkingSet:
 
     def prepare(self, problem: Problem) -> None:
         """Add points that lie far apart, for each kind of distance that is new to it."""
+        spare = problem.data.outliers
         for far in problem.forms.far:
             if far.space not in self._seeded:
-                self.add(far.space.farthest_first(min(problem.most, 100) + 1))
+                self.add(far.space.farthest_first(min(problem.most, 100) + min(spare, 100) + 1))
                 self._seeded += (far.space,)
+        if len(out := problem.groups.out):
+            self.rows, self._pool = (np.setdiff1d(rows, out) for rows in (self.rows, self._pool))
 
     def colour(self, problem: Problem, prices: Prices, effort: Effort) -> tuple[Patch, Ints]:
         """Colour the linked groups and the working rows, or raise `Uncolourable`."""
@@ -93,12 +96,13 @@ class WorkingSet:
         return misfits
 
     def _rehearsal(self, problem: Problem, prices: Prices) -> Ints:
-        """Rows that are quick to extend to and likely to fail: outliers, and a random few."""
+        """Rows that are quick to extend to and likely to fail: remote ones, and a random few."""
         if not len(self._pool):
             squares = prices.remoteness()
-            outliers = np.argpartition(squares, -min(_POOL, len(squares)))[-_POOL:]
+            remote = np.argpartition(squares, -min(_POOL, len(squares)))[-_POOL:]
             drawn = self.colourer.rng.integers(problem.data.n, size=_POOL)
-            self._pool = np.union1d(problem.groups.first[outliers], drawn)
+            drawn = drawn[problem.groups.of[drawn] >= 0]
+            self._pool = np.union1d(problem.groups.first[remote], drawn)
         return ints(np.union1d(self._pool, self.rows))
 
     def _sample(self, rows: Ints, count: int) -> Ints:

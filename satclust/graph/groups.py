@@ -3,26 +3,30 @@
 import numpy as np
 
 from satclust.graph.sparse import Graph, components
-from satclust.native import Floats, Ints
+from satclust.native import Floats, Ints, ints, totals
 
 
 class Groups:
-    """The components of some pairs of rows, the `joins`.
+    """The components of some pairs of rows, the `joins`, without the rows that are left `out`.
 
     Attributes
     ----------
     of
-        Each row's group.
+        Each row's group, or -1.
     first, sizes
         Each group's first row, and its number of rows.
     """
 
-    def __init__(self, n_rows: int, joins: Ints) -> None:
-        self.joins = joins
-        if len(joins):
+    def __init__(self, n_rows: int, joins: Ints, out: Ints | None = None) -> None:
+        self.joins, self.out = joins, ints([] if out is None else out)
+        if len(joins) or len(self.out):
             self.of = components(n_rows, joins)
-            self._members = Graph.by_key(self.of, int(self.of.max()) + 1)
-            self.first = self._members.neighbours[self._members.start[:-1]]
+            if len(self.out):
+                kept = np.ones(self.of.max() + 1, np.bool_)
+                kept[self.of[self.out]] = False
+                self.of = ints(np.cumsum(kept) * kept - 1)[self.of]
+            start, members = Graph.by_key(self.of + 1, int(self.of.max()) + 2)
+            self._members, self.first = Graph(start[1:], members), members[start[1:-1]]
         else:  # one array serves for all, which counts at ten million points
             start = np.arange(n_rows + 1, dtype=np.int32)
             self.of = self.first = start[:-1]
@@ -35,4 +39,14 @@ class Groups:
 
     def total(self, weights: Floats) -> Floats:
         """Each group's sum of a value given by row."""
-        return np.bincount(self.of, weights, self.n)
+        return totals(self.of, weights, self.n)
+
+    def labels(self, colours: Ints, rows: Ints | None = None) -> Ints:
+        """The colour of each row's group, for all rows or for some."""
+        colours = np.append(colours, np.int32(-1)) if len(self.out) else colours
+        return colours[self.of if rows is None else self.of[rows]]
+
+    def containing(self, rows: Ints) -> Ints:
+        """The groups of some rows, in rising order."""
+        found = np.unique(self.of[rows])
+        return found[found >= 0]

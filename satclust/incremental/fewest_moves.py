@@ -8,7 +8,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.statement import Statement
-from satclust.costs.moves import Moves
+from satclust.costs.moves import NO_HOME, Moves
 from satclust.engine.attempt import stuck
 from satclust.engine.encoding import Decision, Encoding
 from satclust.engine.loads import Loads
@@ -18,11 +18,11 @@ from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import TooLargeError
 from satclust.graph.colouring import dsatur
-from satclust.native import Ints, ints
+from satclust.native import Ints, ints, totals
 from satclust.objectives.best import Best
 from satclust.objectives.penalty import least_penalty
 from satclust.rules.base import Rules
-from satclust.sat.counting import at_most
+from satclust.rules.frame import OutlierLimit
 
 MAX_TIES = 300
 _SMALL = 40
@@ -31,7 +31,8 @@ _COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT gets nowhere wi
 
 def homeward(query: Query, moves: Moves) -> Query:
     """The query, with a preference for the labels that the points have now."""
-    return replace(query, cost=moves, colours=int(moves.home.max()) + 2)
+    start = np.where(moves.home == NO_HOME, 0, moves.home) if moves.data.outliers else None
+    return replace(query, cost=moves, start=start, colours=int(moves.home.max()) + 2)
 
 
 class FewestMoves:
@@ -66,8 +67,9 @@ class FewestMoves:
         k = search.colours_needed(rules)
         if rules.anonymous:  # each new cluster takes a move, or a new point
             taken = max(int(self.home.max()), int(self.labels.max()), *rules.named)
-            k = min(search.most, taken + 1 + moves + int((self.home < 0).sum()))
-        countable = statement.data.n > _SMALL and 0 <= self.home.min() <= self.home.max() < k
+            k = min(search.most, taken + 1 + moves + int((self.home == NO_HOME).sum()))
+        countable = not statement.data.outliers and statement.data.n > _SMALL
+        countable = countable and 0 <= self.home.min() <= self.home.max() < k
         self.proved = not moves or (
             countable and moves == Loads(search.problem(rules, k)).forced_moves(self.home)
         )
@@ -99,22 +101,23 @@ class FewestMoves:
 
     def _place_newcomers(self, query: Query) -> Ints | None:
         """Labels in which only the points with no home are placed, if greedy placing finds any."""
-        search, homeless, least = self.search, self.home < 0, query.rules.counts[0]
+        search, homeless, least = self.search, self.home == NO_HOME, query.rules.counts[0]
         k = min(search.most, max(int(self.home.max()) + 1 + int(homeless.sum()), least))
         if not homeless.any() or self.home.max() >= k or homeless.sum() > PATCH_POINTS:
             return None
         problem = search.problem(query.rules, k)
         prices, nodes = search.prices(problem, query), ints(np.unique(problem.groups.of[homeless]))
         colours, table = prices.cheapest.copy(), prices.table(nodes)
-        table[:, np.bincount(self.home[~homeless], minlength=k) == 0] += 1  # new clusters come last
+        colours[problem.groups.of[self.home == -1]] = -1
+        table[:, totals(self.home, k=k) == 0] += 1  # new clusters come last
         colours[nodes] = dsatur(lift(problem, nodes, colours).conflicts, table)
         labels = colours[problem.groups.of]
-        return labels if labels.min() >= 0 and self._valid(labels) else None
+        return labels if self._valid(labels) else None
 
     def _grow(self, problem: Problem) -> None:
         """Solve with the outside ignored, which can only need fewer moves, until that is valid."""
         assert self.labels is not None
-        groups, homeless = problem.groups, (self.home < 0) | (self.home >= problem.k)
+        groups, homeless = problem.groups, (self.home == NO_HOME) | (self.home >= problem.k)
         base = ints(np.where(homeless, self.labels, self.home))
         rows = np.union1d(np.flatnonzero(homeless), self._culprits(problem, base))
         while not self.proved:
@@ -172,12 +175,15 @@ class FewestMoves:
 
     def _price_moves(self, encoding: Encoding) -> None:
         """Make the penalty a limit, and the moves the cost."""
-        if encoding.soft:
-            kept, weights = zip(*encoding.soft, strict=True)
-            at_most(encoding.cnf, -ints(kept), np.array(weights, float), encoding.budget, [])
-        votes = self.moves.votes(encoding.problem.groups, encoding.groups, encoding.k)
+        encoding.limit_penalty()
+        groups = encoding.problem.groups
+        votes = self.moves.votes(groups, encoding.groups, encoding.k)
         literals, weights = encoding.member[votes > 0].tolist(), votes[votes > 0].tolist()
-        encoding.soft, encoding.budget = list(zip(literals, weights, strict=True)), np.inf
+        encoding.soft = list(zip(literals, weights, strict=True))
+        if spare := encoding.problem.spare:
+            outliers = encoding.out[self.home[groups.first[encoding.groups]] == -1]
+            encoding.soft += [(literal, 1) for literal in outliers.tolist()]
+            encoding.state(OutlierLimit(spare))
         encoding.narrow = False
 
     def _culprits(self, problem: Problem, labels: Ints) -> Ints:

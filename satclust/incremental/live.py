@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.base import Constraint, flatten, holds, listing, within
-from satclust.constraints.sizes import ClusterSize
+from satclust.constraints.sizes import PerRow
 from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
+from satclust.costs.moves import NO_HOME
 from satclust.data.extent import count_clusters
 from satclust.errors import InputError
 from satclust.incremental import storage
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
 from satclust.model import Model
-from satclust.native import Ints, ints
-from satclust.objectives.base import MinimizeFunction, Objective
+from satclust.native import Ints
+from satclust.objectives.base import Objective, as_objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering, MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
@@ -76,8 +77,9 @@ class IncrementalClustering:
     model
         The points and the constraints so far.
     labels
-        A `Result`, or any labels, with -1 for a point to be placed. If they break the model they
-        are repaired with the fewest moves, with a warning; `last_update` has the details.
+        A `Result`, or any labels, with -1 for a point to be placed, or for an outlier if the model
+        allows that many. If they break the model they are repaired with the fewest moves, with a
+        warning; `last_update` has the details.
     objective
         Breaks ties between repairs, and is what "greedy", "optimal" and `remove` improve. Any
         objective, `MaximizePurity`, or a function of the labels to minimise. The default is
@@ -177,6 +179,7 @@ class IncrementalClustering:
         ids: Iterable[Hashable] | None = None,
         weights: Any = None,
         *,
+        values: Any = None,
         constraints: Iterable[Constraint] = (),
     ) -> Update:
         """Place new points, moving old ones only if some constraint demands it.
@@ -192,14 +195,16 @@ class IncrementalClustering:
         weights
             Needed if a `ClusterSize` has weights. If sizes are limited in several measures, a
             mapping from each such constraint to its weights, or a list for each measure in turn.
+        values
+            The same for a `Distinct`, a `OnePer`, or a `Quota` that has a mask.
         constraints
             More constraints, such as links to the new points, to be met in the same step.
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
-        weights = _by_constraint(state.model.constraints, weights)
-        old = [each.extended(data, weights) for each in state.model.constraints]
+        given = _new_entries(state.model.constraints, weights, values)
+        old = [each.extended(data, given) for each in state.model.constraints]
         model = Model(data, state.model.n_clusters, [*old, *constraints])
-        home = np.append(state.labels, np.full(data.n - len(state.labels), -1, np.int32))
+        home = np.append(state.labels, np.full(data.n - len(state.labels), NO_HOME, np.int32))
         return self._commit(self._strategies().repair(model, home, state.penalty))
 
     def undo(self) -> Update:
@@ -254,7 +259,7 @@ class IncrementalClustering:
         if outcome.state is None:
             return Update(False, [], before, before, outcome.method, conflict=outcome.conflict)
         data, after = outcome.state.model.data, float(outcome.state.score.value)
-        moved = [data.name(row) for row in rows[old[rows] >= 0].tolist()]
+        moved = [data.name(row) for row in rows[old[rows] != NO_HOME].tolist()]
         value = after if self.objective.quantity else None
         return Update(True, moved, before, value, outcome.method, outcome.proved)
 
@@ -269,23 +274,32 @@ class IncrementalClustering:
         return update
 
 
-def _by_constraint(constraints: Sequence[Constraint], weights: Any) -> Any:
-    """The weights of new points, told apart by constraint if there are several measures."""
+def _new_entries(constraints: Sequence[Constraint], weights: Any, values: Any) -> Any:
+    """What new points weigh and are, told apart by constraint unless one list of weights serves."""
     inner = (each for constraint in constraints for each in within(constraint))
-    sizes = [each for each in inner if isinstance(each, ClusterSize) and each.weights is not None]
-    measures = list(dict.fromkeys(each.weights for each in sizes))
-    if isinstance(weights, Mapping):
-        given = {_unwrapped(key).weights: value for key, value in weights.items()}
-    elif weights is None or (np.ndim(weights) == 1 and len(measures) < 2):
+    needy = [each for each in inner if isinstance(each, PerRow) and each.entries is not None]
+    sizes = [each for each in needy if each.per_row == "weights"]
+    others = [each for each in needy if each.per_row != "weights"]
+    by_size = _by_constraint(sizes, weights, "weights")
+    if not others and (weights is None or np.ndim(weights) == 1):
         return weights
-    elif np.ndim(weights) == 2 and len(weights) == len(measures):
-        given = dict(zip(measures, weights, strict=True))
+    return by_size | _by_constraint(others, values, "values")
+
+
+def _by_constraint(needy: list[PerRow], given: Any, what: str) -> dict[Constraint, Any]:
+    measures = list(dict.fromkeys(each.entries for each in needy))
+    if isinstance(given, Mapping):
+        found = {_unwrapped(key).entries: value for key, value in given.items()}
+    elif given is None or (np.ndim(given) == 1 and len(measures) < 2):
+        found = dict.fromkeys(measures, given)
+    elif np.ndim(np.array(given, object)) == 2 and len(given) == len(measures):
+        found = dict(zip(measures, given, strict=True))
     else:
         raise InputError(
-            f"sizes are limited in {len(measures)} measures, so give a list of weights for each, "
-            "or a mapping from each weighted ClusterSize to its own"
+            f"the constraints have {what} in {len(measures)} measures, so give a list of {what} "
+            "for each, or a mapping from each constraint to its own"
         )
-    return {each: given.get(each.weights) for each in sizes}
+    return {each: found.get(each.entries) for each in needy}
 
 
 def _unwrapped(constraint: Any) -> Any:
@@ -305,22 +319,12 @@ def _objective(model: Model, objective: Any) -> Objective:
         if model.data.coordinates is not None:
             return MinimizeInertia()
         return MinimizeDiameter() if model.data.has_distances else AnyClustering()
-    plain_function = callable(objective) and not isinstance(objective, Objective | type)
-    return MinimizeFunction(objective) if plain_function else objective
+    return as_objective(objective)
 
 
 def _home(model: Model, labels: Any) -> Ints:
-    """Labels as cluster numbers, with -1 for none. Names that are not such numbers are ranked."""
-    if isinstance(labels, Result):
-        if labels.labels is None:
-            raise InputError(f"a result that is {labels.status.name} has no labels to start from")
-        labels = labels.labels
-    model.data.require_aligned(getattr(labels, "index", None), "labels")
-    array = np.asarray(labels)
-    if array.dtype.kind in "USO":
-        return model.data.labelling(np.unique(array.astype(str), return_inverse=True)[1])
-    home = np.where(array == -1, -1, model.data.labelling(np.where(array == -1, 0, array)))
-    used = np.unique(home[home >= 0])
-    if len(used) <= model.counts[1] <= home.max():
-        home = np.where(home < 0, -1, np.searchsorted(used, home))
-    return ints(home)
+    """Labels as cluster numbers. Those of -1 are outliers if there may be so many, or else new."""
+    home = model.starting_labels(labels)
+    if np.count_nonzero(home < 0) > model.outliers:
+        home[home < 0] = NO_HOME
+    return home

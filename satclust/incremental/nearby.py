@@ -59,7 +59,9 @@ class NearbySearch:
         self.around = cache(lambda group: _needs(state.facts, list(group)))
         self.limits = [far for far in state.others.rules.fast.lower(1).far if far.cluster is None]
         self._far = cache(self._find_far)
-        self._too_wide = cache(lambda group: set(np.unique(self.labels[self._far(group)]).tolist()))
+        self._too_wide = cache(
+            lambda group: set(np.unique(self.labels[self._far(group)]).tolist()) - {-1}
+        )
 
     def group(self, row: int, most: float = _LARGEST) -> tuple[int, ...]:
         """A row with its must-link partners; the search stops once there are more than `most`."""
@@ -77,6 +79,7 @@ class NearbySearch:
         """The clusters worth trying: those in use or named, and the first of the others."""
         facts, most = self.state.facts, self.state.model.counts[1]
         known = {*np.flatnonzero(self.state.score.sizes).tolist(), *moves.values(), *_named(facts)}
+        known |= {-1} if self.state.model.outliers else set()
         return [c for c in (*sorted(known), next(c for c in count() if c not in known)) if c < most]
 
     def cheapest_moves(self, new: Forms) -> list[Changes]:
@@ -118,7 +121,7 @@ class NearbySearch:
 
     def _met(self, need: _Need, moves: Changes) -> bool:
         other = need.cluster if need.b is None else moves.get(need.b, self.labels[need.b])
-        return (moves.get(need.a, self.labels[need.a]) == other) == need.equal
+        return (moves.get(need.a, self.labels[need.a]) == other != -1) == need.equal
 
     def _options(
         self, need: _Need, moves: Changes, settled: frozenset[int], new: Forms
@@ -134,7 +137,7 @@ class NearbySearch:
     def greedy_moves(self, a: int, b: int, must: bool) -> list[Changes] | None:
         """The moves that the paper's Figure 8 compares; None in the case that it passes over."""
         pure = [row for row in (a, b) if not self.around((row,))]
-        clusters = self.clusters({})
+        clusters = [cluster for cluster in self.clusters({}) if cluster >= 0]
         if len(pure) == 1:
             return [{pure[0]: cluster} for cluster in clusters]
         if must:

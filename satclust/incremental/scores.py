@@ -10,7 +10,7 @@ from satclust.data import extent
 from satclust.data.centres import fit_centres, is_sparse
 from satclust.data.points import Data
 from satclust.data.space import Space
-from satclust.native import Floats, Ints, ints
+from satclust.native import Floats, Ints, ints, totals
 from satclust.objectives.base import Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.inertia import MinimizeInertia
@@ -27,8 +27,8 @@ class _Moments:
 
     @classmethod
     def of(cls, x: Floats, labels: Ints) -> _Moments:
-        sizes, ones = np.bincount(labels), np.ones(len(x), np.int32)
-        return cls(x, sizes, *fit_centres(x, ones, labels, len(sizes)))
+        sizes, ones = totals(labels), np.ones(len(x), np.int32)
+        return cls(x, sizes, *fit_centres(x, ones, labels, max(len(sizes), 1)))
 
     def moved(self, rows: Ints, sources: Ints, targets: Ints) -> _Moments:
         sizes, means, inertia = self.sizes.copy(), self.means.copy(), self.inertia
@@ -36,6 +36,8 @@ class _Moments:
             rows.tolist(), sources.tolist(), targets.tolist(), strict=True
         ):
             for cluster, step in ((target, 1), (source, -1)):  # Welford's update, both ways
+                if cluster < 0:
+                    continue
                 offset, size = self.x[row] - means[cluster], int(sizes[cluster])
                 sizes[cluster] = size + step
                 if size + step:
@@ -90,7 +92,7 @@ class Score:
             )
         space = self.objective.space(self.data)
         widest = self.widest | {
-            c: self._widest(space, labels, rows, c) for c in set(changed.tolist())
+            c: self._widest(space, labels, rows, c) for c in set(changed.tolist()) - {-1}
         }
         return replace(self, value=max(widest.values()).distance, widest=widest)
 

@@ -23,7 +23,7 @@ from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 
-FORMAT, VERSION = "satclust-incremental", 2
+FORMAT, VERSION = "satclust-incremental", 3
 _SETTINGS = ("time_limit", "random_state", "kept_count")
 
 
@@ -66,6 +66,7 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
         "fitted": data.fitted,
         "origin": data.origin,
         "precision": data.precision,
+        "outliers": data.outliers,
         "objective": saved.objective if saved.objective and saved.objective.quantity else None,
         "constraints": tuple(pool.values()),
         "states": tuple(
@@ -165,7 +166,7 @@ def _migrated(manifest: dict[str, Any], arrays: Any) -> dict[str, Any]:
             "objective": None if kind == "AnyClustering" else manifest["objective"],
             "kept_count": _first_count(manifest, arrays) if keeps else None,
         }
-    return manifest
+    return manifest | {"outliers": 0} if manifest["version"] < 3 else manifest
 
 
 def _first_count(manifest: dict[str, Any], arrays: Any) -> int:
@@ -185,7 +186,7 @@ def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
             (arrays["distances"], tuple(arrays["pairs"].T)),
             shape=tuple(arrays.get("shape", (n, n))),
         )
-    described = ("metric", "ids", "columns", "fitted", "origin", "precision")
+    described = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
     data = Data(source, **{key: manifest[key] for key in described})
     sizes, counts, moved = np.array(manifest["states"]).T
     heads = {size: data.head(size) for size in set(sizes.tolist())}

@@ -13,7 +13,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.base import Constraint
 from satclust.constraints.statement import Statement
-from satclust.costs.moves import Moves
+from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.extent import count_clusters
 from satclust.diagnose.conflict import find_conflict
 from satclust.effort import Effort
@@ -30,7 +30,7 @@ from satclust.objectives.best import Best
 from satclust.objectives.fewest import MinimizeClusters
 from satclust.result import Conflict, Status
 from satclust.rules.base import Refuted, Rules
-from satclust.rules.sizes import ClusterCount
+from satclust.rules.frame import ClusterCount
 from satclust.solving import Run, Settings, suited
 
 
@@ -71,7 +71,7 @@ class Strategies:
     def adopt(self, model: Model, home: Ints) -> Outcome:
         """Start from any labels."""
         suited(statement := Statement.of(model), self.objective)
-        if home.min() >= 0 and statement.allows(home):
+        if NO_HOME not in home and statement.allows(home):
             return Outcome(State.of(model, self.objective, home), "no move", proved=True)
         return self.repair(model, home, math.inf)
 
@@ -126,7 +126,7 @@ class Strategies:
             return Outcome(state, "optimisation", proved)
         labels = ints(result.labels)
         if objective.symmetric:
-            labels = self._matched(statement, labels, home)
+            labels = statement.matched(labels, home)
         with self._search(statement) as search:
             labels = self._homeward(search, run.statement, labels, home, result.value)
         return Outcome(State.of(model, objective, labels), "optimisation", proved)
@@ -146,25 +146,6 @@ class Strategies:
                     best.replace(more, kept)
         assert best.labels is not None
         return best.labels, Rules(ClusterCount(int(best.value), int(best.value)))
-
-    def _matched(self, statement: Statement, labels: Ints, home: Ints) -> Ints:
-        """Rename the clusters that no constraint names, so that most points keep their label."""
-        from scipy.sparse import coo_array, csgraph, eye_array, hstack
-
-        named, size = statement.all_rules.named, int(max(labels.max(), home.max())) + 1
-        free = ints([cluster for cluster in range(size) if cluster not in named])
-        shared = coo_array((np.ones(len(home)), (labels, home)), shape=(size, size)).tocsr()
-        # Each cluster also gets a stand-in name of little worth, so that a full matching exists.
-        options = hstack([shared[free][:, free], eye_array(len(free)) / (size + 1)], format="csr")
-        chosen = csgraph.min_weight_full_bipartite_matching(options, maximize=True)[1]
-        unmatched = chosen >= len(free)
-        chosen[unmatched] = np.setdiff1d(np.arange(len(free)), chosen)
-        renaming = np.arange(size, dtype=np.int32)
-        renaming[free] = free[chosen]
-        renamed, weight = renaming[labels], statement.broken_weight
-        return (
-            renamed if statement.allows(renamed) and weight(renamed) <= weight(labels) else labels
-        )
 
     def _homeward(
         self, search: Search, statement: Statement, labels: Ints, home: Ints, value: float | None

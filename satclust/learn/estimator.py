@@ -23,7 +23,7 @@ from satclust.learn.metric import MetricLearner
 from satclust.learn.nearest import nearest_row
 from satclust.learn.partial import label_constraints
 from satclust.model import Count, Model
-from satclust.native import frozen, ints
+from satclust.native import frozen, ints, totals
 from satclust.objectives.base import Objective
 from satclust.objectives.fewest import MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
@@ -71,6 +71,8 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         The number of points in each cluster, bounds included.
     max_diameter, min_separation
         The greatest distance within a cluster, and the least between two, bounds included.
+    outliers
+        How many rows may be left out of every cluster, with the label -1.
     constraints
         Any other constraints. They name points by row position.
     metric
@@ -109,6 +111,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         max_size: int | None = None,
         max_diameter: float | None = None,
         min_separation: float | None = None,
+        outliers: int = 0,
         constraints: Iterable[Constraint] = (),
         metric: Metric = "euclidean",
         learn_metric: bool = False,
@@ -122,6 +125,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         self.max_size = max_size
         self.max_diameter = max_diameter
         self.min_separation = min_separation
+        self.outliers = outliers
         self.constraints = constraints
         self.metric = metric
         self.learn_metric = learn_metric
@@ -159,7 +163,9 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         objective, links = self._objective(), Links(must_link, cannot_link)
         # A frame goes in whole, so that constraints can name its columns.
         given = X if hasattr(X, "columns") or isinstance(X, np.memmap) else x
-        model = Model(given, self.n_clusters, self._constraints(), metric=self.metric)
+        model = Model(
+            given, self.n_clusters, self._constraints(), metric=self.metric, outliers=self.outliers
+        )
         if len(links.must) or len(links.cannot):
             model = model.with_constraints(links)
         if partial_labels is not None:
@@ -167,7 +173,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         learner = None
         if self.learn_metric:
             learner = self._learner(model).fit(x, None, links.must, links.cannot, partial_labels)
-            model = Model(learner.transform(x), self.n_clusters, model.constraints)
+            model = model.replace(data=learner.transform(x))
         self.result_ = self._solve(model, objective)
         self.model_, self.metric_learner_ = model, learner
         self.labels_ = np.array(self.result_.labels)
@@ -183,7 +189,8 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         """The cluster of each new row, taken alone: constraints bind only the fitted rows.
 
         That is the nearest centre for Euclidean inertia, and else the cluster of the nearest
-        fitted row. With `metric="precomputed"`, `X` holds the distances to the fitted rows.
+        fitted row that is no outlier. With `metric="precomputed"`, `X` holds the distances to the
+        fitted rows.
         """
         check_is_fitted(self, "labels_")
         x, data = self._mapped(self._validated(X, reset=False)), self.model_.data
@@ -191,7 +198,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
             used = np.array(list(self.result_.sizes))
             centres = np.asarray(self._mapped(self.cluster_centers_[used]), float)
             return used[vectors.nearest(_as_vectors(x), centres)]
-        return self.labels_[nearest_row(data, x)]
+        return self.labels_[nearest_row(data, x, np.flatnonzero(self.labels_ >= 0))]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -290,7 +297,7 @@ def _as_vectors(x: Any) -> Any:
 
 def _means(x: Any, labels: np.ndarray) -> np.ndarray:
     """The mean of each cluster's rows, or NaN for a number that no row has."""
-    sizes, points = np.bincount(labels), _as_vectors(x)
+    sizes, points = totals(labels), _as_vectors(x)
     means = vectors.fit_centres(points, np.ones(len(labels), np.int32), ints(labels), len(sizes))[0]
     return np.where(sizes[:, None] > 0, means, np.nan)
 

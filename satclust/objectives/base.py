@@ -1,25 +1,31 @@
 """The protocol that objectives follow."""
 
-import itertools
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, NamedTuple
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from satclust import clock
 from satclust.constraints.distances import Measured
 from satclust.costs.base import Cost
 from satclust.costs.inertia import Inertia
+from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
+from satclust.effort import Effort
 from satclust.engine.improve import improve
 from satclust.engine.query import Query
 from satclust.engine.search import Search
+from satclust.engine.solutions import all_if_few
 from satclust.errors import InputError
 from satclust.native import Ints, ints
 from satclust.objectives.best import Best
 from satclust.rules.base import Rules
 
-_ENUMERATED = 5_000  # labellings up to which all are tried
+_EVALUATIONS = 150_000  # of a user's objective, for which the search goes on from new starts
+_MOST_STARTS = 30
 
 
 class Cases(NamedTuple):
@@ -73,16 +79,28 @@ class Objective:
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         """Improve `best`, which holds labels that obey the query `base`."""
         assert best.labels is not None
-        cost, groups = self.cost(search.data), search.problem(base.rules.fast, search.most).groups
-        if groups.n >= 20 or search.most**groups.n > _ENUMERATED:
-            with clock.share(0.9):
-                best.offer(*improve(search, base.rules, cost, best.labels, 0, spare=1))
-            return
-        for colours in itertools.product(range(search.most), repeat=groups.n):
-            clock.check()
-            if base.rules.hold(labels := ints(colours)[groups.of]):
+        cost, data = self.cost(search.data), search.data
+        if (every := all_if_few(search, base, self.symmetric)) is not None:
+            for labels in every:
                 best.offer(labels, cost.value(labels))
-        best.prove(best.value)
+            return best.prove(best.value)
+        with clock.share(0.9):
+            best.offer(*improve(search, base.rules, cost, best.labels, 0, spare=1))
+            k = int(best.labels.max()) + 1
+            trials = 4 * data.n * (min(data.n, 30 * k) if base.rules.lower(k).loads else k)
+            for _ in range(min(_EVALUATIONS // trials, _MOST_STARTS)):
+                shaken = np.where(
+                    search.rng.random(data.n) < 0.3,
+                    search.rng.integers(k, size=data.n),
+                    best.labels,
+                )
+                near = replace(
+                    base,
+                    cost=Moves(data, ints(np.where(shaken < 0, NO_HOME, shaken))),
+                    colours=k + 1,
+                )
+                if (start := search.ask(near.within(Effort(proofs=False))).labels) is not None:
+                    best.offer(*improve(search, base.rules, cost, start, 0, spare=1))
 
     def holding(self, data: Data, labels: Ints, value: float) -> Rules | None:
         """Rules that keep labels as good as these while they are made compact; None to skip it."""
@@ -101,6 +119,29 @@ class Objective:
         return None
 
 
+def signed_value(objective: Objective, data: Data, labels: Ints) -> float:
+    """The value to minimise, with a clear error if a user's objective gives no number."""
+    value: Any = objective.evaluate(data, labels.copy())
+    value = (
+        value.item() if isinstance(value, np.generic | np.ndarray) and value.size == 1 else value
+    )
+    if not isinstance(value, Real) or value != value:
+        shown = "NaN" if isinstance(value, Real) else f"{value!r}, not a number"
+        raise InputError(f"the objective {objective!r} returned {shown}")
+    return objective.sign * (value if type(value) is int else float(value))
+
+
+def as_objective(given: Any) -> Objective:
+    """An objective, from one or from a function of the labels."""
+    if callable(given) and not isinstance(given, Objective | type):
+        return MinimizeFunction(given)
+    if not isinstance(given, Objective):
+        raise InputError(f"{given!r} is not an objective, such as MinimizeDiameter()")
+    if type(given).evaluate is Objective.evaluate:
+        raise InputError(f"{type(given).__name__} must define evaluate(data, labels)")
+    return given
+
+
 @dataclass(frozen=True, eq=False)
 class EvaluatedCost(Cost):
     """The cost of an objective about which nothing is known but its value."""
@@ -110,10 +151,7 @@ class EvaluatedCost(Cost):
     rows: Ints | None = None
 
     def value(self, labels: Ints) -> float:
-        value = float(self.objective.evaluate(self.data, labels.copy()))
-        if value != value:
-            raise InputError(f"the objective {self.objective!r} returned NaN")
-        return self.objective.sign * value
+        return signed_value(self.objective, self.data, labels)
 
 
 @dataclass(frozen=True)
@@ -123,7 +161,7 @@ class MinimizeFunction(Objective):
     function: Callable[[Ints], float]
 
     def evaluate(self, data: Data, labels: Ints) -> float:
-        return self.function(labels.copy())
+        return self.function(labels.astype(np.int64))
 
 
 @dataclass(frozen=True, repr=False)

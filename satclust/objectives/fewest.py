@@ -4,19 +4,22 @@ import math
 from dataclasses import dataclass
 from itertools import takewhile
 
+import numpy as np
+
 from satclust import clock
 from satclust.data.points import Data
 from satclust.effort import Effort
 from satclust.engine.loads import Loads
 from satclust.engine.query import Query
 from satclust.engine.search import Search
-from satclust.native import Ints
+from satclust.native import Ints, ints
 from satclust.objectives.base import Cases, Objective
 from satclust.objectives.best import Best
 from satclust.objectives.parts import Parts, possible_mates
 from satclust.objectives.strips import strips
 from satclust.objectives.threshold import narrow, try_limit
 from satclust.rules.base import Rules
+from satclust.rules.frame import leaving_out
 from satclust.rules.sizes import Count
 
 
@@ -72,6 +75,8 @@ def _fewest(search: Search, best: Best, base: Query, epsilon: float, proofs: boo
         search.data.n / 1_000, 1
     )  # a level takes longer on more points
     levels = best.levels(patience) if proofs else iter([1.0])
+    if search.chooses_outliers(base.rules) and search.method.shortcuts and not best.closed():
+        _fewest_for_the_rest(search, best, base)
     parts = _split(search, best, base)
     if parts and parts.suits():
         for level in takewhile(lambda _: not best.closed(epsilon), levels):
@@ -87,6 +92,26 @@ def _fewest(search: Search, best: Best, base: Query, epsilon: float, proofs: boo
                 narrow(search, finder, Count(), best, base, level, epsilon)
 
 
+def _fewest_for_the_rest(search: Search, best: Best, base: Query) -> None:
+    """Cover all the points, and then leave out the smallest clusters."""
+    everyone = base.under(leaving_out(base.rules, ints([])))
+    if (labels := search.ask(everyone.within(Effort(proofs=False))).labels) is None:
+        return
+    cover = Best(labels, Count().value(labels))
+    with clock.share(0.5), search.fork() as other:
+        _fewest(other, cover, everyone, 0, proofs=False)
+    assert cover.labels is not None
+    sizes = np.bincount(cover.labels)
+    smallest = np.argsort(sizes, kind="stable")[: len(sizes) - base.rules.counts[0]]
+    dropped = smallest[np.cumsum(sizes[smallest]) <= search.data.outliers]
+    for labels in (
+        cover.labels,
+        np.where(np.isin(cover.labels, dropped), np.int32(-1), cover.labels),
+    ):
+        if base.rules.hold(labels):
+            best.offer(labels, Count().value(labels))
+
+
 def _gallop(search: Search, best: Best, base: Query) -> None:
     """Double the count until labels come easily, so that no test has needlessly many."""
     limit = int(best.bound)
@@ -99,7 +124,11 @@ def _split(search: Search, best: Best, base: Query) -> Parts | None:
     """The independent parts, with a first cover and bound in `best`, where the rules allow it."""
     if not base.rules.symmetric or not search.method.shortcuts or best.closed():
         return None
+    if search.chooses_outliers(base.rules):  # the parts would compete for them
+        return None
     problem = search.problem(base.rules.fast, search.most)
+    if len(problem.groups.out):
+        return None
     best.prove(int((loads := Loads(problem)).counts[0]))
     with clock.share(0.3):
         covers = sorted(strips(problem, *loads.capacities()), key=lambda cells: cells.max())

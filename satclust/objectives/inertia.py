@@ -13,17 +13,20 @@ from satclust.costs.inertia import Inertia
 from satclust.data.inputs import as_weights, is_whole
 from satclust.data.points import Data
 from satclust.effort import Effort
-from satclust.engine.improve import Outcome, improve, restart
+from satclust.engine.improve import Outcome, annealed, improve, restart
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import InputError
 from satclust.native import Ints
 from satclust.objectives.base import Objective
 from satclust.objectives.best import Best
+from satclust.rules.base import Rules
+from satclust.rules.frame import leaving_out
 
 _ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and the last descent
 _CHAIN = 10  # starts' worth of work in one search for centres
 _HARMLESS = 1.002  # rules that raise the inertia less than this leave the best centres as they are
+_ANNEALING, _MOST_ANNEALING = 1e5, 2e8  # nanoseconds for each start: per point, and in all
 _RESTART_WORK = 2e6  # points times clusters times columns, up to which every restart is made
 _RESTART_COLOURS = 30  # with more clusters, good and bad luck even out within each start
 
@@ -96,16 +99,29 @@ class MinimizeInertia(Objective):
             for outcome, _ in sorted(found, key=lambda each: each[0][1])[:1]:
                 best.offer(*outcome)
             # Where the rules pull the clusters out of shape, only restarts under them can help.
-            if best.value > _HARMLESS * min((free for _, free in found), default=0):
+            pulled = best.value > _HARMLESS * min((free for _, free in found), default=0)
+            if pulled or search.data.outliers:
                 k = int(best.labels.max()) + 1
                 share = min(
                     1, _RESTART_WORK / (search.data.embedding.size * k), _RESTART_COLOURS / k
                 )
-                count = int((self.n_init - 1) * share)
+                count = max(
+                    int((self.n_init - 1) * share), min(search.data.outliers, self.n_init, 2)
+                )
                 for outcome in restart(search, base, count, _ROUGH)[:1]:
                     best.offer(*outcome)
+            if pulled and _counts_several_things(base.rules, int(best.labels.max()) + 1):
+                work = self.n_init * min(_ANNEALING * search.data.n, _MOST_ANNEALING)
+                best.offer(*annealed(search, base, best.labels, work, (0.15, 2e-3)))
         with clock.share(0.8):
             best.offer(*improve(search, base.rules, cost, best.labels, _FINE))
+
+
+def _counts_several_things(rules: Rules, k: int) -> bool:
+    """Whether the rules leave so few single moves that only annealing gets far."""
+    kinds = {load.weights.tobytes() for load in rules.lower(k).loads}
+    tallied = [rule for rule in rules.checked if rule.tallies(k) is not None]
+    return len(kinds) > 2 or any(kinds or not rule.local for rule in tallied)
 
 
 def _from_best_centres(
@@ -115,8 +131,11 @@ def _from_best_centres(
     cost = query.cost
     assert isinstance(cost, Inertia)
     with search:
-        groups = search.problem(query.rules.fast, int(labels.max()) + 1).groups
-        free = cost.searched(groups, labels[groups.first], search.rng, starts)[groups.of]
+        rules = query.rules
+        if search.chooses_outliers(rules):
+            rules = leaving_out(rules, np.flatnonzero(labels < 0))
+        groups = search.problem(rules.fast, int(labels.max()) + 1).groups
+        free = groups.labels(cost.searched(groups, labels[groups.first], search.rng, starts))
         value = cost.value(free)
         near = replace(query, start=free, effort=Effort(proofs=False))
         valid = free if query.rules.hold(free) else search.ask(near).labels

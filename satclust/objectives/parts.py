@@ -177,7 +177,9 @@ class Parts:
     def suits(self) -> bool:
         """False where the general search does better: a few large clusters, or other rules."""
         unmet = len(self.base.rules.checked) and not len(self.ruled.groups)
-        if unmet or any(load.low for load in self.problem.forms.loads):
+        if unmet or any(
+            load.low > 0 or load.weights.min() < 0 for load in self.problem.forms.loads
+        ):
             return False
         return bool(self.members.degrees.max() < 500 or self.cluster.max() > 40)
 

@@ -50,6 +50,9 @@ class MaximizePurity(Objective):
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         rows, codes = self._known
+        rows, codes = rows[labels[rows] >= 0], codes[labels[rows] >= 0]
+        if not len(rows):
+            return 0.0
         counts = np.zeros((labels[rows].max() + 1, codes.max() + 1))
         np.add.at(counts, (labels[rows], codes), 1)
         return float(counts.max(axis=1).sum() / len(rows))

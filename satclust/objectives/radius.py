@@ -1,7 +1,6 @@
 """The least radius: the k-centre problem."""
 
 from satclust import clock
-from satclust.constraints.radius import Radius, best_centre
 from satclust.data import extent
 from satclust.data.points import Data
 from satclust.engine.query import Query
@@ -11,7 +10,8 @@ from satclust.objectives.best import Best
 from satclust.objectives.threshold import ThresholdObjective, minimise
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
-from satclust.rules.sizes import ClusterCount
+from satclust.rules.frame import ClusterCount, OutlierLimit
+from satclust.rules.radius import Radius
 
 
 class MinimizeRadius(ThresholdObjective):
@@ -23,11 +23,12 @@ class MinimizeRadius(ThresholdObjective):
     quantity = "radius"
 
     def measure(self, data: Data, approximate: bool = False) -> Radius:
-        return Radius(self.space(data))
+        return Radius(self.space(data), data.outliers)
 
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         radius, counts = self.measure(search.data), Rules(ClusterCount(*base.rules.counts))
-        if len(base.rules) > 1 and search.method.shortcuts:
+        counts += Rules(*[OutlierLimit(radius.spare)] * bool(radius.spare))
+        if len(base.rules) > len(counts) and search.method.shortcuts:
             # Other rules may spoil every cover. The problem without them gives a bound, and the
             # least diameter, which is found well under any rules, is within twice the least radius.
             assert best.labels is not None
@@ -35,11 +36,11 @@ class MinimizeRadius(ThresholdObjective):
             with clock.share(0.3), search.fork() as other:
                 minimise(other, radius, alone, base.under(counts), epsilon)
             best.prove(alone.bound, alone.witness)
-            diameter = Diameter(radius.space)
-            narrow = Best(best.labels, diameter.value(best.labels))
             if alone.labels is not None and base.rules.hold(alone.labels):
                 best.offer(alone.labels, alone.value)
             if not best.closed(epsilon):
+                diameter = Diameter(radius.space)
+                narrow = Best(best.labels, diameter.value(best.labels))
                 with clock.share(0.3), search.fork() as other:
                     minimise(other, diameter, narrow, base, epsilon=0.02)
                 assert narrow.labels is not None
@@ -47,4 +48,4 @@ class MinimizeRadius(ThresholdObjective):
         minimise(search, radius, best, base, epsilon)
 
     def centres(self, data: Data, labels: Ints) -> Ints:
-        return ints([best_centre(self.space(data), rows)[0].a for rows in extent.clusters(labels)])
+        return ints([pair.a for pair in extent.best_centres(self.space(data), labels)])

@@ -3,7 +3,7 @@
 from satclust.data.points import Data
 from satclust.native import Ints
 from satclust.objectives.threshold import ThresholdObjective
-from satclust.rules.separation import Closeness
+from satclust.rules.separation import Closeness, closeness
 
 
 class MaximizeSeparation(ThresholdObjective):
@@ -15,7 +15,7 @@ class MaximizeSeparation(ThresholdObjective):
     quantity, sign, least = "separation", -1, 2
 
     def measure(self, data: Data, approximate: bool = False) -> Closeness:
-        return Closeness(self.space(data), geometric=approximate)
+        return closeness(self.space(data), data.outliers, geometric=approximate)
 
-    def tree(self, data: Data) -> Ints:
-        return self.space(data).tree.edges.copy()
+    def tree(self, data: Data) -> Ints | None:
+        return None if data.outliers else self.space(data).tree.edges.copy()

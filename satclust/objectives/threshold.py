@@ -2,6 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from satclust import clock
 from satclust.data.points import Data
@@ -14,10 +17,12 @@ from satclust.native import Ints
 from satclust.objectives.base import Cases, DistanceObjective
 from satclust.objectives.best import Best
 from satclust.rules.base import Rules
+from satclust.rules.frame import leaving_out
 from satclust.rules.measure import Measure
 
 FIRST_EFFORT = Effort(1.5)
 _RESTARTS = 10
+_TRIMMINGS = 4  # choices of outliers that are optimised in full, before bisection takes over
 
 
 class ThresholdObjective(DistanceObjective):
@@ -56,10 +61,14 @@ def minimise(search: Search, measure: Measure, best: Best, base: Query, epsilon:
     sides in turn, with more effort each time round.
     """
     least, most = base.rules.counts
-    bound, rows = measure.floor(least, min(most, search.most) if not search.method.plain else 2**31)
+    most = min(most, search.most) if not search.method.plain else 2**31
+    trims = search.chooses_outliers(base.rules)
+    bound, rows = measure.floor(least, most, search.data.outliers)
     best.prove(bound, lambda: rows)
     if rows is not None:
         search.working.add(rows)
+    if trims and search.method.shortcuts:
+        _minimise_the_rest(search, measure, best, base, epsilon)
     while not epsilon and not best.closed():
         refutation = try_limit(
             search, measure, best, base.within(FIRST_EFFORT), best.bound
@@ -79,6 +88,35 @@ def minimise(search: Search, measure: Measure, best: Best, base: Query, epsilon:
             narrow(search, finder, measure, best, base, level, epsilon)
             if best.closed(epsilon):
                 return
+
+
+def _minimise_the_rest(
+    search: Search, measure: Measure, best: Best, base: Query, epsilon: float
+) -> None:
+    """Settle on the outliers and minimise without them; then ask whether any others do better."""
+    assert best.labels is not None
+    labels = best.labels
+    for _ in range(_TRIMMINGS):
+        out = np.flatnonzero(labels < 0)
+        if best.closed(epsilon) or (rest := measure.given(out)) is None:
+            return
+        inner = Best(labels, measure.value(labels))
+        inner.changed = partial(_pass_on, inner, best)
+        with clock.share(0.3), search.impatient():
+            minimise(search, rest, inner, base.under(leaving_out(base.rules, out)), epsilon)
+        if (better := measure.below(best.value)) is None:
+            return
+        answer = search.ask(replace(base + better, start=best.labels, effort=FIRST_EFFORT))
+        if answer.refutation:
+            best.prove(best.value, answer.refutation.support)
+        if answer.labels is None:
+            return
+        best.offer(labels := answer.labels, measure.value(answer.labels))
+
+
+def _pass_on(inner: Best, best: Best) -> None:
+    if inner.labels is not None:
+        best.offer(inner.labels, inner.value)
 
 
 def _climb(search: Search, measure: Measure, best: Best, base: Query) -> bool:

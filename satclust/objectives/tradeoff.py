@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from satclust import clock
+from satclust.data import extent
 from satclust.data.points import Data
 from satclust.data.tolerance import just_below
 from satclust.engine.query import Query
@@ -19,7 +20,7 @@ from satclust.objectives.threshold import minimise
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.measure import Measure
-from satclust.rules.separation import Closeness
+from satclust.rules.separation import closeness
 
 _MOST_CASES = 5_000
 
@@ -83,6 +84,11 @@ class Staircase:
             below = min(found[2], useful(self.floor)) if useful else found[2]
 
 
+def _require_few(data: Data) -> None:
+    if data.n > _MOST_CASES:
+        raise TooLargeError(f"the pairs of over {_MOST_CASES:,} points are too many to list")
+
+
 class MinimizeRatio(DistanceObjective):
     """The least diameter divided by separation, which is infinite when the separation is 0.
 
@@ -93,13 +99,14 @@ class MinimizeRatio(DistanceObjective):
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         space = self.space(data)
-        diameter, separation = Diameter(space).value(labels), -Closeness(space).value(labels)
+        diameter, separation = Diameter(space).value(labels), extent.separation(space, labels)
         return diameter / separation if separation > 0 and diameter < math.inf else math.inf
 
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         data, space = search.data, self.space(search.data)
-        widest = float(space.tree.lengths[1 - base.rules.counts[0]])
-        stairs = Staircase(search, base, Diameter(space), Closeness(space))
+        apart = closeness(space, data.outliers)
+        widest = -apart.floor(*base.rules.counts, data.outliers)[0]
+        stairs = Staircase(search, base, Diameter(space), apart)
         stairs.seen = lambda labels: best.offer(labels, self.evaluate(data, labels))
         best.prove(0.0)
         try:
@@ -115,7 +122,7 @@ class MinimizeRatio(DistanceObjective):
                 best.prove(min(best.value, stairs.floor / widest))
 
     def holding(self, data: Data, labels: Ints, value: float) -> Rules:
-        measures = Diameter(self.space(data)), Closeness(self.space(data))
+        measures = Diameter(self.space(data)), closeness(self.space(data), data.outliers)
         return measures[0].at_most(measures[0].value(labels)) + measures[1].at_most(
             measures[1].value(labels)
         )
@@ -123,11 +130,14 @@ class MinimizeRatio(DistanceObjective):
     def beating(self, data: Data, value: float) -> Cases:
         """A case for each possible separation, which leaves room for a certain diameter."""
         space = self.space(data)
-        gaps = np.unique(space.tree.lengths[space.tree.lengths > 0]).tolist()
+        if data.outliers:
+            _require_few(data)
+        apart = closeness(space, data.outliers)
+        gaps = [gap for gap in np.unique(apart.lengths()).tolist() if gap]
 
         def rules(first: int, last: int) -> Rules:
             narrow = Diameter(space).at_most(just_below(value * gaps[last]))
-            return narrow + Closeness(space).at_most(-gaps[first])
+            return narrow + apart.at_most(-gaps[first])
 
         return Cases(len(gaps) if value else 0, rules)
 
@@ -182,8 +192,7 @@ class MinimizeDiameterSum(TwoDiameters):
 
     def beating(self, data: Data, value: float) -> Cases:
         """A case for each possible diameter of cluster 0, which leaves the rest to cluster 1."""
-        if data.n > _MOST_CASES:
-            raise TooLargeError(f"the pairs of over {_MOST_CASES:,} points are too many to list")
+        _require_few(data)
         first, second = self._measures(data)
         batches = self.space(data).all_pairs(ints(np.arange(data.n)))
         widths = np.unique(np.concatenate([[0.0], *(distances for _, distances in batches)]))

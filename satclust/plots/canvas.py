@@ -62,11 +62,15 @@ def evenly(count: int, most: int) -> np.ndarray:
 def draw_clusters(
     ax: Axes, xy: np.ndarray, labels: np.ndarray, sizes: np.ndarray | None = None, **style: Any
 ) -> None:
-    """Scatter points in their clusters' colours and shapes. The legend shows any `sizes`."""
+    """Scatter points in their clusters' colours and shapes. Outliers are crosses.
+
+    The legend shows any `sizes`, of which the first is that of the outliers.
+    """
     styles = len(COLOURS) * len(MARKERS)
-    named = len(np.unique(labels)) <= MOST_IN_LEGEND and labels.max() < styles
+    outliers, xy, labels = xy[labels < 0], xy[labels >= 0], labels[labels >= 0]
+    named = len(np.unique(labels)) <= MOST_IN_LEGEND and labels.max(initial=0) < styles
     for kind in np.unique(labels % styles).tolist():
-        label = f"cluster {kind}" + ("" if sizes is None else f" ({sizes[kind]:,})")
+        label = f"cluster {kind}" + ("" if sizes is None else f" ({sizes[kind + 1]:,})")
         ax.scatter(
             *xy[labels % styles == kind].T,
             color=COLOURS[kind % len(COLOURS)],
@@ -75,6 +79,9 @@ def draw_clusters(
             linewidths=0,
             **style,
         )
+    if len(outliers):
+        label = "outliers" + ("" if sizes is None else f" ({sizes[0]:,})")
+        ax.scatter(outliers[:, 0], outliers[:, 1], color=INK, marker="x", s=30, linewidths=1, label=label)
 
 
 def draw_lines(ax: Axes, xy: np.ndarray, pairs: np.ndarray, label: str, **style: Any) -> None:

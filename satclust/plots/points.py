@@ -40,13 +40,18 @@ def clusters(model: Model, clustering: Any, *, dims: Dims = None, ax: Axes | Non
     ax, xy = _scatter(model, labels, dims, ax)
     _draw_links(ax, xy, *link_rows(model))
     measured = measure_clusters(model, labels, result.objective if result else None)
-    widest = max(measured, key=lambda each: each.diameter or 0)
-    if widest.diameter and widest.widest_pair and all(each.widest_pair for each in measured):
+    widest = max(measured, key=lambda each: each.diameter or 0, default=None)
+    if (
+        widest
+        and widest.diameter
+        and widest.widest_pair
+        and all(each.widest_pair for each in measured)
+    ):
         ends = xy[model.data.rows(widest.widest_pair)]
         label = f"diameter {widest.diameter:.6g}"
         ax.plot(*ends.T, "o:", color=INK, markersize=9, fillstyle="none", label=label)
         canvas.draw_names(ax, ends, widest.widest_pair)
-    return canvas.finish(ax, result.headline if result else f"{len(np.unique(labels)):,} clusters")
+    return canvas.finish(ax, result.headline if result else f"{len(measured):,} clusters")
 
 
 def conflict(
@@ -96,11 +101,14 @@ def _scatter(
     """Draw the points, grey if they have no labels. Return the axes and every point's place."""
     plane, n = flatten(model.data, dims), model.data.n
     ax, rows = canvas.axes(ax), canvas.evenly(n, MOST_POINTS)
+    if labels is not None:  # outliers are few, and a sample would miss them
+        out = np.flatnonzero(labels < 0)
+        rows = np.union1d(rows, out[canvas.evenly(len(out), MOST_POINTS)])
     style: dict[str, Any] = {"s": np.clip(8_000 / len(rows), 3, 28), "rasterized": n > 2_000}
     if labels is None:
         ax.scatter(*plane.xy[rows].T, color=GREY, linewidths=0, **style)
     else:
-        canvas.draw_clusters(ax, plane.xy[rows], labels[rows], np.bincount(labels), **style)
+        canvas.draw_clusters(ax, plane.xy[rows], labels[rows], np.bincount(labels + 1), **style)
     ax.set_xlabel(plane.x_label + f"\n{len(rows):,} of {n:,} points shown" * (len(rows) < n))
     ax.set_ylabel(plane.y_label)
     if plane.to_scale:

@@ -12,8 +12,9 @@ import numpy as np
 
 from satclust import clock
 from satclust.effort import Effort
-from satclust.native import Ints, ints
+from satclust.native import Floats, Ints, ints
 from satclust.rules.forms import Forms
+from satclust.rules.tallies import Gate, Tallies
 
 
 @dataclass(eq=False)
@@ -65,6 +66,8 @@ class Rule(ABC):
     lazy = False
     #: The fewest and the most non-empty clusters that it allows.
     counts = (1, 2**31)
+    #: A sentence on why it allows no others.
+    why_counts = ""
 
     def __add__(self, other: Rule) -> Rules:
         return Rules(self, other)
@@ -86,6 +89,21 @@ class Rule(ABC):
         """Arrays that the rule implies with `k` colours."""
         return Forms()
 
+    def conjuncts(self) -> Sequence[Rule]:
+        """Rules that all hold exactly when this one does."""
+        return [self]
+
+    def gate(self) -> Gate | None:
+        """The rule as logic over links and memberships, if it is that."""
+        return None
+
+    def tallies(self, k: int) -> Tallies | None:
+        """What it says beyond `lower`, in forms that annealing can mend; None if it cannot."""
+        if self.lowered:
+            return Tallies()
+        gates = [gate for rule in self.conjuncts() if (gate := rule.gate()) is not None]
+        return Tallies(gates=tuple(gates)) if len(gates) == len(self.conjuncts()) else None
+
     def cuts(self, labels: Ints, k: int) -> Rules:
         """Rules that follow from this one, and that `labels`, which breaks it, breaks too."""
         return Rules()
@@ -94,9 +112,20 @@ class Rule(ABC):
         """Lowered rules that imply this one, and that its valid `labels` obey too."""
         return None
 
+    def fitted(self, prices: Floats, labels: Ints, rng: np.random.Generator) -> Rules | None:
+        """Lowered rules that imply this one, and leave cheap labels at these prices by row.
+
+        It serves a rule that single moves cannot improve under. `labels` may break the rule.
+        """
+        return None
+
     def negation(self) -> Rule | None:
         """A rule that holds exactly when this one does not. It makes `~` quick."""
         return None
+
+    def given(self, out: Ints) -> Rule:
+        """The same rule, in a quicker form, once it is settled that these rows are the outliers."""
+        return self
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         """Use a method of its own: raise `Refuted`, or suggest simpler rules that imply it."""
@@ -163,6 +192,17 @@ class Rules(Rule):
             self._forms[k] = Forms.of_all(rule.lower(k) for rule in self)
         return self._forms[k]
 
+    def conjuncts(self) -> Sequence[Rule]:
+        return self.members
+
+    def gate(self) -> Gate | None:
+        gates = [rule.gate() for rule in self]
+        return gates[0] if len(gates) == 1 else Gate.over(gates, [1] * len(self), len(self) - 0.5)
+
+    def tallies(self, k: int) -> Tallies | None:
+        known = [found for rule in self if (found := rule.tallies(k)) is not None]
+        return Tallies.of_all(known) if len(known) == len(self) else None
+
     @cached_property
     def fast(self) -> Rules:
         """The members that are lowered in full."""
@@ -178,9 +218,25 @@ class Rules(Rule):
         found = ((rule, None if rule.lowered else rule.tightened(labels)) for rule in self)
         return Rules(*(rule if tighter is None else tighter for rule, tighter in found))
 
+    def given(self, out: Ints) -> Rules:
+        return Rules(*(rule.given(out) for rule in self))
+
     def renumbered(self, place: Ints) -> Rule | None:
         known = [new for rule in self if (new := rule.renumbered(place)) is not None]
         return Rules(*known) if len(known) == len(self) else None
+
+
+class Negation(Rule):
+    """The base for a rule that says: this other one fails."""
+
+    def __init__(self, rule: Any) -> None:
+        self.rule, self.anonymous, self.named = rule, rule.anonymous, rule.named
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return self.rows if self.rule.broken(labels) is None else None
+
+    def negation(self) -> Rule:
+        return self.rule
 
 
 def _joined(lists: Iterable[Ints]) -> Ints:

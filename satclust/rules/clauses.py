@@ -1,87 +1,145 @@
-"""Raw clauses about which rows are in which clusters, and which rows share one."""
+"""Raw clauses and sums, about which rows are in which clusters and which rows share one."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from satclust import clock
-from satclust.native import Bools, Ints, ints, pairs
+from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.base import Rule, Rules
 from satclust.rules.formula import Formula
 from satclust.rules.links import Apart, Together
 from satclust.rules.membership import Assigned, Excluded
+from satclust.rules.sizes import add_up_exactly
+from satclust.rules.tallies import Gate
+from satclust.sat.counting import at_least
 
-MEMBER, SAME, HELPER = range(3)
+MEMBER, SAME, HELPER, RULE = range(4)
 
 
 class Atom(NamedTuple):
-    """What a variable means: `row` is in cluster `other`, or with row `other`; or nothing."""
+    """What a variable means: `row` is in cluster `other`, or with row `other`; or nothing; or
+    the inner rule number `other` holds."""
 
     kind: int
     row: int = 0
     other: int = 0
 
 
+class Sum(NamedTuple):
+    """The true literals weigh at least `bound`. No weight is negative; no sum is on the bound."""
+
+    literals: Ints
+    weights: Floats
+    bound: float
+
+    @classmethod
+    def at_least(cls, literals: Ints, weights: Floats, bound: float) -> "Sum":
+        """For any weights, and a bound that is inclusive."""
+        total, shift = float(np.abs(weights).sum()), -float(weights[weights < 0].sum())
+        if add_up_exactly(weights):
+            bound = np.ceil(bound - 1e-9) - 0.5
+        else:
+            bound -= 1e-9 * min(abs(bound), total) + 1e-11 * total
+        bound = float(np.clip(bound + shift, -1, 2 * total + 1))
+        return cls(np.where(weights < 0, -literals, literals), np.abs(weights), bound)
+
+    @classmethod
+    def any_of(cls, literals: Sequence[int]) -> "Sum":
+        """A clause."""
+        return cls(ints(literals), np.ones(len(literals)), 0.5)
+
+
 class Clauses(Rule):
-    """Each clause has a true literal. Variable v stands for `atoms[v - 1]`.
+    """Each sum holds. Variable v stands for `atoms[v - 1]`.
 
     Labels do not settle helper variables, so clauses that have some are judged by `definition`.
+    `inner` holds the rules that atoms stand for, each with its negation.
     """
 
-    local = anonymous = True
+    relaxable = True
 
     def __init__(
         self,
-        clauses: Sequence[Sequence[int]],
-        atoms: Sequence[Atom],
+        sums: Sequence[Sum],
+        atoms: Sequence[Atom] | Ints,
         definition: Callable[[Ints], Ints | None] | None = None,
+        inner: Sequence[tuple[Rule, Rule]] = (),
     ) -> None:
-        self._clauses, self._atoms = clauses, ints(atoms).reshape(-1, 3)
-        self._literals = ints([literal for clause in clauses for literal in clause])
-        self._owner = np.repeat(np.arange(len(clauses)), list(map(len, clauses)))
+        self._sums, self._atoms, self._inner = sums, ints(atoms).reshape(-1, 3), inner
+        self._literals = ints(np.concatenate([each.literals for each in sums]))
+        self._weights = np.concatenate([each.weights for each in sums])
+        self._bounds = np.array([each.bound for each in sums])
+        self._owner = np.repeat(np.arange(len(sums)), [len(each.literals) for each in sums])
         self._kind, self._row, self._other = self._atoms[np.abs(self._literals) - 1].T
         self._definition = definition if HELPER in self._kind else None
-        self.named = frozenset(self._other[self._kind == MEMBER].tolist())
-        self.binary = SAME not in self._kind and all(len(set(each)) <= 2 for each in clauses)
+        used = np.unique(self._other[self._kind == RULE]).tolist()
+        self._nested = nested = Rules(*(rule for at in used for rule in inner[at]))
+        self.local, self.anonymous, self.lazy = nested.local, nested.anonymous, nested.lazy
+        self.named = nested.named.union(self._other[self._kind == MEMBER].tolist())
+        self._plain = (
+            np.bincount(self._owner, self._weights < self._bounds[self._owner], len(sums)) == 0
+        )
+        short = np.bincount(self._owner).max(initial=0) <= 2 and self._plain.all()
+        self.binary = bool(short) and not np.isin(self._kind, [SAME, RULE]).any()
 
     @cached_property
     def rows(self) -> Ints:
-        return self._rows_of(self._kind != HELPER)
+        return self._rows_of(np.ones(len(self._kind), np.bool_))
 
     def _rows_of(self, literals: Bools) -> Ints:
-        return np.append(self._row[literals], self._other[literals & (self._kind == SAME)])
+        nested = self._nested.rows if RULE in self._kind[literals] else ints([])
+        own = (
+            self._row[literals & (self._kind <= SAME)],
+            self._other[literals & (self._kind == SAME)],
+        )
+        return np.concatenate([*own, nested])
 
     def _truth(self, labels: Ints) -> Bools:
-        same = self._kind == SAME
-        wanted = np.where(same, labels[self._other * same], self._other)
-        return (labels[self._row] == wanted) == (self._literals > 0)
+        same, own = self._kind == SAME, labels[self._row]
+        true = (own == np.where(same, labels[self._other * same], self._other)) & (own >= 0)
+        for at in np.flatnonzero(self._kind == RULE):
+            true[at] = self._inner[self._other[at]][0].broken(labels) is None
+        return true == (self._literals > 0)
 
     def broken(self, labels: Ints) -> Ints | None:
         if self._definition:
             return self._definition(labels)
-        false = np.bincount(self._owner, self._truth(labels), len(self._clauses)) == 0
+        reached = np.bincount(self._owner, self._weights * self._truth(labels), len(self._sums))
+        false = reached < self._bounds
         return self._rows_of(false[self._owner]) if false.any() else None
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        known: dict[int, int] = {}
-        stated = []
-        for clause in self._clauses:
+        variables, at = np.unique(np.abs(self._literals), return_inverse=True)
+        known = [
+            self._literal(formula, Atom(*atom)) for atom in self._atoms[variables - 1].tolist()
+        ]
+        literals, stated = ints(known)[at] * np.sign(self._literals), []
+        ends = np.searchsorted(self._owner, np.arange(len(self._sums) + 1)).tolist()
+        for each, plain, (first, last) in zip(self._sums, self._plain, pairwise(ends), strict=True):
             clock.check()
-            for variable in set(map(abs, clause)).difference(known):
-                known[variable] = self._literal(formula, Atom(*self._atoms[variable - 1].tolist()))
-            literals = {known[literal] if literal > 0 else -known[-literal] for literal in clause}
-            if 0 not in literals:
-                stated.append([*sorted(literals), *unless])
+            own = literals[first:last]
+            bound = each.bound - each.weights[own == 0].sum()  # what reaches outside may be true
+            if bound > 0 and plain:
+                stated.append([*sorted(set(own.tolist())), *unless])
                 formula.narrow &= len(stated[-1]) <= 2
+            elif bound > 0:
+                at_least(formula.cnf, own[own != 0], each.weights[own != 0], bound, [*unless])
+                formula.narrow = False
         formula.cnf.extend(stated)
 
-    @staticmethod
-    def _literal(formula: Formula, atom: Atom) -> int:
+    def _literal(self, formula: Formula, atom: Atom) -> int:
         """An atom's literal in the formula, or 0 if it reaches outside."""
+        clock.check()
         if atom.kind == HELPER:
             return formula.new_variable()
+        if atom.kind == RULE:
+            holds, fails = self._inner[atom.other]
+            formula.state(fails, [literal := formula.switch(holds)])
+            return literal
         a, b = formula.nodes(ints([atom.row, atom.other if atom.kind == SAME else atom.row]))
         if a < 0 or b < 0:
             return 0
@@ -92,13 +150,36 @@ class Clauses(Rule):
         formula.cnf.extend([[-(never := formula.new_variable())]])
         return never
 
-    def tightened(self, labels: Ints) -> Rules | None:
-        """One true literal of each clause. A negative one is preferred, as it binds less."""
+    def conjuncts(self) -> Sequence[Rule]:
+        return [self] if self._definition or len(self._sums) == 1 else self._one_by_one
+
+    @cached_property
+    def _one_by_one(self) -> list[Rule]:
+        return [Clauses([each], self._atoms, None, self._inner) for each in self._sums]
+
+    def gate(self) -> Gate | None:
         if self._definition:
             return None
+        if len(self._sums) > 1:
+            return Rules(*self.conjuncts()).gate()
+        weights, nested = self._weights * np.sign(self._literals), self._kind == RULE
+        bound = self._bounds[0] + weights[weights < 0].sum()
+        gates = [self._inner[at][0].gate() for at in self._other[nested]]
+        if (gate := Gate.over(gates, weights[nested], bound)) is None:
+            return None
+        others = np.where(self._kind == SAME, self._other, -1 - self._other)
+        facts = np.concatenate([gate.facts, np.column_stack([self._row, others])[~nested]])
+        return gate._replace(facts=facts, weights=np.append(gate.weights, weights[~nested]))
+
+    def tightened(self, labels: Ints) -> Rules | None:
+        """Enough true literals of each sum. Negative ones are preferred, as they bind less."""
+        if self._definition or RULE in self._kind:
+            return None
         true = np.flatnonzero(self._truth(labels))
-        true = true[np.argsort(self._literals[true] > 0, kind="stable")]
-        return self._facts(true[np.unique(self._owner[true], return_index=True)[1]])
+        true = true[np.lexsort([self._literals[true] > 0, self._owner[true]])]
+        before, owner = np.cumsum(self._weights[true]) - self._weights[true], self._owner[true]
+        before -= before[np.searchsorted(owner, owner)]
+        return self._facts(true[before < self._bounds[owner]])
 
     def _facts(self, chosen: Ints) -> Rules:
         """The literals at some positions, as links and memberships."""
@@ -109,32 +190,24 @@ class Clauses(Rule):
         return Rules(*found)
 
     def negation(self) -> Rule | None:
-        """Some clause has every literal false. A new helper variable chooses which."""
-        if self._definition:
+        if self._definition or len(self._sums) > 1:
             return None
-        count = len(self._atoms)
-        chosen = range(count + 1, count + 1 + len(self._clauses))
-        implied = [
-            [-v, -literal]
-            for v, each in zip(chosen, self._clauses, strict=True)
-            for literal in each
-        ]
-        atoms = [*map(Atom._make, self._atoms.tolist()), *[Atom(HELPER)] * len(chosen)]
-        if len(chosen) == 1:
-            return Clauses([clause[1:] for clause in implied], atoms[:count])
-        return Clauses([[*chosen], *implied], atoms, self._holding)
-
-    def _holding(self, labels: Ints) -> Ints | None:
-        return self.rows if self.broken(labels) is None else None
+        opposite = Sum(-self._literals, self._weights, self._weights.sum() - self._bounds[0])
+        return Clauses([opposite], self._atoms, None, self._inner)
 
     def renumbered(self, place: Ints) -> Rule | None:
-        if self._definition:
+        if self._definition or RULE in self._kind:
             return None
-        atoms = [
-            Atom(kind, place[row], place[other] if kind == SAME else other)
-            for kind, row, other in self._atoms.tolist()
-        ]
-        return Clauses(self._clauses, atoms)
+        kind, row, other = self._atoms.T
+        other = np.where(kind == SAME, place[other * (kind == SAME)], other)
+        return Clauses(self._sums, np.column_stack([kind, place[row], other]))
+
+
+def clause(true: Sequence[Atom], false: Sequence[Atom]) -> Rules:
+    """One of some atoms is true, or one of some others is false."""
+    signs = np.repeat([1, -1], [len(true), len(false)])
+    literals = signs * np.arange(1, len(signs) + 1)
+    return Rules(Clauses([Sum.any_of(literals.tolist())], [*true, *false]))
 
 
 _FACTS: list[tuple[int, int, Callable[[Ints], Rule]]] = [

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from satclust.native import Ints
+from satclust.native import Ints, ints
 from satclust.rules.base import Rule, Rules
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
+from satclust.rules.tallies import Tallies
 
 
 class DefinedRule(Rule):
@@ -47,6 +48,19 @@ class DefinedRule(Rule):
 
     def lower(self, k: int) -> Forms:
         return self._for(k).lower(k)
+
+    def tallies(self, k: int) -> Tallies | None:
+        return None if self.lazy else self._for(k).tallies(k)
+
+    def opposite(self, negated: Callable[[Rule], Rule]) -> Rule | None:
+        """Its negation, if `negated` gives one in full for the rules that it states."""
+        if self.lazy or negated(self._for(3)).lazy:
+            return None
+        return DefinedRule(
+            lambda labels: ints([]) if self._definition(labels) is None else None,
+            self.anonymous,
+            lambda k: Rules(negated(self._for(k))),
+        )
 
     def cuts(self, labels: Ints, k: int) -> Rules:
         return self._refine(labels, k) if self._refine else Rules()

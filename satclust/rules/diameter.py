@@ -11,7 +11,7 @@ from satclust.data.space import Space
 from satclust.data.tolerance import just_below, widened
 from satclust.effort import Effort
 from satclust.native import Floats, Ints, ints, pairs
-from satclust.rules.base import Refuted, Rule, Rules, any_rows
+from satclust.rules.base import Negation, Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import FarApart, Forms
 from satclust.rules.formula import Formula
 from satclust.rules.links import Together
@@ -48,42 +48,36 @@ class DiameterLimit(Rule):
         return Diameter(self.space, self.cluster)
 
 
-class _TooWide(Rule):
+class _TooWide(Negation):
     """Some cluster, or that one, has two points more than the limit apart."""
 
-    anonymous = True
-
-    def __init__(self, limit: DiameterLimit) -> None:
-        self.limit, self.named = limit, limit.named
-
-    def broken(self, labels: Ints) -> Ints | None:
-        return ints([]) if self.limit.broken(labels) is None else None
+    rule: DiameterLimit
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         """A variable for each row and colour says that the row is there with a far one."""
         formula.require_few_pairs()
-        rows, cluster = ints(np.arange(self.limit.space.n)), self.limit.cluster
+        rows, cluster = ints(np.arange(self.rule.space.n)), self.rule.cluster
         member = formula.member[formula.nodes(rows)]
         member = member if cluster is None else member[:, cluster : cluster + 1]
         chosen = formula.cnf.new_variables(member.size).reshape(member.shape)
         formula.either(-chosen, member)
         for row in rows:
-            far = self.limit.space.block(rows[[row]], rows)[0] > widened(self.limit.limit)
+            far = self.rule.space.block(rows[[row]], rows)[0] > widened(self.rule.limit)
             formula.add(np.column_stack([-chosen[row], member[far].T]))
         formula.add(chosen.reshape(1, -1), unless)
 
     def _joining(self, ends: Ints) -> Rules:
-        if self.limit.cluster is None:
+        if self.rule.cluster is None:
             return Rules(Together(pairs(ends)))
-        return Rules(Assigned(pairs([(row, self.limit.cluster) for row in ends])))
+        return Rules(Assigned(pairs([(row, self.rule.cluster) for row in ends])))
 
     def tightened(self, labels: Ints) -> Rules | None:
-        rows = self.limit.broken(labels)
+        rows = self.rule.broken(labels)
         return None if rows is None else self._joining(rows[:2])
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         """Suggest a pair that is only just too far apart, since that disturbs the least."""
-        space, cutoff = self.limit.space, widened(self.limit.limit)
+        space, cutoff = self.rule.space, widened(self.rule.limit)
         rows = ints(np.arange(space.n))
         widest = extent.widest_pair(space, rows, cutoff)
         if widest is None:
@@ -92,9 +86,6 @@ class _TooWide(Rule):
         far = np.flatnonzero(distances > cutoff)
         nearest = far[distances[far].argmin()]
         return self._joining(ints([widest.a, nearest]))
-
-    def negation(self) -> Rule:
-        return self.limit
 
 
 class DistanceMeasure(Measure):
@@ -122,8 +113,9 @@ class Diameter(DistanceMeasure):
     def at_most(self, limit: float) -> Rules:
         return Rules(DiameterLimit(self.space, limit, self.cluster))
 
-    def floor(self, least: int, most: int) -> tuple[float, Ints | None]:
-        """Of k+1 points that lie far apart, two share a cluster."""
+    def floor(self, least: int, most: int, spare: int) -> tuple[float, Ints | None]:
+        """Of k+1 points that lie far apart, and are not outliers, two share a cluster."""
+        most += spare
         if self.cluster is not None or most >= min(self.space.n, 2_500, 2e8 / self.space.n):
             return 0.0, None
         rows = self.space.farthest_first(most + 1)
@@ -135,6 +127,9 @@ class Diameter(DistanceMeasure):
         return min(
             (float(d[d > widened(limit)].min(initial=np.inf)) for _, d in batches), default=np.inf
         )
+
+    def given(self, out: Ints) -> Measure:
+        return self
 
     def steps(self, rows: Ints) -> Floats:
         return np.unique(np.concatenate([[], *(d for _, d in self.space.all_pairs(rows))]))

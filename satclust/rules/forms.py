@@ -20,7 +20,10 @@ class FarApart(NamedTuple):
 
 
 class Load(NamedTuple):
-    """The `weights` in every non-empty cluster, or in that one, add up to from `low` to `high`."""
+    """The `weights` in every non-empty cluster, or in that one, add up to from `low` to `high`.
+
+    Weights may be negative, and a limit that does not bind is infinite.
+    """
 
     weights: Floats
     low: float
@@ -37,6 +40,8 @@ class Forms(NamedTuple):
         Pairs of rows that share a cluster, and that do not.
     pins, bans
         Pairs (row, cluster) that must hold, and that must not.
+    left_out
+        If it is settled which rows are outliers, one array of them.
     """
 
     joins: Ints = pairs()
@@ -45,6 +50,7 @@ class Forms(NamedTuple):
     bans: Ints = pairs()
     far: tuple[FarApart, ...] = ()
     loads: tuple[Load, ...] = ()
+    left_out: tuple[Ints, ...] = ()
 
     @property
     def pairwise(self) -> bool:

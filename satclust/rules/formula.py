@@ -1,18 +1,19 @@
 """The formula in which rules state themselves, for the whole model or for some of its points."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from satclust.data.points import Data
 from satclust.errors import TooLargeError
 from satclust.native import Bools, Floats, Ints, ints
 from satclust.rules.base import Rule, Rules
 from satclust.rules.forms import Load
 from satclust.sat.cnf import holds
 from satclust.sat.colouring import Colouring
-from satclust.sat.counting import at_most
+from satclust.sat.counting import at_least, at_most
 
 MAX_PLAIN_POINTS = 20_000
 
@@ -36,6 +37,8 @@ class Formula(Colouring):
     ----------
     measured
         The rows whose distances count.
+    optional
+        Whether its nodes may be outliers. The group -1 is of rows that are known to be.
     plain
         True for the papers' encoding: a node for each row, and a clause for each pair.
     soft, budget
@@ -43,28 +46,37 @@ class Formula(Colouring):
     """
 
     def __init__(
-        self, k: int, group_of: Ints, groups: Ints, measured: Ints, lessons: Lessons | None = None
+        self,
+        k: int,
+        group_of: Ints,
+        groups: Ints,
+        measured: Ints,
+        lessons: Lessons | None = None,
+        optional: bool = False,
     ) -> None:
         super().__init__(k)
         self.group_of, self.measured, self.lessons = group_of, measured, lessons or {}
-        self.plain = False
+        self.plain, self.optional = False, optional
         self.soft: list[tuple[int, int]] = []
         self.budget: float = np.inf
         self.groups = ints([])
-        self._node = np.full(int(group_of.max()) + 1, -1, np.int32)
+        self._node = np.full(int(group_of.max()) + 2, -1, np.int32)
         self._stated: list[Guarded] = []
         self._same: dict[tuple[int, int], int] = {}
         self.cover(groups)
-        self.whole = len(groups) == len(self._node)
+        self.whole = len(groups) == len(self._node) - 1
+        if group_of.min() < 0:
+            self._node[-1], self.groups = len(self.groups), ints(np.append(self.groups, -1))
+            self.either(self.add_nodes(1, optional=True))
 
     @classmethod
     def plainly(
-        cls, n: int, k: int, rows: Ints | None = None, lessons: Lessons | None = None
+        cls, data: Data, k: int, rows: Ints | None = None, lessons: Lessons | None = None
     ) -> Self:
-        """The plain encoding of some rows, or of all `n`."""
-        everyone = np.arange(n, dtype=np.int32)
+        """The plain encoding of some rows, or of all."""
+        everyone = np.arange(data.n, dtype=np.int32)
         rows = everyone if rows is None else ints(rows)
-        formula = cls(k, everyone, rows, rows, lessons)
+        formula = cls(k, everyone, rows, rows, lessons, optional=bool(data.outliers))
         formula.plain = True
         return formula
 
@@ -73,7 +85,7 @@ class Formula(Colouring):
         new = groups[self._node[groups] < 0]
         self._node[new] = len(self.groups) + np.arange(len(new))
         self.groups = ints(np.append(self.groups, new))
-        self.add_nodes(len(new))
+        self.add_nodes(len(new), self.optional)
 
     def nodes(self, rows: Ints) -> Ints:
         """The node of each row, or -1."""
@@ -116,18 +128,44 @@ class Formula(Colouring):
             self.together(ints([key]), unless=[-same])
         return self._same[key]
 
-    def limit_load(self, load: Load, unless: Sequence[int]) -> None:
-        """State a limit on sizes. The formula must be whole."""
+    def weigh(self, weights: Floats, colour: int) -> tuple[Ints, Floats]:
+        """Literals with weights that add up to what a colour holds. The formula must be whole."""
+        by_node = np.bincount(self._node[self.group_of], weights, len(self.member))
+        return self.member[by_node != 0, colour], by_node[by_node != 0]
+
+    def bound_sum(
+        self, literals: Ints, weights: Floats, low: float, high: float, unless: Sequence[int]
+    ) -> None:
+        """The true literals weigh from `low` to `high`."""
         self.narrow = False
-        weights: Floats = np.bincount(self._node[self.group_of], load.weights, len(self.member))
-        if load.cluster is not None and load.cluster >= self.k and load.low > 0:
+        at_most(self.cnf, literals, weights, high, [*unless])
+        at_least(self.cnf, literals, weights, low, [*unless])
+
+    def limit_clusters(
+        self,
+        amount: Callable[[int], tuple[Ints, Floats]],
+        low: float,
+        high: float,
+        cluster: int | None,
+        unless: Sequence[int],
+    ) -> None:
+        """Keep the `amount` of every non-empty colour, or of that one, from `low` to `high`."""
+        if cluster is not None and cluster >= self.k and not low <= 0 <= high:
             self.cnf.extend([unless])
-        for colour, inside in enumerate(self.member.T):
-            if load.cluster in (None, colour):
-                at_most(self.cnf, inside, weights, load.high, [*unless])
-                if load.low > 0:
-                    excuses = [*unless, self.empty(colour)] if load.cluster is None else [*unless]
-                    at_most(self.cnf, -inside, weights, _room(weights, load.low), excuses)
+        for colour in range(self.k) if cluster is None else range(cluster, self.k)[:1]:
+            empty = [self.empty(colour)] if cluster is None and not low <= 0 <= high else []
+            self.bound_sum(*amount(colour), low, high, [*unless, *empty])
+
+    def limit_load(self, load: Load, unless: Sequence[int]) -> None:
+        """State a limit on sizes."""
+        self.limit_clusters(partial(self.weigh, load.weights), *load[1:], unless)
+
+    def limit_penalty(self) -> None:
+        """State the budget in clauses, so that nothing is left to minimise."""
+        if self.soft:
+            kept, weights = zip(*self.soft, strict=True)
+            at_most(self.cnf, -ints(kept), np.array(weights, float), self.budget, [])
+        self.soft, self.budget = [], np.inf
 
     def require_few_pairs(self) -> None:
         """Refuse to look at every pair of too many rows."""
@@ -136,10 +174,3 @@ class Formula(Colouring):
                 f"a clause per pair is limited to {MAX_PLAIN_POINTS:,} points, "
                 f"not {len(self.measured):,}"
             )
-
-
-def _room(weights: Floats, least: float) -> float:
-    """The most weight that may lie outside a cluster that holds at least so much."""
-    whole = (weights == weights.round()).all()
-    total = float(weights.sum())
-    return total - math.ceil(least) if whole else total - max(least, 1e-12 * total)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from satclust.effort import Effort
-from satclust.native import Bools, Ints, pairs
+from satclust.native import Ints, pairs, shared
 from satclust.rules.base import Rule, Rules, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
+from satclust.rules.tallies import Gate
 
 _MANY = 100  # pairs from which one is picked to be tried first, in place of clauses for all
 
@@ -23,10 +24,6 @@ class _Pairs(Rule):
     @property
     def rows(self) -> Ints:
         return self.ends.ravel()
-
-    def _shared(self, labels: Ints) -> Bools:
-        taken = labels.take(self.ends)
-        return taken[:, 0] == taken[:, 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +40,7 @@ class _SomePair(Rule):
         return self.ends.ravel()
 
     def _witnesses(self, labels: Ints) -> Ints:
-        return self.ends[(labels[self.ends[:, 0]] == labels[self.ends[:, 1]]) == self.together]
+        return self.ends[shared(labels, self.ends) == self.together]
 
     def broken(self, labels: Ints) -> Ints | None:
         return None if len(self._witnesses(labels)) else self.rows
@@ -51,11 +48,10 @@ class _SomePair(Rule):
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         nodes, formula.narrow = formula.nodes(self.ends), False
         if (nodes >= 0).all():
-            formula.cnf.make_room(len(nodes) * formula.k)
-            chosen, sign = formula.cnf.new_variables(len(nodes)), 1 if self.together else -1
-            first, second = formula.member[nodes[:, 0]], formula.member[nodes[:, 1]]
-            formula.either(-first, sign * second, -chosen[:, None])
-            formula.add(chosen[None], unless)
+            formula.add(formula.links(nodes, np.full(len(nodes), self.together))[None], unless)
+
+    def gate(self) -> Gate:
+        return Gate.counting(self.ends, self.together, 1)
 
     def _as_link(self, ends: Ints) -> Rules:
         return Rules((Together if self.together else Apart)(pairs(ends)))
@@ -74,13 +70,16 @@ class Together(_Pairs):
     """Each pair shares a cluster."""
 
     def broken(self, labels: Ints) -> Ints | None:
-        return any_rows(self.ends[np.flatnonzero(~self._shared(labels))])
+        return any_rows(self.ends[np.flatnonzero(~shared(labels, self.ends))])
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         formula.together(formula.within(self.ends), unless)
 
     def lower(self, k: int) -> Forms:
         return Forms(joins=self.ends)
+
+    def gate(self) -> Gate:
+        return Gate.counting(self.ends, True, len(self.ends))
 
     def negation(self) -> Rule:
         return Apart(self.ends) if len(self.ends) == 1 else _SomePair(self.ends, False)
@@ -90,13 +89,16 @@ class Apart(_Pairs):
     """No pair shares a cluster."""
 
     def broken(self, labels: Ints) -> Ints | None:
-        return any_rows(self.ends[np.flatnonzero(self._shared(labels))])
+        return any_rows(self.ends[np.flatnonzero(shared(labels, self.ends))])
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         formula.apart(formula.within(self.ends), unless=unless)
 
     def lower(self, k: int) -> Forms:
         return Forms(splits=self.ends)
+
+    def gate(self) -> Gate:
+        return Gate.counting(self.ends, False, len(self.ends))
 
     def negation(self) -> Rule:
         return Together(self.ends) if len(self.ends) == 1 else _SomePair(self.ends, True)

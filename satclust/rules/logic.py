@@ -1,37 +1,32 @@
 """Rules about other rules: enough of them hold, or one does not."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from satclust.native import Ints, ints
-from satclust.rules.base import Rule, Rules
-from satclust.rules.clauses import MEMBER, SAME, Atom, Clauses
+from satclust.rules.base import Negation, Rule, Rules
+from satclust.rules.clauses import MEMBER, SAME, Atom, clause
+from satclust.rules.defined import DefinedRule
 from satclust.rules.formula import Formula
-from satclust.sat.counting import at_most
+from satclust.rules.tallies import Gate
+from satclust.sat.counting import at_least
 
 
-class _Composite(Rule):
-    """It has the traits that all its members have."""
+class Enough(Rule):
+    """At least `count` of the `options` hold. It has the traits that all of them have."""
 
     relaxable = True
 
-    def __init__(self, *members: Rule) -> None:
-        self._all = every = Rules(*members)
-        self.local, self.lazy = every.local, every.lazy
-        self.anonymous, self.named = every.anonymous, every.named
+    def __init__(self, count: int, options: Sequence[Rule]) -> None:
+        self.count, self.options, self._all = count, options, Rules(*options)
+        self.local, self.lazy = self._all.local, self._all.lazy
+        self.anonymous, self.named = self._all.anonymous, self._all.named
 
     @property
     def rows(self) -> Ints:
         return self._all.rows
-
-
-class Enough(_Composite):
-    """At least `count` of the `options` hold."""
-
-    def __init__(self, count: int, options: Sequence[Rule]) -> None:
-        super().__init__(*options)
-        self.count, self.options = count, options
 
     def broken(self, labels: Ints) -> Ints | None:
         faults = [rows for option in self.options if (rows := option.broken(labels)) is not None]
@@ -43,16 +38,15 @@ class Enough(_Composite):
         formula.narrow = False
         for excuse in unless:  # so that an option is in force only where it is needed
             formula.either(-switches, ints([-excuse]))
-        if self.count == 1:
-            formula.add(switches[None], unless)
-        else:
-            at_most(
-                formula.cnf,
-                -switches,
-                np.ones(len(switches)),
-                len(switches) - self.count,
-                [*unless],
-            )
+        at_least(formula.cnf, switches, np.ones(len(switches)), self.count, [*unless])
+
+    def gate(self) -> Gate | None:
+        return self._gate
+
+    @cached_property
+    def _gate(self) -> Gate | None:
+        gates = [option.gate() for option in self.options]
+        return Gate.over(gates, [1] * len(gates), self.count - 0.5)
 
     def tightened(self, labels: Ints) -> Rules | None:
         holding = [option for option in self.options if option.broken(labels) is None]
@@ -62,41 +56,47 @@ class Enough(_Composite):
         return Enough(len(self.options) - self.count + 1, [negated(each) for each in self.options])
 
 
-class _Denied(_Composite):
+class _Denied(Negation):
     """The negation of a rule that has none of its own. Each cut rules out one labelling."""
+
+    relaxable = lazy = True
 
     def __init__(self, rule: Rule) -> None:
         super().__init__(rule)
-        self.rule, self.lazy = rule, True
+        self.local = rule.local
 
-    def broken(self, labels: Ints) -> Ints | None:
-        return self.rows if self.rule.broken(labels) is None else None
+    @property
+    def rows(self) -> Ints:
+        return self.rule.rows
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         formula.narrow = False
 
     def cuts(self, labels: Ints, k: int) -> Rules:
-        rows = np.unique(self.rows) if self.local else np.arange(len(labels))
-        if not self._all.symmetric:
-            atoms = [Atom(MEMBER, row, int(labels[row])) for row in rows.tolist()]
-            return Rules(Clauses([list(range(-1, -len(atoms) - 1, -1))], atoms))
-        # Some row leaves the first of its cluster, or two such first rows come together.
-        _, first, cluster = np.unique(labels[rows], return_index=True, return_inverse=True)
-        leaders = rows[first].tolist()
-        pairs = zip(rows.tolist(), rows[first][cluster].tolist(), strict=True)
-        joined = [Atom(SAME, a, b) for a, b in pairs if a != b]
-        parted = [Atom(SAME, a, b) for at, a in enumerate(leaders) for b in leaders[:at]]
-        signs = np.repeat([-1, 1], [len(joined), len(parted)])
-        return Rules(Clauses([(signs * np.arange(1, len(signs) + 1)).tolist()], joined + parted))
+        rows = np.unique(self.rows) if self.rule.local else np.arange(len(labels))
+        return differing(labels, rows, self.anonymous and not self.named)
 
-    def negation(self) -> Rule:
-        return self.rule
+
+def differing(labels: Ints, rows: Ints, symmetric: bool) -> Rules:
+    """Some of the rows have other labels or, if names do not matter, are grouped another way."""
+    returns = [Atom(SAME, row, row) for row in rows[labels[rows] < 0].tolist()]
+    rows = rows[labels[rows] >= 0]
+    if not symmetric:
+        return clause(returns, [Atom(MEMBER, row, int(labels[row])) for row in rows.tolist()])
+    # Some row leaves the first of its cluster, or two such first rows come together.
+    _, first, cluster = np.unique(labels[rows], return_index=True, return_inverse=True)
+    leaders = rows[first].tolist()
+    joined = [Atom(SAME, a, leaders[at]) for a, at in zip(rows.tolist(), cluster, strict=True)]
+    parted = [Atom(SAME, a, b) for at, a in enumerate(leaders) for b in leaders[:at]]
+    return clause(returns + parted, joined)
 
 
 def negated(rule: Rule) -> Rule:
     """A rule that holds exactly when this one does not."""
-    if isinstance(rule, Rules):
-        members = [negated(each) for each in rule]
-        return members[0] if len(members) == 1 else Enough(1, members)
-    own = rule.negation()
-    return _Denied(rule) if own is None else own
+    if (own := rule.negation()) is not None:
+        return own
+    if isinstance(rule, DefinedRule) and (own := rule.opposite(negated)) is not None:
+        return own
+    if len(parts := rule.conjuncts()) != 1:
+        return Enough(1, [negated(each) for each in parts])
+    return negated(parts[0]) if isinstance(rule, Rules) else _Denied(rule)

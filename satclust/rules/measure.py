@@ -29,8 +29,8 @@ class Measure(ABC):
         """Rules that hold when the quantity is less than `value`; None if it cannot be."""
 
     @abstractmethod
-    def floor(self, least: int, most: int) -> tuple[float, Ints | None]:
-        """A quick bound for that many clusters, and rows that force it on their own, if any do."""
+    def floor(self, least: int, most: int, spare: int) -> tuple[float, Ints | None]:
+        """A quick bound for that many clusters and outliers, and any rows that force it alone."""
 
     @abstractmethod
     def next_above(self, limit: float, refuted: Refuted) -> float:
@@ -43,6 +43,10 @@ class Measure(ABC):
     def within_reach(self, low: float, high: float) -> float:
         """A limit for a heuristic to try, when it has met `high` and cannot meet `low`."""
         return self.between(low, high)
+
+    def given(self, out: Ints) -> "Measure | None":
+        """The measure once these rows are the outliers, if it is quick to minimise then."""
+        return None
 
     def steps(self, rows: Ints) -> Floats | None:
         """The limits at which the rules on `rows` alone change, if such rules are a relaxation."""

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from satclust.native import Ints
+from satclust.native import Ints, pairs
 from satclust.rules.base import Rule, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
+from satclust.rules.tallies import Gate
 
 
 class _Memberships(Rule):
@@ -21,6 +22,13 @@ class _Memberships(Rule):
     @property
     def rows(self) -> Ints:
         return self.facts[:, 0]
+
+    def conjuncts(self) -> Sequence[Rule]:
+        return [type(self)(fact[None]) for fact in self.facts]
+
+    def _gate(self, wanted: bool) -> Gate:
+        facts = pairs(np.column_stack([self.rows, -1 - self.facts[:, 1]]))
+        return Gate.counting(facts, wanted, len(facts))
 
     def _literals(self, formula: Formula) -> tuple[Ints, bool]:
         """The facts within the formula, and whether any of those names a colour past its last."""
@@ -43,6 +51,9 @@ class Assigned(_Memberships):
     def lower(self, k: int) -> Forms:
         return Forms(pins=self.facts)
 
+    def gate(self) -> Gate:
+        return self._gate(True)
+
     def negation(self) -> Rule | None:
         return Excluded(self.facts) if len(self.facts) == 1 else None
 
@@ -58,6 +69,9 @@ class Excluded(_Memberships):
 
     def lower(self, k: int) -> Forms:
         return Forms(bans=self.facts)
+
+    def gate(self) -> Gate:
+        return self._gate(False)
 
     def negation(self) -> Rule | None:
         return Assigned(self.facts) if len(self.facts) == 1 else None

@@ -1,98 +1,146 @@
-"""Limits on what a cluster holds, and on the number of clusters."""
+"""Limits on what a cluster holds, and the number of clusters as a measure."""
 
+import math
+from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from satclust.data import extent
 from satclust.data.tolerance import QUARTER, margin, narrowed, widened
-from satclust.native import Floats, Ints, ints
-from satclust.rules.base import Refuted, Rule, Rules
+from satclust.effort import Effort
+from satclust.native import Floats, Ints, ints, totals
+from satclust.rules.base import Negation, Refuted, Rule, Rules
 from satclust.rules.forms import Forms, Load
 from satclust.rules.formula import Formula
+from satclust.rules.frame import ClusterCount
 from satclust.rules.measure import Measure
+from satclust.rules.tallies import Tallies
 
 
-def _add_up_exactly(weights: Floats) -> bool:
-    return bool(weights.sum() < 2**53 and (weights == np.round(weights)).all())
+def add_up_exactly(weights: Floats) -> bool:
+    """Whether every sum of the weights is a whole number that floats hold."""
+    return bool(np.abs(weights).sum() < 2**53 and (weights == np.round(weights)).all())
 
 
-class SizeLimit(Rule):
-    """Every non-empty cluster, or that one cluster, has a total weight from `low` to `high`."""
+class AmountLimit(Rule):
+    """Every non-empty cluster, or that one, holds from `low` to `high` of something."""
 
-    lowered = anonymous = True
+    anonymous = True
+    #: Whether 0 is allowed too.
+    or_none = False
 
-    def __init__(
-        self, weights: Floats, low: float, high: float, cluster: int | None = None
-    ) -> None:
-        self.load = Load(weights, narrowed(low), widened(high), cluster)
-        if max(margin(low), margin(high)) > QUARTER and _add_up_exactly(weights):
-            self.load = Load(weights, low, high, cluster)
+    def __init__(self, low: float, high: float, cluster: int | None) -> None:
+        self.low, self.high, self.cluster = low, high, cluster
         self.named = frozenset(() if cluster is None else [cluster])
 
+    @abstractmethod
+    def amounts(self, labels: Ints, k: int) -> Floats:
+        """What each of `k` clusters holds."""
+
+    @abstractmethod
+    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
+        """Literals with weights that add up to what a colour holds."""
+
     def misfits(self, labels: Ints) -> tuple[Ints, Floats]:
-        """The clusters whose sizes are out of range, and those sizes."""
-        weights, low, high, cluster = self.load
-        sizes = np.bincount(labels, weights, minlength=(cluster or 0) + 1)
-        judged = np.flatnonzero(np.bincount(labels)) if cluster is None else ints([cluster])
-        wrong = judged[(sizes[judged] < low) | (sizes[judged] > high)]
-        return wrong, sizes[wrong]
+        """The clusters that are out of range, and what they hold."""
+        held = self.amounts(labels, max(int(labels.max()), self.cluster or 0) + 1)
+        judged = np.flatnonzero(totals(labels)) if self.cluster is None else ints([self.cluster])
+        wrong = judged[(held[judged] < self.low) | (held[judged] > self.high)]
+        wrong = wrong[held[wrong] != 0] if self.or_none else wrong
+        return wrong, held[wrong]
 
     def broken(self, labels: Ints) -> Ints | None:
         return ints([]) if len(self.misfits(labels)[0]) else None
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        formula.limit_load(self.load, unless)
-
-    def lower(self, k: int) -> Forms:
-        return Forms(loads=(self.load,))
+        amount = partial(self.amount, formula)
+        formula.limit_clusters(amount, self.low, self.high, self.cluster, unless)
 
     def negation(self) -> Rule:
         return _Misfit(self)
 
 
-class _Misfit(Rule):
-    """Some non-empty cluster, or that one, has a size out of range."""
+class _Misfit(Negation):
+    """Some non-empty cluster, or that one, is out of range."""
 
-    anonymous = True
-
-    def __init__(self, limit: SizeLimit) -> None:
-        self.limit, self.named = limit, limit.named
-
-    def broken(self, labels: Ints) -> Ints | None:
-        return ints([]) if self.limit.broken(labels) is None else None
+    rule: AmountLimit
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        (weights, low, high, cluster), ways = self.limit.load, []
-        for colour in range(formula.k) if cluster is None else [cluster]:
-            for under in [True] * (low > 0) + [False] * (high < np.inf):
+        limit, ways = self.rule, []
+        under = 0.5 if limit.or_none else -np.inf, np.nextafter(limit.low, -np.inf)
+        over = np.nextafter(limit.high, np.inf), np.inf
+        sides = [under] * (limit.low > -np.inf) + [over] * (limit.high < np.inf)
+        for colour in range(formula.k) if limit.cluster is None else [limit.cluster]:
+            for low, high in sides:
                 ways.append(way := formula.new_variable())
-                ends = (0, np.nextafter(low, 0)) if under else (np.nextafter(high, np.inf), np.inf)
-                formula.limit_load(Load(weights, ends[0], ends[1], colour), [-way])
-                if cluster is None:
+                formula.limit_clusters(partial(limit.amount, formula), low, high, colour, [-way])
+                if limit.cluster is None:
                     formula.add(formula.member[None, :, colour], [-way])
         formula.add(ints(ways)[None], unless)
 
-    def negation(self) -> Rule:
-        return self.limit
+
+class SizeLimit(AmountLimit):
+    """A limit on the total weight. It applies the tolerance."""
+
+    lowered = True
+
+    def __init__(
+        self, weights: Floats, low: float, high: float, cluster: int | None = None
+    ) -> None:
+        signed, exact = bool((weights < 0).any()), add_up_exactly(weights)
+        low = low if signed or low > 0 else -np.inf
+        if not exact or max(margin(low), margin(high)) <= QUARTER:
+            # Weights that cancel leave rounding which is large beside their sum.
+            rounding = 1e-11 * float(np.abs(weights).sum()) * (signed and not exact)
+            low, high = narrowed(low) - rounding, widened(high) + rounding
+        super().__init__(low, high, cluster)
+        self.load = Load(weights, low, high, cluster)
+
+    def amounts(self, labels: Ints, k: int) -> Floats:
+        return totals(labels, self.load.weights, k)
+
+    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
+        return formula.weigh(self.load.weights, colour)
+
+    def lower(self, k: int) -> Forms:
+        return Forms(loads=(self.load,))
 
 
-class ClusterCount(Rule):
-    """From `least` to `most` clusters are non-empty. The engine reads this from `counts`."""
+class SizeOrNone(SizeLimit):
+    """The same, or else none at all, for weights of 0 and 1 of which `spare` may be left out."""
 
-    lowered = relaxable = anonymous = binary = True
+    lowered, or_none = False, True
 
-    def __init__(self, least: int = 1, most: int = Rule.counts[1]) -> None:
-        self.counts = least, most
-
-    def broken(self, labels: Ints) -> Ints | None:
-        least, most = self.counts
-        return None if least <= extent.count_clusters(labels) <= most else ints([])
+    def __init__(
+        self, weights: Floats, low: float, high: float, cluster: int | None, spare: int
+    ) -> None:
+        super().__init__(weights, low, high, cluster)
+        self.spare = spare
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        assert not unless, "the number of clusters is never optional"
-        formula.use_at_least(self.counts[0] if formula.whole else 1)
-        formula.use_at_most(self.counts[1])
+        for colour in range(formula.k):
+            if self.cluster in (None, colour):
+                literals, weights = self.amount(formula, colour)
+                formula.either(ints([-(none := formula.new_variable())]), -literals)
+                formula.bound_sum(literals, weights, self.low, self.high, [*unless, none])
+
+    def lower(self, k: int) -> Forms:
+        return Forms(loads=(self.load._replace(low=-np.inf),) * (self.high < np.inf))
+
+    def tallies(self, k: int) -> Tallies:
+        return Tallies(or_none=(self.load,))
+
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        total = int(self.load.weights.sum())
+        holders = min(total // math.ceil(max(self.low, 1)), most)
+        if self.cluster is None and total - self.spare > holders * math.floor(
+            min(self.high, total)
+        ):
+            reason = f"There are {total:,} of those points, which do not divide into such numbers."
+            raise Refuted(reason=reason.replace("are 1 ", "is 1 "), suspects=ints([]))
+        return None
 
 
 class Count(Measure):
@@ -107,7 +155,7 @@ class Count(Measure):
     def below(self, value: float) -> Rules | None:
         return self.at_most(round(value) - 1) if value > 1 else None
 
-    def floor(self, least: int, most: int) -> tuple[float, Ints | None]:
+    def floor(self, least: int, most: int, spare: int) -> tuple[float, Ints | None]:
         return least, None
 
     def next_above(self, limit: float, refuted: Refuted) -> float:

@@ -19,6 +19,14 @@ def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: lis
     Weights that are small multiples of one unit get PySAT's smallest totalizer. Others get
     binary adders, on integers fine enough to stay within the tolerance of `bound`.
     """
+    if (negative := weights < 0).any():  # a literal that lowers the sum raises it when it is false
+        shift = -float(weights[negative].sum())
+        if (weights == weights.round()).all() and abs(bound) < np.inf:
+            bound = floor(bound)
+        elif bound < 0:
+            bound = min(bound, -1e-12 * shift)  # or the sum below would lose it
+        literals, weights = np.where(negative, -literals, literals), np.abs(weights)
+        bound += shift
     if bound < 0:
         return cnf.extend([unless])
     heavy = weights > bound
@@ -27,6 +35,8 @@ def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: lis
     if weights.sum() <= bound:
         return
     whole, limit = _whole_numbers(weights, bound)
+    if sum(whole) <= limit:
+        return
     if sum(whole) <= 20 * len(whole) and 2 * sum(whole) * sqrt(limit) <= _UNARY:
         from pysat.card import CardEnc, EncType
 
@@ -38,6 +48,13 @@ def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: lis
     else:
         cnf.make_room(14 * sum(weight.bit_count() for weight in whole))
         _compare(cnf, _add_in_binary(cnf, literals.tolist(), whole), limit, unless)
+
+
+def at_least(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: list[int]) -> None:
+    """The true `literals` weigh at least `bound`, or one of `unless` is true."""
+    if bound > 0 and ((weights >= bound) | (weights == 0)).all():
+        return cnf.extend([[*literals[weights > 0].tolist(), *unless]])
+    at_most(cnf, literals, -weights, -bound, unless)
 
 
 def _whole_numbers(weights: Floats, bound: float) -> tuple[list[int], int]:

@@ -5,9 +5,9 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from satclust.sat.cnf import CNF
 
 _BATCH = 50_000  # clauses loaded between two looks at the clock
 _IN_PROCESS = "minisat22"  # stops promptly when told to; the others can only be killed
+_PROVER = "cadical153"
 _NO_PHASES = ("cadical103",)
 _REFUSED = {
     "kissat404": "it ignores assumptions and aborts when it is called twice",
@@ -59,6 +60,16 @@ class PySAT(Backend):
     def close(self) -> None:
         while self._idle:
             self._idle.pop().kill()
+
+
+def refutation(cnf: CNF) -> str | None:
+    """A DRAT proof that a formula has no solution, or None if it has one."""
+    with closing(PySAT(_PROVER)) as backend, _PySATSession(backend, cnf, proof=True) as session:
+        assert isinstance(session, _PySATSession)
+        if session.solve().values is not None:
+            return None
+        lines = [line.strip() for line in session.host.call("proof")]
+    return "\n".join([*takewhile(lambda line: line != "0", lines), "0", ""])
 
 
 class _Thread:
@@ -120,13 +131,13 @@ def _width(block: Ints) -> int:
 class _PySATSession(Session):
     backend: PySAT
 
-    def __init__(self, backend: PySAT, cnf: CNF) -> None:
+    def __init__(self, backend: PySAT, cnf: CNF, proof: bool = False) -> None:
         super().__init__(backend, cnf)
         self.loaded = 0
         local = backend._key == _IN_PROCESS
         idle = backend._idle
         self.host = _Thread() if local else idle.pop() if idle else _Process()
-        self.host.call("start", backend._alias, local)
+        self.host.call("start", backend._alias, local, proof)
 
     def solve(
         self, assumptions: Sequence[int] = (), phases: Ints | None = None, budget: int | None = None

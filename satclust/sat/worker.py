@@ -1,4 +1,4 @@
-"""One PySAT solver behind three calls. Run as a script, it serves them over its pipes.
+"""One PySAT solver behind a few calls. Run as a script, it serves them over its pipes.
 
 It imports nothing but PySAT, so that it starts quickly, and it is sent nothing but integers.
 """
@@ -19,11 +19,11 @@ class Driver:
         self.solver: Any = None
         self.interruptible = False
 
-    def start(self, name: str | None, interruptible: bool = False) -> None:
+    def start(self, name: str | None, interruptible: bool = False, proof: bool = False) -> None:
         """Drop the current solver, and start an empty one if it is named."""
         if self.solver is not None:
             self.solver.delete()
-        self.solver = name and Solver(name=name)
+        self.solver = name and Solver(name=name, with_proof=proof)
         self.interruptible = interruptible
 
     def add(self, width: int, literals: bytes) -> None:
@@ -45,6 +45,10 @@ class Driver:
         if verdict is None:
             return None, []
         return verdict, (self.solver.get_model() if verdict else self.solver.get_core()) or []
+
+    def proof(self) -> list[str]:
+        """The lines of the DRAT refutation."""
+        return self.solver.get_proof()
 
 
 def _serve() -> None:

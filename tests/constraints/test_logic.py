@@ -11,7 +11,7 @@ import satclust as sc
 from satclust import CannotLink, MustLink
 from tests import oracle
 from tests.engine.test_enumeration import EXACT, assert_optimal
-from tests.strategies import TWO_SAT, cases
+from tests.strategies import COUNTING, TWO_SAT, cases
 
 
 @given(cases(logic=True), EXACT)
@@ -26,7 +26,7 @@ def test_soft_formulas(case):
     assert_optimal(case, sc.MinimizeDiameter())
 
 
-@given(cases([*TWO_SAT, "size", "implies"], counts=[2, 3, (1, 3)], logic=True))
+@given(cases([*TWO_SAT, *COUNTING, "radius", "implies"], counts=[2, 3, (1, 3)], logic=True))
 def test_the_formula_has_as_many_solutions_as_there_are(case):
     cnf, (least, most) = case.model().to_cnf(), case.model().counts
     with Minisat22(bootstrap_with=cnf.clauses) as solver:
@@ -35,7 +35,7 @@ def test_the_formula_has_as_many_solutions_as_there_are(case):
             for labels in itertools.product(range(most), repeat=len(case.x))
             if solver.solve(list(itertools.starmap(cnf.literal, enumerate(labels))))
         ]
-    assert found == oracle.least_broken(*case, least)[1]
+    assert found == oracle.least_broken(*case, least=least)[1]
 
 
 def test_one_of_two_friends():

@@ -10,7 +10,7 @@ from pysat.solvers import Minisat22
 
 import satclust as sc
 from tests import oracle
-from tests.strategies import DIMS, PAIRWISE, TWO_SAT, cases
+from tests.strategies import COUNTING, DIMS, PAIRWISE, TWO_SAT, cases
 
 ANY_COUNT = st.one_of(
     st.builds(sc.MinimizeDiameter, dims=DIMS),
@@ -19,35 +19,6 @@ ANY_COUNT = st.one_of(
 )
 TWO_ONLY = st.sampled_from([sc.MinimizeDiameterSum(), sc.MinimizeDiameterDifference()])
 EXACT = ANY_COUNT | st.sampled_from([sc.MinimizeClusters(), sc.MinimizeRadius()])
-THRESHOLDS = {
-    "constraints.radius._FEW": 0,
-    "data.kmeans._FEW": 2,
-    "data.norms._CROWDED": 1,
-    "engine.local_search._FLOW_COLOURS": 0,
-    "engine.working_set._BATCH": 1,
-    "data.extent._SMALL": 1,
-    "data.norms._UNPRUNED": 0,
-    "engine.attempt.PATCH_POINTS": 2,
-    "engine.extend.PATCH_POINTS": 2,
-    "engine.extend._SMALL": 1,
-    "engine.local_search.PATCH_POINTS": 4,
-    "engine.local_search._SMALL_TABLE": 0,
-    "engine.patch.PATCH_POINTS": 3,
-    "engine.search._FEW": 2,
-    "engine.search._MANY": 2,
-    "engine.working_set._POOL": 1,
-    "engine.working_set._REHEARSED": 0,
-    "graph.moves._LARGE": 0,
-    "sat.colouring._PAIRWISE": 2,
-    "sat.counting._UNARY": 0,
-}
-
-
-@pytest.fixture
-def as_if_large(monkeypatch):
-    """Lowers the size thresholds, so that seven points take the paths made for a million."""
-    for name, value in THRESHOLDS.items():
-        monkeypatch.setattr(f"satclust.{name}", value)
 
 
 def close(value):
@@ -106,7 +77,7 @@ def test_two_diameter_objectives(case, objective):
     assert_optimal(case, objective)
 
 
-@given(cases(["size", "cannot", "must", "diameter"]), EXACT)
+@given(cases([*COUNTING, "cannot", "must", "diameter"]), EXACT)
 def test_sizes(case, objective):
     assert_optimal(case, objective)
 
@@ -136,7 +107,7 @@ def test_epsilon_answers_are_within_their_factor(case, objective, epsilon):
         assert high <= low * (1 + epsilon) * (1 + 1e-8)
 
 
-@given(cases() | cases(softened=True))
+@given(cases() | cases(softened=True) | cases(outliers=True))
 def test_pareto_front(case):
     labellings = oracle.least_broken(*case, least=2)[1]
     pairs = {
@@ -163,7 +134,7 @@ def test_violations_follow_the_definitions(case, data):
     assert sum(found.weight for found in case.model().violations(labels)) == close(expected)
 
 
-@given(cases([*TWO_SAT, "size", "radius", "implies"], counts=[1, 2, 3, (1, 2), (2, 3)]))
+@given(cases([*TWO_SAT, *COUNTING, "radius", "implies"], counts=[1, 2, 3, (1, 2), (2, 3)]))
 def test_the_exported_formula_has_exactly_the_valid_labellings(case):
     cnf, found = case.model().to_cnf(), []
     with Minisat22(bootstrap_with=cnf.clauses) as solver:
@@ -173,18 +144,18 @@ def test_the_exported_formula_has_exactly_the_valid_labellings(case):
     assert found == oracle.least_broken(*case)[1]
 
 
-@given(cases())
+@given(cases() | cases(outliers=True))
 def test_conflicts_are_infeasible_and_minimal(case):
     conflict = case.model().solve().conflict
     if conflict:
         cited = conflict.constraints
         assert conflict.minimal
-        assert not oracle.feasible(case.x, case.n_clusters, cited)
+        assert not oracle.feasible(*case._replace(constraints=cited))
         for at in range(len(cited)):
-            assert oracle.feasible(case.x, case.n_clusters, cited[:at] + cited[at + 1 :])
+            assert oracle.feasible(*case._replace(constraints=cited[:at] + cited[at + 1 :]))
 
 
-@given(cases(counts=[2, 3, (2, 3)]))
+@given(cases(counts=[2, 3, (2, 3)]) | cases(counts=[2], outliers=True))
 def test_repairs_are_feasible_and_drop_the_fewest(case):
     repairs = case.model().repairs()
     assert bool(repairs) != oracle.feasible(*case)
@@ -194,20 +165,23 @@ def test_repairs_are_feasible_and_drop_the_fewest(case):
             labels = repair.model.solve().labels.tolist()
             assert oracle.penalty(case.constraints, case.x, labels) == 0
         else:
-            assert oracle.feasible(case.x, repair.model.n_clusters, repair.model.constraints)
+            model = repair.model
+            assert oracle.feasible(case.x, model.n_clusters, model.constraints, model.outliers)
     if repairs:
         softened = [sc.Soft(constraint) for constraint in case.constraints]
-        assert len(repairs[0].dropped) <= oracle.least_broken(case.x, case.n_clusters, softened)[0]
+        assert (
+            len(repairs[0].dropped) <= oracle.least_broken(*case._replace(constraints=softened))[0]
+        )
 
 
-@given(cases() | cases(PAIRWISE) | cases(softened=True), EXACT)
+@given(cases() | cases(PAIRWISE) | cases(softened=True) | cases(outliers=True), EXACT)
 def test_every_result_verifies(case, objective):
     model = case.model()
     report = sc.verify(model, model.solve(objective))
     assert report.ok, str(report)
 
 
-@given(cases() | cases(softened=True), EXACT)
+@given(cases() | cases(softened=True) | cases(outliers=True), EXACT)
 def test_backends_and_encodings_agree(case, objective):
     report = case.model().cross_check(objective, ["minisat22"])
     assert report.agree, str(report)

@@ -1,0 +1,216 @@
+"""Limits on who is in a cluster: how many of some points, and how many different values."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from satclust.constraints.base import Constraint, Violation, as_written, listing, looser_counts
+from satclust.constraints.encoder import Encoder
+from satclust.constraints.sizes import InRange, PerRow
+from satclust.data.inputs import as_list, plain
+from satclust.data.points import Data, is_missing, value_codes
+from satclust.errors import InputError
+from satclust.native import Ints, ints, totals
+
+
+def _listed(constraint: Any, key: str) -> tuple[Any, ...]:
+    """A field as a tuple of plain values. A data frame's column lends the constraint its name."""
+    given, kind = getattr(constraint, key), type(constraint).__name__
+    if isinstance(given, str) or not np.iterable(given) or len(getattr(given, "shape", ())) > 1:
+        example = f", as in frame[{given!r}]" * isinstance(given, str)
+        raise InputError(f"{kind} takes its {key} as one list or column{example}")
+    if constraint.name is None and isinstance(name := getattr(given, "name", None), str):
+        object.__setattr__(constraint, "name", name or None)
+    found = as_list(given) if isinstance(given, np.ndarray) else list(map(plain, given))
+    try:
+        missing = {each for each in set(found) if is_missing(each)}
+    except TypeError as error:
+        raise InputError(
+            f"the {key} of {kind} must be text, numbers or the like: {error}"
+        ) from None
+    return tuple([None if each in missing else each for each in found] if missing else found)
+
+
+def _judged(constraint: InRange, labels: Ints, held: Ints) -> Iterator[tuple[int, int]]:
+    """The clusters that hold too few or too many, each with its number."""
+    (low, high), named = constraint._range, constraint.cluster
+    clusters = np.flatnonzero(totals(labels)) if named is None else ints([named])
+    counts = np.append(held, 0)[np.minimum(clusters, len(held))]
+    wrong = (counts < low) | (counts > high)
+    return zip(clusters[wrong].tolist(), counts[wrong].tolist(), strict=True)
+
+
+@dataclass(frozen=True, repr=False)
+class Quota(InRange):
+    """Every non-empty cluster, or that one `cluster`, has so many of `points`, bounds included.
+
+    `points` names some points, or is a Boolean mask with an entry for each row. With `or_none`, a
+    cluster may also have none of them. `name` is what messages call them.
+    """
+
+    points: Iterable[Any]
+    at_least: int | None = None
+    at_most: int | None = None
+    _: KW_ONLY
+    or_none: bool = False
+    cluster: int | None = None
+    name: str | None = field(default=None, compare=False)
+
+    per_row = "points"
+
+    def __post_init__(self) -> None:
+        self._check_range()
+        object.__setattr__(self, "points", points := _listed(self, "points"))
+        kinds = set(map(type, points))
+        if bool in kinds and len(kinds) > 1:
+            row = next(at for at, each in enumerate(points) if not isinstance(each, bool))
+            raise InputError(
+                f"the mask of Quota has {points[row]!r} in row {row}, not True or False"
+            )
+        if bool not in kinds:
+            object.__setattr__(self, "_index", None)
+        if (
+            bool not in kinds
+            and len(points) > 2
+            and kinds <= {int, float}
+            and set(points) <= {0, 1}
+        ):
+            raise InputError(
+                "Quota would take 0 and 1 for two points; for a mask, use .astype(bool)"
+            )
+
+    def __repr__(self) -> str:
+        count = len(tuple(self.points)) if self.entries is None else sum(self.entries)
+        short = self.entries is None and count <= 12
+        return as_written(self, 1, points=None if short else f"<{count:,} points>")
+
+    @property
+    def entries(self) -> tuple[Any, ...] | None:
+        points: Any = self.points
+        return points if points and isinstance(points[0], bool) else None
+
+    def _rows(self, data: Data) -> Ints:
+        return self._masked if self.entries else np.unique(data.rows(self.points))
+
+    @cached_property
+    def _masked(self) -> Ints:
+        return np.flatnonzero(self.entries or ())
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        super().check(data, n_clusters)
+        self._rows(data)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        rows, members = self._rows(data), defaultdict[int, list[int]](list)
+        for cluster, count in _judged(self, labels, totals(labels[rows])):
+            if count or not self.or_none:
+                for row in () if members else rows.tolist():
+                    members[labels[row]].append(row)
+                message = f"cluster {cluster} has {count or 'none'} of them"
+                yield Violation(self, tuple(members[cluster]), message)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.limit_count(self._rows(enc.data), *self._range, self.cluster, self.or_none)
+
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        return looser_counts(self, len(self._rows(data)))
+
+    def describe(self, data: Data) -> str:
+        rows = self._rows(data)
+        who = listing([data.name(row) for row in rows], most=5) or "no points"
+        who = f"the {len(rows):,} points marked {self.name!r}" if self.name else who
+        return f"{self._must('hold')} of {who}{', or none of them' * self.or_none}"
+
+
+class _OnValues(PerRow):
+    values: Iterable[Any]
+    name: str | None
+
+    per_row = "values"
+
+    def __repr__(self) -> str:
+        return as_written(self, positional=1)
+
+    @cached_property
+    def _codes(self) -> Ints:
+        return value_codes(self.values, len(self.entries or ()))[0]
+
+    def _keys(self, labels: Ints) -> tuple[Ints, Ints]:
+        """The rows with a cluster and a value, and one number for each such pair."""
+        rows = np.flatnonzero((labels >= 0) & (self._codes >= 0))
+        return rows, labels[rows].astype(np.int64) * len(labels) + self._codes[rows]
+
+    @property
+    def _of(self) -> str:
+        return f" of {self.name!r}" if self.name else ""
+
+
+@dataclass(frozen=True, repr=False)
+class Distinct(_OnValues, InRange):
+    """Every non-empty cluster, or that one `cluster`, has so many different `values`.
+
+    There is a value for each row; None and NaN are not counted. `name` is for messages.
+    """
+
+    values: Iterable[Any]
+    at_least: int | None = None
+    at_most: int | None = None
+    _: KW_ONLY
+    cluster: int | None = None
+    name: str | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        self._check_range()
+        object.__setattr__(self, "values", _listed(self, "values"))
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        held = np.bincount(np.unique(self._keys(labels)[1]) // len(labels))
+        for cluster, count in _judged(self, labels, held):
+            message = f"cluster {cluster} has {count} different value{'s' * (count != 1)}"
+            yield Violation(self, (), message)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.limit_distinct(self.values, *self._range, self.cluster)
+
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        return looser_counts(self, int(self._codes.max()) + 1)
+
+    def describe(self, data: Data) -> str:
+        return f"{self._must('have')} different values{self._of}"
+
+
+@dataclass(frozen=True, repr=False)
+class OnePer(_OnValues):
+    """No two points with the same value share a cluster: one per source, frame or family.
+
+    There is a value for each row; None and NaN are free. `name` is for messages.
+    """
+
+    values: Iterable[Any]
+    _: KW_ONLY
+    name: str | None = field(default=None, compare=False)
+
+    symmetric = True
+
+    def __post_init__(self) -> None:
+        self._note_index()
+        object.__setattr__(self, "values", _listed(self, "values"))
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        rows, keys = self._keys(labels)
+        order = np.argsort(keys, kind="stable")
+        for at in np.flatnonzero(np.diff(keys[order]) == 0):
+            a, b = rows[order[at : at + 2]].tolist()
+            value: Hashable = (self.entries or ())[a]
+            names = listing([data.name(a), data.name(b)])
+            yield Violation(self, (a, b), f"{names} both have {value!r}, in cluster {labels[a]}")
+
+    def encode(self, enc: Encoder) -> None:
+        enc.one_per(self.values)
+
+    def describe(self, data: Data) -> str:
+        return f"points with the same value{self._of} must be apart"

@@ -1,0 +1,98 @@
+"""All the labellings that obey some rules, one at a time."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from satclust import clock
+from satclust.engine.encoding import Decision
+from satclust.engine.plain import next_labels
+from satclust.engine.query import Query
+from satclust.engine.search import Search
+from satclust.native import Ints, ints
+from satclust.rules.base import Rules
+from satclust.rules.formula import Formula
+
+_SMALL = 400  # points times colours, up to which SAT lists them all from the start
+_MISSES = 2_000  # changes in a row to one labelling that give nothing new, before the next is tried
+_TRIED = 20_000  # labellings up to which all are put to the rules
+_FEW = 300  # valid ones up to which SAT is asked for all
+
+
+def solutions(search: Search, query: Query, symmetric: bool) -> Iterator[Ints]:
+    """Every valid labelling or, if `symmetric`, every partition, numbered by first appearance.
+
+    On a large model, small changes to known ones come first, since they need no formula.
+    """
+    data, rules, seen = search.data, query.rules, list[Ints]()
+    if (first := search.ask(query).labels) is None:
+        return clock.check()
+    if data.n * search.most > _SMALL:
+        for labels in _nearby(search, rules, first, symmetric):
+            seen.append(labels)
+            yield labels
+    formula = Formula.plainly(data, search.most, lessons=search.lessons)
+    formula.state(rules)
+    formula.limit_penalty()
+    if symmetric:
+        formula.number_in_order(np.arange(data.n))
+    formula.cnf.extend((-formula.literals(labels)).tolist() for labels in seen)
+    with Decision(formula, search.solvers) as decision:
+        while (found := next_labels(decision, rules, search.lessons)) is not None:
+            formula.cnf.extend([(-formula.literals(found)).tolist()])
+            yield found
+
+
+def in_order(labels: Ints) -> Ints:
+    """The same partition, with clusters numbered from 0 by first appearance."""
+    first = np.full(int(labels.max()) + 2, len(labels), np.int32)  # the last is for outliers
+    np.minimum.at(first, labels, np.arange(len(labels), dtype=np.int32))
+    return ints(np.append(np.argsort(np.argsort(first[:-1], kind="stable")), -1))[labels]
+
+
+def _nearby(search: Search, rules: Rules, first: Ints, symmetric: bool) -> Iterator[Ints]:
+    groups, rng = search.problem(rules.fast, search.most).groups, search.rng
+    queue = deque([in_order(first) if symmetric else first])
+    known = {queue[0].tobytes()}
+    yield queue[0]
+    while queue:
+        colours, misses = queue.popleft()[groups.first], 0
+        top = min(int(colours.max()) + 2, search.most)
+        while (misses := misses + 1) < _MISSES:
+            clock.check()
+            trial, (a, b) = colours.copy(), rng.integers(groups.n, size=2)
+            trial[[a, b]] = colours[[b, a]] if misses % 2 else (rng.integers(top), colours[b])
+            labels = groups.labels(trial)
+            if (
+                rules.hold(labels)
+                and (labels := in_order(labels) if symmetric else labels).tobytes() not in known
+            ):
+                known.add(labels.tobytes())
+                queue.append(labels)
+                misses = 0
+                yield labels
+
+
+def all_if_few(search: Search, query: Query, symmetric: bool) -> list[Ints] | None:
+    """Every valid labelling, if there are few. With `symmetric`, the caller ignores names too."""
+    rules, k, data = query.rules, search.most, search.data
+    groups, symmetric = search.problem(rules.fast, k).groups, symmetric and rules.symmetric
+    if groups.n < 20:
+        every = list(islice(_colourings(groups.n, k, data.outliers, symmetric), _TRIED + 1))
+        if len(every) <= _TRIED:
+            labellings = (groups.labels(ints(colours)) for colours in every)
+            return [labels for labels in labellings if rules.broken(labels) is None]
+    if data.n * k > _SMALL or len(rules) <= 1 + bool(data.outliers):
+        return None
+    with clock.share(0.3):
+        found = list(islice(solutions(search, query, symmetric), _FEW + 1))
+        return found if len(found) <= _FEW else None
+    return None
+
+
+def _colourings(n: int, k: int, spare: int, symmetric: bool) -> Iterator[tuple[int, ...]]:
+    for head in _colourings(n - 1, k, spare, symmetric) if n > 1 else [()]:
+        top = min(max(head, default=-1) + 2, k) if symmetric else k
+        yield from ((*head, colour) for colour in range(-(head.count(-1) < spare), top))

@@ -1,0 +1,163 @@
+"""Limits on the values that a cluster's rows have. Values are numbers from 0, with -1 for none."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from satclust.data import extent
+from satclust.effort import Effort
+from satclust.graph.openings import open_colours
+from satclust.native import Floats, Ints, ints, pairs
+from satclust.rules.base import Refuted, Rule, Rules, any_rows
+from satclust.rules.forms import Forms
+from satclust.rules.formula import Formula
+from satclust.rules.membership import Excluded
+from satclust.rules.sizes import AmountLimit
+from satclust.rules.tallies import Tallies, ValueCount
+from satclust.sat.counting import at_most
+
+_MOST_PAIRS = 2_000_000  # of equal values, up to which they are listed as splits
+
+
+class _ValueLimit(AmountLimit):
+    values: Ints
+
+    def _firsts(self, labels: Ints) -> tuple[Ints, Ints]:
+        """The rows with a value and a cluster, and for each the first row with both the same."""
+        rows = np.flatnonzero((self.values >= 0) & (labels >= 0))
+        keys = labels[rows].astype(np.int64) * len(labels) + self.values[rows]
+        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+        return rows, rows[first][same]
+
+    def _present(self, formula: Formula, colour: int) -> Ints:
+        """For each value, the literal "this colour has it"."""
+        rows = np.flatnonzero(self.values >= 0)
+        inside = formula.member[formula.nodes(rows), colour]
+        present = formula.cnf.new_variables(int(self.values.max()) + 1)
+        formula.either(-inside, present[self.values[rows]])
+        holders = extent.clusters(self.values[rows])
+        formula.cnf.extend([-has, *inside[at]] for has, at in zip(present, holders, strict=True))
+        return present
+
+
+class DistinctLimit(_ValueLimit):
+    """A limit on the number of different values, where `spare` rows may be left out."""
+
+    def __init__(
+        self, values: Ints, low: float, high: float, cluster: int | None, spare: int
+    ) -> None:
+        super().__init__(low if low > 0 else -np.inf, high, cluster)
+        self.values, self._sizes = values, np.bincount(values[values >= 0])
+        if cluster is None:
+            self._count_clusters(spare)
+
+    def _count_clusters(self, spare: int) -> None:
+        """A value serves no more clusters than it has rows, and needs one unless all are spared."""
+        n, sizes = len(self.values), self._sizes
+        most = bisect_left(
+            range(1, n + 1), True, key=lambda k: np.minimum(sizes, k).sum() < k * self.low
+        )
+        needy = int(np.count_nonzero(np.cumsum(np.sort(sizes)) > spare))
+        least = -int(-needy // self.high) if self.high >= 1 else n + 1 if needy else 1
+        self.counts = max(least, 1), most if most < n else Rule.counts[1]
+        needs = f"{needy:,} values need at least {least:,} clusters" if 1 < least <= n else ""
+        serve = f"there are enough different values for at most {most:,} clusters" * (most < n)
+        reasons = " and ".join(filter(None, [needs, serve, "some point has a value" * (least > n)]))
+        self.why_counts = f"{reasons.capitalize()}." * bool(reasons)
+
+    def amounts(self, labels: Ints, k: int) -> Floats:
+        rows, firsts = self._firsts(labels)
+        return np.bincount(labels[rows[rows == firsts]], minlength=k)
+
+    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
+        return self._present(formula, colour), np.ones(len(self._sizes))
+
+    def tallies(self, k: int) -> Tallies:
+        return Tallies(values=(ValueCount(self.values, self.low, self.high, self.cluster),))
+
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        if self.low > min(len(self._sizes), self.high):
+            reason = f"Yet there are only {len(self._sizes):,} different values."
+            raise Refuted(reason=reason * (self.low <= self.high), suspects=ints([]))
+        return None
+
+    def fitted(self, prices: Floats, labels: Ints, rng: np.random.Generator) -> Rules | None:
+        """Choose the values that each cluster is open to. Moving one row seldom frees a value."""
+        if not 1 <= self.high < len(self._sizes):
+            return None
+        k, values = prices.shape[1], np.where(labels < 0, -1, self.values)
+        limited = np.full(k, True) if self.cluster is None else np.arange(k) == self.cluster
+        room = np.where(limited, int(self.high), len(self._sizes))
+        opened = open_colours(values, prices, labels, room, rng)
+        rows = np.flatnonzero(values >= 0)
+        at, colours = np.nonzero(~opened[values[rows]])
+        return Rules(Excluded(pairs(np.column_stack([rows[at], colours]))))
+
+
+class NoRepeats(_ValueLimit):
+    """No cluster has a value twice, where `spare` rows may be left out. `name` tells a value."""
+
+    local = binary = True
+
+    def __init__(self, values: Ints, spare: int, names: Sequence[object] = ()) -> None:
+        super().__init__(-np.inf, 0, None)
+        self.values, sizes = values, np.bincount(values[values >= 0], minlength=1)
+        self._rows = ints(np.flatnonzero((values >= 0) & (sizes[values] > 1)))
+        self.lowered = bool(sizes @ (sizes - 1.0) <= 2 * _MOST_PAIRS)
+        self.binary = bool(sizes.max() <= 2)
+        ks, commonest = range(sizes.max() + 1), int(sizes.argmax())
+        least = bisect_left(ks, True, key=lambda k: np.maximum(sizes - k, 0).sum() <= spare)
+        if least > 1:
+            value = f"the value {names[commonest]!r}" if len(names) else "the same value"
+            self.counts = least, Rule.counts[1]
+            self.why_counts = (
+                f"{sizes[commonest]:,} points have {value}, so {least:,} clusters are needed."
+            )
+
+    @property
+    def rows(self) -> Ints:
+        return self._rows
+
+    def repeats(self, labels: Ints) -> Ints:
+        """Pairs of rows with the same value and cluster."""
+        rows, firsts = self._firsts(labels)
+        return pairs(np.column_stack([firsts, rows])[rows != firsts])
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return any_rows(self.repeats(labels))
+
+    def amounts(self, labels: Ints, k: int) -> Floats:
+        return np.bincount(labels[self.repeats(labels)[:, 0]], minlength=k)
+
+    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
+        inside, weights = formula.weigh(1.0 * (self.values >= 0), colour)
+        present = self._present(formula, colour)
+        return np.append(inside, present), np.append(weights, -np.ones(len(present)))
+
+    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        if self.lowered:
+            return formula.apart(formula.within(self._splits), unless=unless)
+        formula.cnf.make_room(3 * len(self.rows) * formula.k)
+        formula.narrow = False
+        for at in extent.clusters(self.values[self.rows]):
+            nodes = formula.nodes(self.rows[at])
+            for inside in formula.member[nodes[nodes >= 0]].T:
+                at_most(formula.cnf, inside, np.ones(len(inside)), 1, [*unless])
+
+    @cached_property
+    def _splits(self) -> Ints:
+        rows = self.rows[np.argsort(self.values[self.rows], kind="stable")]
+        values, place = self.values[rows], np.arange(len(rows))
+        later = np.searchsorted(values, values, side="right") - place - 1
+        first = np.repeat(place, later)
+        second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
+        return pairs(np.column_stack([rows[first], rows[second]]))
+
+    def lower(self, k: int) -> Forms:
+        return Forms(splits=self._splits) if self.lowered else Forms()
+
+    def tallies(self, k: int) -> Tallies:
+        count = ValueCount(self.values, -np.inf, 0, repeats=True)
+        return Tallies(values=(count,) * (not self.lowered))
