@@ -18,7 +18,9 @@ def blobs(n, k, width, seed=0):
 
 
 def verdict(result):
-    return f"{result.value:.6g}, " + ("proved" if result.status is sc.Status.OPTIMAL else f"at least {result.bound:.6g}")
+    return f"{result.value:.6g}, " + (
+        "proved" if result.status is sc.Status.OPTIMAL else f"at least {result.bound:.6g}"
+    )
 
 
 def far_points():
@@ -27,7 +29,9 @@ def far_points():
         far = np.random.default_rng(1).normal(size=(10, width))
         dirty = np.vstack([x, far / np.linalg.norm(far, axis=1, keepdims=True) * 400])
         _, before = median_time(lambda x=x, k=k: sc.Model(x, k).solve(DIAMETER))
-        result, after = median_time(lambda x=dirty, k=k: sc.Model(x, k, outliers=10).solve(DIAMETER))
+        result, after = median_time(
+            lambda x=dirty, k=k: sc.Model(x, k, outliers=10).solve(DIAMETER)
+        )
         right = np.flatnonzero(result.labels < 0).tolist() == list(range(100_000, 100_010))
         yield [k, width, verdict(result), "yes" if right else "no", after, before, after / before]
 
@@ -38,9 +42,15 @@ def disjunctions():
     a, b, c, d = rng.integers(len(x), size=(4, 50))
     mates = [rng.choice(np.flatnonzero(classes == classes[row])) for row in a]
     jobs = {
-        "with a stranger or a blob-mate": map(lambda a, b, c: sc.MustLink(a, b) | sc.MustLink(a, c), a, b, mates),
-        "a random must-link or a random cannot-link": map(lambda a, b, c, d: sc.MustLink(a, b) | sc.CannotLink(c, d), a, b, c, d),
-        "with one of two strangers": map(lambda a, b, c: sc.MustLink(a, b) | sc.MustLink(a, c), a, b, c),
+        "with a stranger or a blob-mate": map(
+            lambda a, b, c: sc.MustLink(a, b) | sc.MustLink(a, c), a, b, mates
+        ),
+        "a random must-link or a random cannot-link": map(
+            lambda a, b, c, d: sc.MustLink(a, b) | sc.CannotLink(c, d), a, b, c, d
+        ),
+        "with one of two strangers": map(
+            lambda a, b, c: sc.MustLink(a, b) | sc.MustLink(a, c), a, b, c
+        ),
     }
     for name, rules in jobs.items():
         model = sc.Model(x, 5, list(rules))
@@ -51,7 +61,9 @@ def disjunctions():
 def negations():
     x = np.random.default_rng(0).random((10_000, 2))
     for rule in ~sc.MaxDiameter(1.2), ~sc.MinSeparation(0.001), ~sc.MaxRadius(0.6):
-        result, seconds = timed(lambda rule=rule: sc.Model(x, 6, [rule]).solve(sc.MinimizeInertia()))
+        result, seconds = timed(
+            lambda rule=rule: sc.Model(x, 6, [rule]).solve(sc.MinimizeInertia())
+        )
         yield [f"`{rule!r}`", result.headline, seconds]
 
 
@@ -76,14 +88,26 @@ def cp_sat_diameter(x, k, spare, ceiling):
 
 
 def real_data(peer=True):
-    for name, k, spare in ("iris", 3, 5), ("glass", 7, 10), ("vehicle", 4, 10), ("waveform21", 3, 50), ("shuttle", 7, 100):
+    for name, k, spare in (
+        ("iris", 3, 5),
+        ("glass", 7, 10),
+        ("vehicle", 4, 10),
+        ("waveform21", 3, 50),
+        ("shuttle", 7, 100),
+    ):
         x = load(name)[0]
-        result, seconds = timed(lambda x=x, k=k, spare=spare: sc.Model(x, k, outliers=spare).solve(DIAMETER, time_limit=CAP))
+        result, seconds = timed(
+            lambda x=x, k=k, spare=spare: sc.Model(x, k, outliers=spare).solve(
+                DIAMETER, time_limit=CAP
+            )
+        )
         centres = KMeans(k, n_init=10, random_state=0).fit(x)
         labels = centres.labels_.copy()
         labels[np.argsort(-centres.transform(x).min(axis=1))[:spare]] = -1
         trimmed = DIAMETER.evaluate(sc.Data(x), labels)
-        other = cp_sat_diameter(x, k, spare, trimmed) if peer and len(x) < 300 else ("not tried", "")
+        other = (
+            cp_sat_diameter(x, k, spare, trimmed) if peer and len(x) < 300 else ("not tried", "")
+        )
         yield [name, k, spare, verdict(result), seconds, f"{trimmed:.6g}", *other]
 
 

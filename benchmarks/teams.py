@@ -25,9 +25,17 @@ class Roster(NamedTuple):
     def drawn(cls, n, wishes, friends, leaders, seed=0):
         rng = np.random.default_rng(seed)
         wishers = rng.permutation(n)[np.arange(wishes) % n]
-        listed = [(int(a), ((a + 1 + rng.choice(n - 1, friends, False)) % n).tolist()) for a in wishers]
+        listed = [
+            (int(a), ((a + 1 + rng.choice(n - 1, friends, False)) % n).tolist()) for a in wishers
+        ]
         faculty = rng.choice(5, n, p=[0.35, 0.25, 0.2, 0.1, 0.1])
-        return cls(rng.permutation(n) < leaders, rng.random(n) < 0.3, faculty, rng.integers(50, 101, n), listed)
+        return cls(
+            rng.permutation(n) < leaders,
+            rng.random(n) < 0.3,
+            faculty,
+            rng.integers(50, 101, n),
+            listed,
+        )
 
     def quotas(self):
         return [
@@ -99,7 +107,9 @@ def plain_annealer(roster, labels, seconds):
 
     def valid(team):
         mixed = len({faculty[s] for s in team}) >= 3 and sum(women[s] for s in team) != 1
-        return mixed and any(leaders[s] for s in team) and low <= sum(grade[s] for s in team) <= high
+        return (
+            mixed and any(leaders[s] for s in team) and low <= sum(grade[s] for s in team) <= high
+        )
 
     def met(*students):
         return sum(labels[s] == labels[p] for s in students for p in partners[s])
@@ -110,7 +120,10 @@ def plain_annealer(roster, labels, seconds):
         s, t, before = labels[a], labels[b], met(a, b)
         labels[a], labels[b] = t, s
         if s != t and math.log(rng.random()) * (0.5 - 0.4 * done) < met(a, b) - before:
-            first, second = [b if m == a else m for m in teams[s]], [a if m == b else m for m in teams[t]]
+            first, second = (
+                [b if m == a else m for m in teams[s]],
+                [a if m == b else m for m in teams[t]],
+            )
             if valid(first) and valid(second):
                 teams[s], teams[t] = first, second
                 continue
@@ -131,7 +144,9 @@ def hard_teams(peer=True):
 def soft_teams(peer=True):
     for seed in range(3):
         roster = Roster.drawn(120, 240, 1, 28, seed)
-        hard = sc.Model(120, 24, [*roster.quotas(), sc.ClusterSize(*roster.band(), weights=roster.grade)])
+        hard = sc.Model(
+            120, 24, [*roster.quotas(), sc.ClusterSize(*roster.band(), weights=roster.grade)]
+        )
         model = hard.with_constraints(*map(sc.Soft, roster.links()))
         quick, (result, seconds) = model.solve(time_limit=1), timed(model.solve)
         plain = plain_annealer(roster, hard.solve().labels, 1)
@@ -151,7 +166,10 @@ def few_sites():
     blobs = rng.normal(size=(5_000, 2)) + 30 * rng.random((10, 2))[rng.integers(10, size=5_000)]
     site = rng.integers(30, size=5_000)
     around = 3 * rng.normal(size=(5_000, 2)) + 30 * rng.random((30, 2))[site]
-    for name, x in ("sites mixed through ten blobs", blobs), ("each site around its own place", around):
+    for name, x in (
+        ("sites mixed through ten blobs", blobs),
+        ("each site around its own place", around),
+    ):
         model = sc.Model(x, 10, [sc.Distinct(site, at_most=6)])
         result, seconds = timed(lambda model=model: model.solve(sc.MinimizeInertia()))
         yield [name, result.value, seconds, (hand := by_hand(x, site)), result.value / hand]

@@ -39,6 +39,7 @@ def test_docstrings(path):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
+        ("teams", "There are 66 of those points, but 60 clusters must hold at least 120"),
         ("sites", "Optimal: clusters"),
         ("record_linkage", "Optimal: clusters 4"),
         ("feedback", "Refused."),

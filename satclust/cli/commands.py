@@ -56,6 +56,7 @@ def demo(**given: Any) -> Exit:
 @satclust.command()
 @options.model
 @options.objective
+@options.start
 @options.time_limit
 @options.search
 @options.backend
@@ -163,6 +164,34 @@ def export(variables: Path | None, form: str, **given: Any) -> Exit:
     from satclust.cli.formulas import export
 
     return export(Options(**given), variables, form)
+
+
+@satclust.command()
+@options.model
+@options.objective
+@options.time_limit
+@options.search
+@options.json
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to.",
+)
+def prove(folder: Path, **given: Any) -> Exit:
+    """Write a proof that other tools can check: DIMACS and DRAT files.
+
+    It shows that the constraints are impossible, or that the objective's value is the best.
+
+    \b
+    Example:
+      satclust prove iris.csv -k 3 --ignore class --minimize diameter -o proof
+    """
+    from satclust.cli.formulas import prove
+
+    return prove(Options(**given), folder)
 
 
 @satclust.group()

@@ -22,6 +22,7 @@ def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
         *(each for path in options.constraints for each in _from_file(path, options, dataset)),
         *_on_points(options, dataset),
         *(each for rule in column_rules(options, dataset) for each in from_column(dataset, *rule)),
+        *_counts(options, dataset),
         *_limits(options, dataset),
     ]
 
@@ -88,6 +89,21 @@ def from_column(
         yield sc.Links(must=dataset.names(np.array(pairs, dtype=int)))
 
 
+def _counts(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
+    for condition, (least, most, or_none) in options.quota:
+        marked = dataset.marked(condition, "--quota")
+        yield sc.Quota(
+            marked, least or (0 if most is None else None), most, or_none=or_none, name=condition
+        )
+    for name in options.one_per:
+        yield sc.OnePer(dataset.values(dataset.table.column(name, "--one-per")), name=name)
+    for name, (least, most, or_none) in options.distinct:
+        if or_none:
+            raise InputError("--distinct takes one range, such as 3+ or 1-6.")
+        values = dataset.values(dataset.table.column(name, "--distinct"))
+        yield sc.Distinct(values, least or (0 if most is None else None), most, name=name)
+
+
 def _limits(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
     if options.max_diameter is not None:
         yield sc.MaxDiameter(options.max_diameter)
@@ -100,6 +116,8 @@ def _limits(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
         if sizes == (None, None):
             raise InputError("--size-column needs a limit: --min-size or --max-size.")
         column = dataset.table.column(options.size_column, "--size-column")
-        weights = dataset.weights(column, options.decimal)
+        weights = dataset.weights(
+            column, options.decimal, signed=min(filter(None, sizes), default=0) < 0
+        )
     if sizes != (None, None):
         yield sc.ClusterSize(*sizes, weights=weights)

@@ -86,20 +86,40 @@ class Dataset:
         """The model's names for an array of rows."""
         return rows if self.data.ids is None else np.array(self.data.ids, dtype=object)[rows]
 
+    def values(self, column: int) -> list[str | None]:
+        """A column's text, with None for an empty cell."""
+        return [normalize("NFC", cell) or None for cell in self.table.texts(column)]
+
     def groups(self, column: int) -> list[list[int]]:
         """The sets of two rows or more with equal text in a column. Empty cells are in none."""
-        rows: dict[str, list[int]] = {}
-        for row, cell in enumerate(self.table.texts(column)):
-            rows.setdefault(normalize("NFC", cell), []).append(row)
+        rows: dict[str | None, list[int]] = {}
+        for row, cell in enumerate(self.values(column)):
+            rows.setdefault(cell, []).append(row)
         return [group for cell, group in rows.items() if cell and len(group) > 1]
 
-    def weights(self, column: int, decimal: str | None) -> list[float]:
-        """A column of numbers from 0 upwards, which the table then remembers as numbers."""
-        table, remedy = self.table, "Enter a size: a number, 0 or more."
+    def marked(self, condition: str, where: str, needed: bool = True) -> list[bool]:
+        """Whether each row meets ``COLUMN=VALUE``, in any case. If `needed`, some row must."""
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise InputError(f"{where} takes COLUMN=VALUE, as in role=leader, not {condition!r}.")
+        cells = [cell or "" for cell in self.values(self.table.column(name.strip(), where))]
+        wanted = normalize("NFC", value.strip()).casefold()
+        found = [cell.casefold() == wanted for cell in cells]
+        if needed and not any(found):
+            known = listing(list(dict.fromkeys(cells)))
+            raise InputError(f"{where}: no row has {value!r} in {name!r}, which holds {known}.")
+        return found
+
+    def weights(self, column: int, decimal: str | None, signed: bool = False) -> list[float]:
+        """A column of numbers, from 0 upwards unless `signed`. The table remembers them as such."""
+        table = self.table
+        remedy = "Enter a number." if signed else "Enter a size: a number, 0 or more."
         if column not in table.numbers:
             table.numbers[column] = read_floats(table, [column], decimal)[:, 0]
         weights = table.numbers[column]
-        for row in np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1].tolist():
+        for row in np.flatnonzero(~np.isfinite(weights) | ((weights < 0) & (not signed)))[
+            :1
+        ].tolist():
             raise table.error(row, column, f"the cell is {table.cells[row, column]!r}. {remedy}")
         return [int(weight) if weight % 1 == 0 else weight for weight in weights.tolist()]
 

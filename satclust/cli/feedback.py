@@ -141,6 +141,8 @@ def _open(options: Options) -> Session:
 
 def _stated(options: Options, dataset: Dataset) -> list[sc.Constraint]:
     spec = Spec.read(options)
+    if spec.outliers is not None:
+        raise InputError("The number of outliers was fixed at the start. Remove it here.")
     for place, _ in spec.goals:
         raise InputError(f"{place}: the objective was fixed at the start. Remove it here.")
     if constraints := [*from_flags(options, dataset), *spec.constraints(dataset)]:

@@ -41,7 +41,7 @@ class Job:
         spec = Spec.read(options)
         dataset = read_dataset(options, _reserved(options, spec))
         constraints = [*from_flags(options, dataset), *spec.constraints(dataset)]
-        model = sc.Model(dataset.data, options.clusters, constraints)
+        model = sc.Model(dataset.data, options.clusters, constraints, outliers=spec.outliers)
         names = MINIMIZE.get(options.minimize or ""), MAXIMIZE.get(options.maximize or "")
         objectives = [catalog.by_default(name) for name in names if name]
         objectives += spec.objectives(dataset)
@@ -88,12 +88,13 @@ class Job:
             None if own else ids,
             column=options.label_column or "cluster",
             note=tell if gaps else None,
+            outliers=bool(self.model.outliers),
             **(table_format(options) if own else Format(encoding=code_page)),
         )
         used = np.unique(labels[labels >= 0])
         most = len(used) if gaps and options.clusters is None else self.model.counts[1]
         nameless = all(constraint.symmetric for constraint in self.model.constraints)
-        if nameless and len(used) <= most <= used[-1]:  # as R counts them
+        if nameless and 0 < len(used) <= most <= used[-1]:  # as R counts them
             tell(f"{options.labels}: renumbered the clusters from 0, in order.")
             return np.where(labels < 0, -1, np.searchsorted(used, labels))
         return labels
@@ -104,6 +105,9 @@ def _reserved(options: Options, spec: Spec) -> dict[str, str]:
     uses = {
         "--together": options.together,
         "--apart": options.apart,
+        "--quota": [condition.partition("=")[0].strip() for condition, _ in options.quota],
+        "--distinct": [name for name, _ in options.distinct],
+        "--one-per": options.one_per,
         "--size-column": [options.size_column],
         "weights": spec.columns,
     }

@@ -34,7 +34,8 @@ def add_points(session: Session, options: Options) -> sc.Update:
     links = [
         each for rule in session.current_rules for each in from_column(both, *rule, old.data.n)
     ]
-    update = live.add_points(rows, ids, weights, constraints=links)
+    values = dict(_values(live.model, Dataset(new, data, None, "")))
+    update = live.add_points(rows, ids, weights, values=values, constraints=links)
     if update.accepted:
         session.table = both.table
         session.sources.append(options.points)
@@ -111,10 +112,21 @@ def _weights(
         if isinstance(limit, sc.ClusterSize) and limit.weights is not None:
             numbers = old.table.numbers.items()
             columns = [at for at, values in numbers if np.array_equal(values, limit.weights)]
-            found = {tuple(new.weights(column, decimal)) for column in columns}
+            found = {
+                tuple(new.weights(column, decimal, min(limit.weights) < 0)) for column in columns
+            }
             if len(found) != 1:
                 raise InputError(f"Cannot tell which column holds the weights of {limit!r}.")
             yield limit, list(found.pop())
+
+
+def _values(model: sc.Model, new: Dataset) -> Iterator[tuple[sc.Constraint, list[Any]]]:
+    """Each rule on a column's values, which it is named after, with those of the new points."""
+    for rule in (each for constraint in model.constraints for each in within(constraint)):
+        if isinstance(rule, sc.Quota) and rule.entries is not None:
+            yield rule, new.marked(str(rule.name), "--quota", needed=False)
+        elif isinstance(rule, sc.Distinct | sc.OnePer):
+            yield rule, new.values(new.table.column(str(rule.name), "--distinct"))
 
 
 def _joined(old: Table, new: Table) -> Table:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from click import option
@@ -16,6 +16,14 @@ from satclust.catalog import objective_names
 MINIMIZE, MAXIMIZE = objective_names("Minimize"), objective_names("Maximize")
 _LIMITS = ("min_size", "max_size", "size_column", "max_diameter", "min_separation")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+class Range(NamedTuple):
+    """How many there may be."""
+
+    at_least: int | None
+    at_most: int | None
+    or_none: bool
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ class Options:
     not_in_cluster: tuple[tuple[str, int], ...] = ()
     together: tuple[str, ...] = ()
     apart: tuple[str, ...] = ()
+    quota: tuple[tuple[str, Range], ...] = ()
+    distinct: tuple[tuple[str, Range], ...] = ()
+    one_per: tuple[str, ...] = ()
+    outliers: int | None = None
     max_diameter: float | None = None
     min_separation: float | None = None
     two_diameter: tuple[float, float] | None = None
@@ -126,6 +138,17 @@ def _count(ctx: click.Context, _: click.Parameter, text: str | None) -> Any:
     return (int(match[1]), int(match[2])) if match[2] else int(match[1])
 
 
+class _RangeType(click.ParamType):
+    name = "range"
+
+    def convert(self, text: Any, parameter: Any, ctx: click.Context | None) -> Range:
+        match = re.fullmatch(r"(0,)?(\d{1,9})?(?:(-|\.\.)(\d{1,9})?|(\+))?", text.replace(" ", ""))
+        if not match or not (match[2] or match[4]) or int(match[2] or 0) > int(match[4] or 10**9):
+            self.fail(f"{text!r} is not a count such as 2, 1-3, 2+, 0-3, or 0,2+ for none or 2+.")
+        most = match[4] or (None if match[3] or match[5] else match[2])
+        return Range(int(match[2] or 0) or None, int(most) if most else None, bool(match[1]))
+
+
 def _names(ctx: click.Context, _: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for row in csv.reader("\n".join(lists).splitlines()) for name in row)
 
@@ -192,6 +215,12 @@ count = group(
         callback=_count,
         help="The number of clusters: 3, a range such as 2-5, or any if left out.",
     ),
+    option(
+        "--outliers",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Up to N points may be in no cluster, with the label -1.",
+    ),
 )
 constraints = group(
     "Constraints",
@@ -200,6 +229,14 @@ constraints = group(
     _many("--cannot-link", "A B", "Two points that do not.", nargs=2),
     _many("--together", "COLUMN", "Rows with equal values here share a cluster."),
     _many("--apart", "COLUMN", "Rows with equal values here do not."),
+    _many(
+        "--quota",
+        "COLUMN=VALUE N",
+        "Each cluster has N such rows: 2, 1-3, 2+, or 0,2+ for none or two or more.",
+        type=(str, _RangeType()),
+    ),
+    _many("--one-per", "COLUMN", "As --apart, for values that have any number of rows."),
+    _many("--distinct", "COLUMN N", "Each has N different values here.", type=(str, _RangeType())),
     _many("--in-cluster", "POINT N", "The point is in cluster N.", type=(str, int)),
     _many("--not-in-cluster", "POINT N", "The point is not in cluster N.", type=(str, int)),
     option("--max-diameter", type=float, metavar="D", help="No cluster is wider than D."),
@@ -228,6 +265,11 @@ labels = group(
     "Labels",
     option("--labels", type=FILE, help="A table with a column of labels."),
     option("--label-column", metavar="COLUMN", help="That column, if it is not named cluster."),
+)
+start = group(
+    "Labels",
+    option("--start", "labels", type=FILE, help="Labels to begin from: the answer is no worse."),
+    option("--label-column", metavar="COLUMN", help="Their column, if it is not named cluster."),
 )
 time_limit = group(
     "Search",

@@ -25,8 +25,12 @@ EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}
 def run(options: Options, backend: str, epsilon: float) -> Exit:
     """Read, solve, write and summarise."""
     check_outputs(options)
+    if options.label_column and not options.labels:
+        options = replace(options, labels=options.points)
     job = Job.read(options)
-    result, interrupted = search(job, job.natural_objective(), backend=backend, epsilon=epsilon)
+    start = job.labels(gaps=True) if options.labels else None
+    settings = {"backend": backend, "epsilon": epsilon, "start": start}
+    result, interrupted = search(job, job.natural_objective(), **settings)
     return conclude(job, result, interrupted)
 
 
@@ -35,6 +39,8 @@ def search(job: Job, objective: sc.Objective | None, **settings: Any) -> tuple[s
     result, interrupted = solve_interruptibly(job.model, objective, **settings, **job.effort)
     if result.labels is None or interrupted or job.model.data.has_distances:
         return result, interrupted
+    if settings.get("start") is not None or not isinstance(objective, sc.MinimizeClusters | None):
+        return result, False
     with suppress(KeyboardInterrupt), activity("Evening out the sizes"):
         return _evened(job, result), False
     return result, True
@@ -62,8 +68,10 @@ def _evened(job: Job, result: sc.Result) -> sc.Result:
         result = replace(result, labels=found.labels, broken=found.broken, penalty=found.penalty)
         return True
 
-    least, most = model.data.n // count, math.ceil(model.data.n / count)
-    if not meets(least, most):
+    placed = model.data.n - result.n_outliers
+    least, most = placed // count, math.ceil(placed / count)
+    even = least <= min(result.sizes.values()) and max(result.sizes.values()) <= most
+    if not even and not meets(least, most):
         bisect_left(range(most, max(result.sizes.values())), True, key=lambda size: meets(1, size))
         smallest, largest = min(result.sizes.values()), max(result.sizes.values())
         bisect_left(range(least, smallest, -1), True, key=lambda size: meets(size, largest))

@@ -17,7 +17,7 @@ from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.text import read_text
 
-_COLUMN_KEYS = ("weights", "classes")
+_COLUMN_KEYS = ("weights", "classes", "values", "where")
 Entry = dict[str, Any]
 
 
@@ -28,19 +28,21 @@ class Spec:
     options: Options
     entries: list[tuple[str, Entry]] = field(default_factory=list)
     goals: list[tuple[str, Entry]] = field(default_factory=list)
+    allowances: list[Any] = field(default_factory=list)  # of outliers
 
     @classmethod
     def read(cls, options: Options) -> Spec:
         """Read the files that ``--spec`` names."""
-        spec = cls(options)
+        spec = cls(options, allowances=[options.outliers] * (options.outliers is not None))
         for path in options.spec:
             with _at(path):
                 tables = tomllib.loads(read_text(path, options.encoding)[0])
                 entries, goal = tables.pop("constraint", []), tables.pop("objective", None)
+                spec.allowances.extend([tables.pop("outliers")] if "outliers" in tables else [])
                 listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
                 if tables or not listed or not isinstance(goal, dict | None):
                     raise InputError(
-                        "a spec holds only [[constraint]] tables and one [objective] table"
+                        "a spec holds only [[constraint]] tables, one [objective] and outliers"
                         + "".join(f", not {key!r}" for key in list(tables)[:1])
                     )
             spec.entries.extend((f"{path}, constraint {n}", e) for n, e in enumerate(entries, 1))
@@ -49,13 +51,23 @@ class Spec:
         return spec
 
     @property
+    def outliers(self) -> Any:
+        """How many points may be left out, by the flag or a file."""
+        if len(self.allowances) > 1:
+            raise InputError("Give the number of outliers once: by --outliers, or in one --spec.")
+        return next(iter(self.allowances), None)
+
+    @property
     def columns(self) -> list[str]:
         """The columns that hold something other than coordinates."""
         entries = [entry for _, entry in self.entries + self.goals]
         for entry in entries:  # grows by the tables nested in each
             nested = (each for v in entry.values() for each in (v if isinstance(v, list) else [v]))
             entries += [each for each in nested if isinstance(each, dict)]
-        return [str(entry[key]) for entry in entries for key in _COLUMN_KEYS if key in entry]
+        named = (
+            (key, str(entry[key])) for entry in entries for key in _COLUMN_KEYS if key in entry
+        )
+        return [text.partition("=")[0].strip() if key == "where" else text for key, text in named]
 
     def constraints(self, dataset: Dataset) -> Iterator[sc.Constraint]:
         """A constraint for each ``[[constraint]]``, which is soft if it has a weight."""
@@ -78,14 +90,28 @@ class Spec:
             kinds = ", ".join(name for name in catalog.names(base) if name != "Soft")
             raise InputError(f"type is {entry.get('type')!r}. Use one of: {kinds}.")
         name = kind.__name__
-        known = inspect.signature(kind).parameters
+        known, ready = inspect.signature(kind).parameters, dict[str, Any]()
+        if kind is sc.Quota and "where" in entry and "points" not in entry:
+            entry = {"name": str(entry["where"])} | entry | {"points": None}
+            ready["points"] = dataset.marked(str(entry.pop("where")), "where")
+        elif kind is sc.Quota and isinstance(entry.get("points"), list):
+            ready["points"] = [self._value("point", each, dataset) for each in entry["points"]]
+        elif kind is sc.ClusterSize and "weights" in entry:
+            column = dataset.table.column(str(entry["weights"]), "weights")
+            ready["weights"] = dataset.weights(column, self.options.decimal, signed=True)
+        elif "values" in entry and "name" in known:
+            entry = {"name": str(entry["values"])} | entry
         for key in sorted(entry.keys() - {"type", *known}):
             raise InputError(f"{name} has no {key!r}. It takes: {', '.join(known) or 'nothing'}.")
         for key, parameter in known.items():
             if parameter.default is parameter.empty and key not in entry:
                 raise InputError(f"{name} needs {key!r}.")
-        arguments = {key: self._value(key, entry[key], dataset) for key in known if key in entry}
-        return catalog.build(kind, arguments)
+        arguments = {
+            key: self._value(key, entry[key], dataset)
+            for key in known
+            if key in entry.keys() - ready
+        }
+        return catalog.build(kind, arguments | ready)
 
     def _value(self, key: str, value: Any, dataset: Dataset) -> Any:
         listed = value if isinstance(value, list) else [value]
@@ -112,6 +138,8 @@ class Spec:
             case "classes":
                 cells = dataset.table.cells[:, dataset.table.column(str(value), key)]
                 return [cell or None for cell in cells.tolist()]
+            case "values":
+                return dataset.values(dataset.table.column(str(value), key))
             case "weights":
                 return dataset.weights(dataset.table.column(str(value), key), self.options.decimal)
             case "dims":

@@ -186,7 +186,11 @@ class Annealing:
         start, order = Graph.by_key(listed[:, 0], n)
         counts = self.loads.counts
         return Freedom(
-            *(patch.nodes.astype(np.int64), slot, ConflictGraph.of(patch.graph, allowed, patch.own)),
+            *(
+                patch.nodes.astype(np.int64),
+                slot,
+                ConflictGraph.of(patch.graph, allowed, patch.own),
+            ),
             *(problem.optional, start, listed[order, 1].astype(np.int64)),
             *(int(counts[0]), int(counts[-1]), problem.spare),
             bool(len(self._limits.or_none) or self.tallies.gates or problem.spare),

@@ -25,6 +25,8 @@ from satclust.rules.base import Refuted, Rule, Rules
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula, Guarded
 
+_MEASURED = 300  # rows of engaged rules, up to which all join the working set
+
 
 class Lessons(dict[tuple[Rule, int], Rules]):
     """The cuts that lazy rules have made, by rule and number of colours."""
@@ -86,9 +88,9 @@ class Attempt(ExitStack):
     def run(self) -> Ints:
         """A colour for every row. Raises `Refuted` or `GaveUp`."""
         problem, working = self.problem, self.working
-        working.prepare(problem)
         while True:
             clock.check()
+            self._prepare()
             patch, local = working.colour(problem, self.prices, self.effort)
             colours = self.prices.cheapest.copy()
             colours[patch.nodes] = local
@@ -108,6 +110,27 @@ class Attempt(ExitStack):
             elif not self._objections(colours):
                 return problem.groups.labels(colours)
 
+    def relaxed(self) -> None:
+        """Raise `Refuted` if the working set alone fails, under the engaged rules too."""
+        self._prepare()
+        patch, local = self.working.colour(self.problem, self.prices, self.effort)
+        if len(rules := self._engaged_rules()):
+            colours = np.zeros(self.problem.groups.n, np.int32)
+            colours[patch.nodes] = local
+            encoding = self._encode(patch, rules, colours)
+            assert self._decision is not None
+            if encoding.recolour(self._decision, colours, None, self.effort) is None:
+                raise Refuted(encoding.measured, local=True)
+
+    def _prepare(self) -> None:
+        """The rows of engaged rules join the working set, or SAT would meet them one by one."""
+        rows, known = self._engaged_rules().rows, len(self.working.rows)
+        if self.problem.forms.far and not self.whole and len(rows) <= _MEASURED:
+            self.working.add(rows)
+        self.working.prepare(self.problem)
+        if len(self.working.rows) != known:
+            self._encoding = None
+
     def _decide(self, patch: Patch, colours: Ints) -> Ints:
         """Have SAT mend `colours` under the engaged rules. Returns the groups that it has fixed."""
         problem, rules = self.problem, self._engaged_rules()
@@ -123,7 +146,7 @@ class Attempt(ExitStack):
         finally:
             self.floor = max(self.floor, self._decision.floor)
         if values is None:
-            raise Refuted(encoding.measured)
+            raise Refuted(encoding.measured, local=not (self.whole or encoding.soft))
         self._in_force = encoding.in_force(values)
         if self.whole:
             return encoding.groups[encoding.groups >= 0]

@@ -101,6 +101,8 @@ class Encoding(Formula):
 
     def include(self, rule: Rule) -> None:
         problem, before = self.problem, len(self.groups)
+        if self.nodes(rule.rows).min(initial=0) >= 0:
+            return
         self.cover(problem.groups.containing(rule.rows))
         if len(new := self.groups[before:]):
             self.placed(before + np.flatnonzero(~problem.optional[new]))

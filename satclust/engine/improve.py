@@ -22,6 +22,7 @@ _MAX_WORK = 2e10  # points times clusters times columns, beyond which compaction
 _MAX_COLOURS = 2_000  # under limits on distances, a round visits each cluster in turn
 _COMPACT = 1e-3  # the relative gain at which compaction stops
 _COLD = 0.02, 1e-3  # the temperatures at which annealing keeps the shape of the clusters
+_POLISHED = 50  # points in a cluster
 _POLISH, _MOST_POLISH = 3e4, 3e8  # its nanoseconds there: per point, and in all
 
 Outcome = tuple[Ints, float]
@@ -95,16 +96,23 @@ def _descend(
                 break
             better = descend(rules.tightened(start) + stand_ins, start)
             gain, found = found[1] - better[1], min(found, better, key=lambda each: each[1])
-            if gain <= tolerance * abs(found[1]):
+            if gain <= 10 * tolerance * abs(found[1]):
+                if len(labels) > _POLISHED * count_clusters(labels):
+                    return found  # single moves are no match for what the rule has chosen
                 break
-        if cost.priced and any(
-            rule.tallies(int(labels.max()) + 1) is not None for rule in rules.checked
-        ):
+        if cost.priced and needs_annealing(rules, int(labels.max()) + 1):
             work = min(_POLISH * len(labels), _MOST_POLISH)
             found = min(
                 found, annealed(search, query, found[0], work, _COLD), key=lambda each: each[1]
             )
     return found
+
+
+def needs_annealing(rules: Rules, k: int) -> bool:
+    """Whether the rules count so many things that they leave few single moves."""
+    kinds = {load.weights.tobytes() for load in rules.lower(k).loads}
+    tallied = [rule for rule in rules.checked if rule.tallies(k) is not None]
+    return len(kinds) > 2 or any(kinds or not rule.local for rule in tallied)
 
 
 def annealed(

@@ -61,6 +61,7 @@ class LocalSearch:
         self.anchors = ints([]) if anchors is None else anchors
         self.held = np.zeros(problem.groups.n, np.bool_)
         self.held[ints([]) if held is None else held] = True
+        self._laid_out: Annealing | None = None
         self._tolls = np.zeros((problem.k, len(self.loads.kinds) + 1))
 
     def _operate(
@@ -134,7 +135,7 @@ class LocalSearch:
             return True
         filled, free = loads.to_fill(colours, self.held), np.flatnonzero(~self.held)
         excess, failures = loads.excess(colours, filled), 0
-        # Under tolls a group considers only its few best colours, which may all be short of a quota.
+        # Under tolls a group considers only its few best colours, too few for scarce quotas.
         scarce = any(2 * np.count_nonzero(kind.weights) < len(colours) for kind in loads.kinds)
         blind = scarce or not problem.data.has_distances
         if excess and blind and len(loads.kinds) > 1 and problem.k > _OPTIONS:
@@ -180,11 +181,15 @@ class LocalSearch:
 
         It takes about `work` nanoseconds, while the temperature falls through the range `heat`.
         """
-        colours, first = colours.copy(), None
-        if terms.pairs:
-            first = self.rng.permutation(self.problem.groups.containing(terms.pairs.ends))
-        annealing = self._annealing(colours, terms, first)
-        met = annealing.run(colours, Schedule(int(work / annealing.step_work), *heat), self._seed())
+        colours, first, known = colours.copy(), None, self._laid_out
+        if known is None or known.terms is not terms or len(known.patch.nodes) < len(colours):
+            if terms.pairs and self.problem.forms.far:
+                first = self.rng.permutation(self.problem.groups.containing(terms.pairs.ends))
+            known = self._laid_out = self._annealing(colours, terms, first)
+        if work > (affordable_work := 0.6e9 * clock.left()):  # a run that is cut off ends hot
+            work = max(affordable_work, 0)
+            clock.note_cut()
+        met = known.run(colours, Schedule(int(work / known.step_work), *heat), self._seed())
         labels = self.problem.groups.labels(colours)
         return labels if met and self.problem.rules.hold(labels) else None
 

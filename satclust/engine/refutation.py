@@ -28,6 +28,7 @@ class Uncolourable(Refuted):
 
     problem: Problem
     groups: Ints
+    local: bool = True
 
     def splits(self) -> list[Splits]:
         """One witness for each way in which two of the groups, or one and itself, must part."""

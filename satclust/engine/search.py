@@ -151,10 +151,11 @@ class Search:
         """Decide on the working set alone. None if that can be coloured, which shows nothing."""
         if self.chooses_outliers(query.rules):
             return Answer()
-        problem = self.problem(query.rules.fast, self.colours_needed(query.rules))
+        problem = self.problem(query.rules, self.colours_needed(query.rules))
+        knowledge = self.working, self.lessons, self.engaged
         try:
-            self.working.prepare(problem)
-            self.working.colour(problem, self.prices(problem, query), effort)
+            with Attempt(problem, self.prices(problem, query), *knowledge, effort) as attempt:
+                attempt.relaxed()
         except Refuted as refutation:
             return Answer(refutation=refutation)
         except (GaveUp, TooLargeError):

@@ -92,7 +92,7 @@ class Trimming:
             with suppress(Refuted, GaveUp):
                 return find(query.under(leaving_out(rules + own, out)), effort)
         core: Refuted | None = None
-        for out in self._guesses(search, query, bool(problem.forms.far)):
+        for out in self._guesses(search, query):
             try:
                 return find(query.under(leaving_out(rules, out)), effort)
             except Refuted as refutation:
@@ -115,16 +115,15 @@ class Trimming:
                 break
         return self._annealed(search, find, query, effort) if search.method.shortcuts else None
 
-    def _guesses(self, search: Search, query: Query, far: bool) -> Iterator[Ints]:
+    def _guesses(self, search: Search, query: Query) -> Iterator[Ints]:
+        """Those of the start; as many as may be; and none, if leaving some out can do harm."""
         earlier = None if query.start is None else np.flatnonzero(query.start < 0)
         if earlier is not None and len(earlier) <= search.data.outliers:
             yield earlier
             if len(earlier) == search.data.outliers:
                 return
-        elif not far:
-            yield ints([])
         yield self.suspects(search, query)
-        if far and (query.rules.fast.lower(1).loads or not query.rules.lowered):
+        if query.rules.fast.lower(1).loads or not query.rules.lowered:
             yield ints([])
 
     def _learn(self, search: Search, problem: Problem, core: Uncolourable) -> bool:

@@ -21,6 +21,7 @@ def read_labels(
     id: str | None = None,
     column: str = "cluster",
     note: Callable[[str], object] | None = None,
+    outliers: bool = False,
     **format: Unpack[Format],
 ) -> np.ndarray:
     """Read one integer label for each point, in the points' order.
@@ -38,6 +39,8 @@ def read_labels(
     note
         If given, the labels may be out of date: a point that has none gets -1, a row whose id is
         no point's is skipped, and this is called with a sentence about each of the two.
+    outliers
+        Whether the label -1 is allowed.
 
     Raises
     ------
@@ -51,7 +54,7 @@ def read_labels(
     else:
         table = table.with_header()
         label_column = table.column(column, "--label-column")
-    labels = _number_labels(table, label_column, gaps=note is not None)
+    labels = _number_labels(table, label_column, ("", "-1") if note else ("-1",) * outliers)
     if ids is not None and not bare:
         id_column = _id_column(table, ids, label_column) if id is None else table.column(id, "--id")
         rows = _rows_by_id(table, id_column, ids, note)
@@ -63,17 +66,16 @@ def read_labels(
         )
     if labels.max() < 0:
         raise InputError(f"{path} has a label for none of the points.")
-    if note and (new := np.flatnonzero(labels < 0).tolist()):
+    if note and not outliers and (new := np.flatnonzero(labels < 0).tolist()):
         names = [ids[row] if ids else f"row {table.lines[row]}" for row in new]
         note(f"{path}: placed {len(new):,} with no label: {listing(names)}.")
     return labels
 
 
-def _number_labels(table: Table, column: int, gaps: bool) -> np.ndarray:
+def _number_labels(table: Table, column: int, blanks: tuple[str, ...]) -> np.ndarray:
     cells = table.texts(column)
     names = {cell: cell.removesuffix(".0") for cell in dict.fromkeys(cells)}
-    if gaps:
-        names = {cell: name for cell, name in names.items() if name not in ("", "-1")}
+    names = {cell: name for cell, name in names.items() if name not in blanks}
     for cell, name in names.items():
         if not name or (name[0] == "-" and name[1:].isdecimal()):
             fault = f"{cell} is negative" if cell else "the cell is empty"

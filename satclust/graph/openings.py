@@ -29,19 +29,19 @@ def open_colours(
         (int(values.max()) + 1, prices.shape[1]),
     )
     by_value = csr_array((np.ones(len(rows)), (values, np.arange(len(rows)))), (count, len(rows)))
-    opened = np.zeros((count, k), np.bool_)
+    opened, by_colour = np.zeros((count, k), np.bool_), prices.T.copy()
     opened[values, colours[rows]] = True
     opened[:, opened.sum(axis=0) > room] = False
     # A value with no colour costs more than any other choice, however few rows it has.
     homeless = (2 * prices.sum() + 1) / np.bincount(values)[values]
 
     def cheapest() -> Floats:
-        return np.minimum(np.where(opened[values], prices, np.inf).min(axis=1), homeless)
+        return np.minimum(np.where(opened.T[:, values], by_colour, np.inf).min(axis=0), homeless)
 
+    cost = np.inf
     for _ in range(_ROUNDS):
-        before = opened.copy()
         for colour in (
-            rng.permutation(k)[: 1 + int(3e7 / prices.size)] if before.any() else range(k)
+            rng.permutation(k)[: 1 + int(3e7 / prices.size)] if opened.any() else range(k)
         ):
             clock.check()
             opened[:, colour] = False
@@ -56,6 +56,9 @@ def open_colours(
         places = (opened[traders] * (0.5 + rng.random((len(traders), k)))).argmax(axis=1)
         opened[traders, places] = False
         _trade(opened, traders, places, by_value @ np.minimum(prices, cheapest()[:, None]))
+        cost, last = cheapest().sum(), cost
+        if cost > 0.999 * last and opened.any(axis=1).all():
+            break
     return opened
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from satclust import clock
 from satclust.data.tolerance import clearly_less, widened
 from satclust.effort import rising_levels
 from satclust.native import Ints
@@ -61,6 +62,19 @@ class Best:
                     return
             history.append((self.value, gap))
             yield level
+
+    def lengths(self, tries: int, gain: float = 1e-3) -> Iterator[float]:
+        """Doubling lengths for runs of a heuristic, until the gap is closed or they stop paying.
+
+        That is when so many `tries` in a row have each lowered the value by less than that part.
+        """
+        length, failures = 1.0, 0
+        while failures < tries and not self.closed():
+            clock.check()
+            before = self.value
+            yield length
+            failures = 0 if before - self.value > gain * abs(self.value) else failures + 1
+            length *= 2
 
     def contradicts_bound(self) -> bool:
         """Whether the labels beat what was proved, which only a faulty solver can bring about."""

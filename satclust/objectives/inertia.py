@@ -13,14 +13,13 @@ from satclust.costs.inertia import Inertia
 from satclust.data.inputs import as_weights, is_whole
 from satclust.data.points import Data
 from satclust.effort import Effort
-from satclust.engine.improve import Outcome, annealed, improve, restart
+from satclust.engine.improve import Outcome, annealed, improve, needs_annealing, restart
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import InputError
 from satclust.native import Ints
 from satclust.objectives.base import Objective
 from satclust.objectives.best import Best
-from satclust.rules.base import Rules
 from satclust.rules.frame import leaving_out
 
 _ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and the last descent
@@ -110,18 +109,11 @@ class MinimizeInertia(Objective):
                 )
                 for outcome in restart(search, base, count, _ROUGH)[:1]:
                     best.offer(*outcome)
-            if pulled and _counts_several_things(base.rules, int(best.labels.max()) + 1):
+            if pulled and needs_annealing(base.rules, int(best.labels.max()) + 1):
                 work = self.n_init * min(_ANNEALING * search.data.n, _MOST_ANNEALING)
                 best.offer(*annealed(search, base, best.labels, work, (0.15, 2e-3)))
         with clock.share(0.8):
             best.offer(*improve(search, base.rules, cost, best.labels, _FINE))
-
-
-def _counts_several_things(rules: Rules, k: int) -> bool:
-    """Whether the rules leave so few single moves that only annealing gets far."""
-    kinds = {load.weights.tobytes() for load in rules.lower(k).loads}
-    tallied = [rule for rule in rules.checked if rule.tallies(k) is not None]
-    return len(kinds) > 2 or any(kinds or not rule.local for rule in tallied)
 
 
 def _from_best_centres(

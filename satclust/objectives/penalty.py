@@ -4,7 +4,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.costs.penalty import Budget, Penalty
-from satclust.effort import Effort, rising_levels
+from satclust.effort import Effort
 from satclust.engine.improve import for_annealing
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.query import Query
@@ -12,7 +12,8 @@ from satclust.engine.search import Search
 from satclust.objectives.best import Best
 from satclust.rules.base import Rules
 
-_WORK, _MOST_WORK = 1e6, 5e8  # nanoseconds of annealing at level 1: per group, and in all
+_WORK, _MOST_WORK = 1e5, 1e8  # nanoseconds in the first run of annealing: per group, and in all
+_HEATS = (0.35, 0.08), (0.55, 0.12)
 _HOPELESS = 10_000  # the level of effort past which a formula that is still too large stays so
 
 
@@ -27,16 +28,16 @@ def least_penalty(
 
     best.prove(enough)
     if not best.closed():
-        attempt(penalty.everything, Effort())
-    for level in best.levels(search.patience / 10):
+        attempt(penalty.everything, Effort(0.1 if base.rules.lower(1).loads else 1))
+    for turn, level in enumerate(best.levels(search.patience / 100)):
         if best.closed() or level > _HOPELESS:
             return
         if search.method.shortcuts:
-            with clock.share(0.5):
-                _anneal_while_it_pays(search, penalty, best, base, level)
+            with clock.share(0.9):
+                _anneal(search, penalty, best, base, 2 if turn else 4, level)
             heaviest = np.argsort([-each.weight for each in penalty.others], kind="stable")
-            heaviest = heaviest[~penalty.terms[1][heaviest + len(penalty.pair_costs.ends)]]
-            for at in heaviest[: int(20 * level)] + len(penalty.pair_costs.ends):
+            heaviest += len(penalty.pair_costs.ends)
+            for at in heaviest[~penalty.terms[1][heaviest]][: int(20 * level)]:
                 assert best.labels is not None
                 if not (kept := penalty.kept(best.labels))[at]:  # try it on top of all that is kept
                     kept[at] = True
@@ -50,25 +51,25 @@ def least_penalty(
             best.offer(answer.labels, penalty.value(answer.labels))
 
 
-def _anneal_while_it_pays(
-    search: Search, penalty: Penalty, best: Best, base: Query, level: float
+def _anneal(
+    search: Search, penalty: Penalty, best: Best, base: Query, tries: int, level: float
 ) -> None:
     """Short runs first, so that even a brief time limit gets good labels."""
-    terms, seen = penalty.terms
-    lightest = float(min(penalty.weights(), default=0) / penalty.scale)
-    for turn, length in enumerate(rising_levels(level / 10)):
-        labels, before = best.labels, best.value
-        assert labels is not None
-        if not seen.any() or best.closed():
-            return
-        # The soft rules that annealing cannot see become hard, if they are kept.
-        k = max(int(labels.max()) + 1, min(search.most, 64))
-        rules = for_annealing(base.rules + penalty.keeping(penalty.kept(labels) & ~seen), labels, k)
-        problem = search.problem(rules, k)
-        both = terms.with_ties(search.prices(problem, base).terms(), 0.02 * lightest)
-        work = length * min(_WORK * problem.groups.n, _MOST_WORK)
-        local, heat = LocalSearch(problem, search.rng), ((0.25, 0.6)[turn % 2], 0.03)
-        if (found := local.anneal(labels[problem.groups.first], both, work, heat)) is not None:
-            best.offer(found, penalty.value(found))
-        if turn > 2 and 50 * best.value > 49 * before:
-            return
+    (terms, seen), labels = penalty.terms, best.labels
+    assert labels is not None
+    if not seen.any():
+        return
+    # The soft rules that annealing cannot see become hard, if they are kept.
+    k = max(int(labels.max()) + 1, min(search.most, 64))
+    rules = for_annealing(base.rules + penalty.keeping(penalty.kept(labels) & ~seen), labels, k)
+    problem = search.problem(rules, k)
+    lightest = float(min(penalty.weights()) / penalty.scale)
+    terms = terms.with_ties(search.prices(problem, base).terms(), 0.02 * lightest)
+    local, work = (
+        LocalSearch(problem, search.rng),
+        level * min(_WORK * problem.groups.n, _MOST_WORK),
+    )
+    for turn, length in enumerate(best.lengths(tries)):
+        found = local.anneal(labels[problem.groups.first], terms, work * length, _HEATS[turn % 2])
+        if found is not None and (value := penalty.value(found)) <= best.value:
+            best.offer(labels := found, value)

@@ -11,7 +11,6 @@ from satclust.data.points import Data
 from satclust.effort import Effort
 from satclust.engine.improve import restart
 from satclust.engine.query import Answer, Query
-from satclust.engine.refutation import Uncolourable
 from satclust.engine.search import Search
 from satclust.native import Ints
 from satclust.objectives.base import Cases, DistanceObjective
@@ -73,7 +72,7 @@ def minimise(search: Search, measure: Measure, best: Best, base: Query, epsilon:
         refutation = try_limit(
             search, measure, best, base.within(FIRST_EFFORT), best.bound
         ).refutation
-        local = isinstance(refutation, Uncolourable)
+        local = refutation is not None and refutation.local
         if best.closed() or not local or not _climb(search, measure, best, base):
             break
     if best.closed(epsilon):
@@ -95,12 +94,11 @@ def _minimise_the_rest(
 ) -> None:
     """Settle on the outliers and minimise without them; then ask whether any others do better."""
     assert best.labels is not None
-    labels = best.labels
     for _ in range(_TRIMMINGS):
-        out = np.flatnonzero(labels < 0)
+        out = np.flatnonzero(best.labels < 0)
         if best.closed(epsilon) or (rest := measure.given(out)) is None:
             return
-        inner = Best(labels, measure.value(labels))
+        inner = Best(best.labels, best.value)
         inner.changed = partial(_pass_on, inner, best)
         with clock.share(0.3), search.impatient():
             minimise(search, rest, inner, base.under(leaving_out(base.rules, out)), epsilon)
@@ -111,7 +109,7 @@ def _minimise_the_rest(
             best.prove(best.value, answer.refutation.support)
         if answer.labels is None:
             return
-        best.offer(labels := answer.labels, measure.value(answer.labels))
+        best.offer(answer.labels, measure.value(answer.labels))
 
 
 def _pass_on(inner: Best, best: Best) -> None:

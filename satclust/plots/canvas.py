@@ -81,7 +81,9 @@ def draw_clusters(
         )
     if len(outliers):
         label = "outliers" + ("" if sizes is None else f" ({sizes[0]:,})")
-        ax.scatter(outliers[:, 0], outliers[:, 1], color=INK, marker="x", s=30, linewidths=1, label=label)
+        ax.scatter(
+            outliers[:, 0], outliers[:, 1], color=INK, marker="x", s=30, linewidths=1, label=label
+        )
 
 
 def draw_lines(ax: Axes, xy: np.ndarray, pairs: np.ndarray, label: str, **style: Any) -> None:

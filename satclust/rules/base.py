@@ -29,11 +29,14 @@ class Refuted(Exception):
         A sentence, where counting settled it.
     suspects
         The only rows whose links such counting uses, if that is known.
+    local
+        Whether it is of the working set alone, where the next limit is quick to try.
     """
 
     rows: Ints = field(default_factory=lambda: ints([]))
     reason: str = ""
     suspects: Ints | None = None
+    local: bool = False
 
     def involved(self) -> Ints | None:
         """The rows whose constraints can be to blame; None for any."""

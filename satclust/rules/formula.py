@@ -98,8 +98,8 @@ class Formula(Colouring):
 
     def state(self, rule: Rule, unless: Sequence[int] = ()) -> None:
         """Add a rule's clauses as far as they lie within this formula, and its earlier cuts."""
+        self.include(rule)
         if not isinstance(rule, Rules):
-            self.include(rule)
             self._stated.append(Guarded(rule, unless))
         if self.whole or rule.local or rule.relaxable:
             rule.clauses(self, unless)

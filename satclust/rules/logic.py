@@ -34,8 +34,13 @@ class Enough(Rule):
         return None if enough else ints(np.concatenate([[], *faults]))
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
+        formula.narrow, gate = False, self._gate
+        flat = gate and not gate.inputs and (gate.facts[:, 1] >= 0).all() and gate.weights.all()
+        if gate and flat and ((nodes := formula.nodes(gate.facts)) >= 0).all():
+            kept = formula.links(nodes, gate.weights > 0)  # single links are stated all at once
+            bound = gate.bound - gate.weights[gate.weights < 0].sum()
+            return at_least(formula.cnf, kept, np.abs(gate.weights), bound, [*unless])
         switches = ints([formula.switch(option) for option in self.options])
-        formula.narrow = False
         for excuse in unless:  # so that an option is in force only where it is needed
             formula.either(-switches, ints([-excuse]))
         at_least(formula.cnf, switches, np.ones(len(switches)), self.count, [*unless])

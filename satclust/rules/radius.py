@@ -16,6 +16,7 @@ from satclust.rules.clauses import SAME, Atom, clause
 from satclust.rules.diameter import DistanceMeasure
 from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount, LeftOut
+from satclust.rules.links import Together
 from satclust.rules.measure import Measure
 from satclust.rules.membership import Assigned, Excluded
 
@@ -72,7 +73,7 @@ class RadiusLimit(Rule):
         found = [self.space.from_rows([row])[0] <= self.cutoff for row in rows]
         return np.array(found).reshape(-1, self.space.n)
 
-    def _too_wide(self, labels: Ints) -> Iterator[Ints]:
+    def too_wide(self, labels: Ints) -> Iterator[Ints]:
         """For each cluster with no centre, some members that no one member reaches."""
         for rows in extent.clusters(labels):
             pair, outer = extent.best_centre(self.space, rows)
@@ -80,7 +81,7 @@ class RadiusLimit(Rule):
                 yield outer
 
     def broken(self, labels: Ints) -> Ints | None:
-        return any_rows(np.concatenate([ints([]), *self._too_wide(labels)]))
+        return any_rows(np.concatenate([ints([]), *self.too_wide(labels)]))
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         """A variable for each row and colour says that the row is that colour's centre."""
@@ -101,7 +102,7 @@ class RadiusLimit(Rule):
     def cuts(self, labels: Ints, k: int) -> Rules:
         """If some outer members stay together, a point that reaches them all must join them."""
         found = []
-        for first, *others in self._too_wide(labels) if self.space.n > _FEW else ():
+        for first, *others in self.too_wide(labels) if self.space.n > _FEW else ():
             centres = np.flatnonzero(self.reach([first, *others]).all(axis=0)).tolist()
             found.append(
                 clause(*([Atom(SAME, first, r) for r in rows] for rows in (centres, others)))
@@ -187,3 +188,20 @@ class _NoCentre(Negation):
             formula.add(np.column_stack([-chosen, -own, member[~self.rule.reach([row])[0]].T]))
         formula.add(np.column_stack([-chosen, member.T]))
         formula.add(chosen[None], unless)
+
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        """Suggest two points that no one point reaches, as near each other as can be."""
+        space = self.rule.space
+        outer = int(space.farthest_first(2)[0])
+        distances, around = space.from_rows([outer])[0], self.rule.reach([outer])[0]
+        order = np.argsort(distances, kind="stable")
+        for row in order[np.linspace(0, len(order) - 1, min(len(order), 50), dtype=int)]:
+            if not (self.rule.reach([row])[0] & around).any():
+                return Rules(Together(pairs([outer, row])))
+        return None
+
+    def tightened(self, labels: Ints) -> Rules | None:
+        for outer in self.rule.too_wide(labels):
+            if not self.rule.reach(outer).all(axis=0).any():
+                return Rules(Together(pairs([(outer[0], row) for row in outer[1:]])))
+        return None

@@ -21,6 +21,10 @@ BUILT_IN = [
     sc.TwoDiameter(1, 4),
     sc.ClusterSize(2, 3),
     sc.ClusterSize(1.5, 4, weights=[0.5, 1, 2, np.pi, 0], cluster=0),
+    sc.ClusterSize(-1, 0.5, weights=[-2, 0.1, 0.2, 1, -0.3]),
+    sc.Quota([0, 2, 4], 2, or_none=True),
+    sc.Distinct(["a", "b", None, "a", "c"], 2, 2),
+    sc.OnePer(["a", "b", "a", "a", None]),
     Implies(0, 1, 2, 3),
     NoLoners(2),
 ]
@@ -30,6 +34,8 @@ BUILT_IN = [
 def test_every_constraint_conforms(constraint):
     counts = 2 if "TwoDiameter" in repr(constraint) else (2, 3)
     sc.testing.check_constraint(constraint, [0, 1, 3, 4, 6], counts)
+    if constraint.is_hard:
+        sc.testing.check_constraint(constraint, [0, 1, 3, 4, 6], 2, outliers=2)
 
 
 @dataclass(frozen=True)

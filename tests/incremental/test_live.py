@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 import satclust as sc
 from examples.new_constraint import NoLoners
 from tests import oracle
-from tests.strategies import HARD, TWO_SAT, cases, constraint, points, soft
+from tests.strategies import COUNTING, HARD, TWO_SAT, cases, constraint, points, soft
 
 OBJECTIVES = st.sampled_from([sc.MinimizeInertia(n_init=2), sc.MinimizeDiameter()])
 
@@ -26,11 +26,14 @@ def moves(old, new):
     return sum(a != b for a, b in zip(old, new, strict=False))
 
 
-def nearest_valid(x, n_clusters, constraints, old, budget=math.inf):
+def nearest_valid(x, n_clusters, constraints, old, budget=math.inf, outliers=0):
     """The labellings with the fewest moves, among those within the budget or nearest to it."""
     low, high = oracle.count_range(n_clusters, len(x))
-    everything = itertools.product(range(min(high, len(x))), repeat=len(x))
-    priced = [(oracle.penalty(constraints, x, e), e) for e in everything if len(set(e)) >= low]
+    everything = itertools.product(range(-bool(outliers), min(high, len(x))), repeat=len(x))
+    everything = (each for each in everything if each.count(-1) <= outliers)
+    priced = [
+        (oracle.penalty(constraints, x, e), e) for e in everything if len(set(e) - {-1}) >= low
+    ]
     priced = [(price, labels) for price, labels in priced if price < math.inf]
     budget = max(budget, min((price for price, _ in priced), default=0)) + 1e-9
     valid = [labels for price, labels in priced if price <= budget]
@@ -351,3 +354,40 @@ def test_the_same_opinion_twice_weighs_twice(opinion):
         live.add(opinion)
     assert len(live.model.constraints) == 4
     assert live.labels[0] != live.labels[1]
+
+
+@given(cases(counts=[2, (1, 2)], outliers=True) | cases(counts=[2, 3], logic=True), st.data())
+def test_counting_logic_and_outliers_take_the_fewest_moves_and_are_saved(case, data):
+    if not oracle.feasible(*case):
+        return
+    model, kinds = case.model(), [*COUNTING, *TWO_SAT]
+    live = sc.IncrementalClustering(model, model.solve(sc.MinimizeDiameter()))
+    old, new = live.labels.tolist(), data.draw(constraint(len(case.x), model.counts[1], kinds))
+    expected = nearest_valid(
+        case.x, case.n_clusters, [*case.constraints, new], old, outliers=case.outliers
+    )
+    update = live.add(new)
+    assert update.accepted == bool(expected)
+    assert not expected or (tuple(live.labels) in expected and update.proved)
+    if "Implies" not in repr(case) and "NoLoners" not in repr(case):
+        with tempfile.TemporaryDirectory() as folder:
+            live.save(Path(folder, "state"))
+            again = sc.IncrementalClustering.load(Path(folder, "state"))
+        assert (again.model.constraints, again.model.outliers) == (
+            live.model.constraints,
+            case.outliers,
+        )
+        assert again.labels.tolist() == live.labels.tolist()
+
+
+def test_new_points_bring_their_values():
+    rules = [
+        sc.OnePer(["a", "b", "a"]),
+        sc.Quota([True, False, True], at_most=1),
+        sc.Quota([0, 1], at_most=2),
+    ]
+    live = sc.IncrementalClustering(sc.Model([0, 1, 10], 2, rules), [0, 0, 1])
+    with pytest.raises(sc.InputError, match="pass values="):
+        live.add_points([2])
+    live.add_points([2], values={rules[0]: ["b"], rules[1]: [False]})
+    assert live.labels.tolist() == [0, 0, 1, 1]

@@ -54,3 +54,9 @@ def test_each_measure_gets_its_own_weights_for_new_points():
         first, second = live.model.constraints
         assert (first.weights, second.constraint.weights) == ((9, 1, 2), (1, 20, 30))
         assert live.labels.tolist() == [0, 1, 1]
+
+
+def test_version_2_opens_whole():
+    live = sc.IncrementalClustering.load(HERE / "version2.satclust")
+    assert (live.labels.tolist(), live.model.outliers) == ([0, 0, 0, 1], 0)
+    assert (live.undo().moved, len(live.model.constraints)) == ([2], 2)

@@ -72,7 +72,9 @@ def switch(circuit: Circuit, partition: Partition, v: int, a: int, b: int) -> fl
 def foresee(circuit: Circuit, partition: Partition, v: int, u: int, b: int) -> tuple[float, float]:
     """The rise if v goes to colour b, and if u, unless it is -1, then takes its place."""
     a, alone, both = partition.colours[v], 0.0, 0.0
-    if circuit.start[v] == circuit.start[v + 1] and (u < 0 or circuit.start[u] == circuit.start[u + 1]):
+    if circuit.start[v] == circuit.start[v + 1] and (
+        u < 0 or circuit.start[u] == circuit.start[u + 1]
+    ):
         return alone, both
     for turn in range(4):  # there, and back
         node, target = u if turn == 1 or turn == 2 else v, a if turn % 2 else b

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from satclust.graph.annealing.partition import Partition
+from satclust.graph.annealing.partition import NOBODY, Partition
 from satclust.native import Bools, Floats, Ints, step
 
 _LEAST_FAULT = 0.3  # what any excess counts for, so that a tiny one is mended too
@@ -104,7 +102,7 @@ def weigh(limits: Limits, partition: Partition, v: int, u: int, b: int) -> float
 @step
 def carry(limits: Limits, partition: Partition, v: int, b: int) -> None:
     """Note that v is about to go to colour b."""
-    weigh(limits, partition, v, np.int64(-1), b)
+    weigh(limits, partition, v, NOBODY, b)
     k = len(limits.needed)
     for side in range(2):
         c, sign = (b, 1) if side else (partition.colours[v], -1)

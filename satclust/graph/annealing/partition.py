@@ -6,6 +6,9 @@ import numpy as np
 
 from satclust.native import Ints, draw, step
 
+# For a plain number, each step that takes it would be compiled once more.
+NOBODY: Any = np.int64(-1)
+
 
 class Partition(NamedTuple):
     """Nodes in `k` colours. Colour `k` is no cluster: it holds the nodes that are left out.

@@ -10,10 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.graph.annealing.circuit import COST, FAULTS, Circuit, feed, foresee, implicated, switch
+from satclust.graph.annealing.circuit import (
+    COST,
+    FAULTS,
+    Circuit,
+    feed,
+    foresee,
+    implicated,
+    switch,
+)
 from satclust.graph.annealing.energy import Energy, change, commit
 from satclust.graph.annealing.limits import Limits, assess, carry, excess, weigh
-from satclust.graph.annealing.partition import Partition, mate, place
+from satclust.graph.annealing.partition import NOBODY, Partition, mate, place
 from satclust.graph.colouring import ConflictGraph, rivals
 from satclust.native import Bools, Floats, Ints, draw, leaf, scan, step, stopped
 
@@ -21,8 +29,7 @@ _RISE, _SINK = 1.03, 0.995  # of a limit's price, in each sweep
 _GROWTH = 25  # the logarithm of how far a price can rise in a run, however short
 _FLOOR = 5  # times the temperature: the least price
 _SETTLING = 0.85  # the part of a run after which prices no longer sink
-_NOBODY = np.int64(-1)  # a step would be compiled once more for a plain -1
-_NONE = np.int64(0)
+_NONE = NOBODY + 1
 _SWEEP = 300  # the fewest steps between two changes of prices
 
 
@@ -189,13 +196,13 @@ def _try(state: State, v: int, b: int, u: int, allowance: float) -> bool:
     blocker = _blocker(state, v, b)
     if blocker == -2:
         return False
-    u = blocker if blocker >= 0 else u if freedom.swaps else _NOBODY
+    u = blocker if blocker >= 0 else u if freedom.swaps else NOBODY
     alone, both = foresee(state.circuit, partition, v, u, b)
     more = int(b < k and not partition.sizes[b]) - int(a < k and partition.sizes[a] == rows)
     alone += state.figures[COUNT_PRICE] * (_miscount(state, more) - _miscount(state, _NONE))
     first = int(blocker >= 0 or (b == k and partition.sizes[k] + rows > freedom.spare))
     for swap in range(first, 2 if u >= 0 else 1):
-        partner = u if swap else _NOBODY
+        partner = u if swap else NOBODY
         rise = change(state.energy, partition, v, partner, b)
         room = allowance - rise - (both if swap else alone)
         if room + limits.fine[a] + limits.fine[b] < 0:
@@ -256,7 +263,7 @@ def _begin(state: State, colours: Ints) -> float:
         v = state.freedom.nodes[int(draw(state.random) * len(state.freedom.nodes))]
         b = _propose(state, v)[0]
         if b != partition.colours[v]:
-            rise = abs(change(state.energy, partition, v, _NOBODY, b))
+            rise = abs(change(state.energy, partition, v, NOBODY, b))
             total, count = total + rise, count + (rise > 0)
     return max(soft, total / max(count, 1.0)) or 1.0
 
