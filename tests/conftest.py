@@ -55,6 +55,7 @@ THRESHOLDS = {
     "engine.detours.MANY_COLOURS": 2,
     "engine.detours._TINY": 0,
     "engine.readmit._UNSCREENED": 0,
+    "engine.solutions._MISSES": 20,
     "engine.solutions._SMALL": 0,
     "rules.values._MOST_PAIRS": 0,
     "engine.working_set._POOL": 1,

@@ -1,6 +1,5 @@
 """All the labellings that obey some rules, one at a time."""
 
-from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
@@ -16,7 +15,7 @@ from satclust.rules.base import Rules
 from satclust.rules.formula import Formula
 
 _SMALL = 400  # points times colours, up to which SAT lists them all from the start
-_MISSES = 2_000  # changes in a row to one labelling that give nothing new, before the next is tried
+_MISSES = 5_000  # small changes in a row that give nothing new, after which SAT takes over
 _TRIED = 20_000  # labellings up to which all are put to the rules
 _FEW = 300  # valid ones up to which SAT is asked for all
 
@@ -54,25 +53,21 @@ def in_order(labels: Ints) -> Ints:
 
 def _nearby(search: Search, rules: Rules, first: Ints, symmetric: bool) -> Iterator[Ints]:
     groups, rng = search.problem(rules.fast, search.most).groups, search.rng
-    queue = deque([in_order(first) if symmetric else first])
-    known = {queue[0].tobytes()}
-    yield queue[0]
-    while queue:
-        colours, misses = queue.popleft()[groups.first], 0
-        top = min(int(colours.max()) + 2, search.most)
-        while (misses := misses + 1) < _MISSES:
-            clock.check()
-            trial, (a, b) = colours.copy(), rng.integers(groups.n, size=2)
-            trial[[a, b]] = colours[[b, a]] if misses % 2 else (rng.integers(top), colours[b])
-            labels = groups.labels(trial)
-            if (
-                rules.hold(labels)
-                and (labels := in_order(labels) if symmetric else labels).tobytes() not in known
-            ):
-                known.add(labels.tobytes())
-                queue.append(labels)
-                misses = 0
-                yield labels
+    found, misses = [in_order(first) if symmetric else first], 0
+    known = {found[0].tobytes()}
+    yield found[0]
+    while (misses := misses + 1) < _MISSES:
+        clock.check()
+        colours = found[rng.integers(len(found))][groups.first]
+        a, b = rng.integers(groups.n, size=2)
+        other = rng.integers(min(int(colours.max()) + 2, search.most))
+        colours[[a, b]] = colours[[b, a]] if misses % 2 else (other, colours[b])
+        labels = in_order(groups.labels(colours)) if symmetric else groups.labels(colours)
+        if labels.tobytes() not in known and rules.hold(labels):
+            known.add(labels.tobytes())
+            found.append(labels)
+            misses = 0
+            yield labels
 
 
 def all_if_few(search: Search, query: Query, symmetric: bool) -> list[Ints] | None:

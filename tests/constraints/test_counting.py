@@ -119,18 +119,18 @@ def test_bad_input(make, words):
 class Weighed(sc.Constraint):
     """The weights of the constraints that hold add up to from `low` to `high`."""
 
-    parts: tuple
+    terms: tuple
     weights: tuple
     low: float
     high: float
 
     def violations(self, data, labels):
-        kept = [not oracle.breaks(each, X, labels.tolist()) for each in self.parts]
+        kept = [not oracle.breaks(each, X, labels.tolist()) for each in self.terms]
         total = np.dot(kept, self.weights)
         return [sc.Violation(self)] * (not self.low - 1e-9 <= total <= self.high + 1e-9)
 
     def encode(self, enc):
-        literals = [enc.literal(each) for each in self.parts]
+        literals = [enc.literal(each) for each in self.terms]
         enc.at_least(literals, self.low, self.weights)
         enc.at_most(literals, self.high, self.weights)
 

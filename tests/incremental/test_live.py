@@ -149,7 +149,7 @@ TestFeedback.settings = settings(stateful_step_count=10)
 def test_broken_labels_are_repaired_with_the_fewest_moves(case, data):
     most = min(oracle.count_range(case.n_clusters, len(case.x))[1], len(case.x))
     labels = [data.draw(st.integers(0, most - 1)) for _ in case.x]
-    if expected := nearest_valid(*case, labels):
+    if expected := nearest_valid(*case[:3], labels):
         assert tuple(sc.IncrementalClustering(case.model(), labels).labels) in expected
     else:
         with pytest.raises(ValueError, match="cannot be made valid"):
