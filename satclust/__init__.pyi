@@ -26,6 +26,7 @@ from .constraints.logic import AtMost as AtMost
 from .constraints.logic import Not as Not
 from .constraints.membership import InCluster as InCluster
 from .constraints.membership import NotInCluster as NotInCluster
+from .constraints.moves import MaxMoves as MaxMoves
 from .constraints.radius import MaxRadius as MaxRadius
 from .constraints.sizes import ClusterSize as ClusterSize
 from .constraints.soft import Soft as Soft
@@ -43,10 +44,19 @@ from .learn.metric import MetricLearner as MetricLearner
 from .learn.sampling import sample_links as sample_links
 from .model import Model as Model
 from .objectives.base import Objective as Objective
+from .objectives.combined import Lexicographic as Lexicographic
+from .objectives.combined import WeightedSum as WeightedSum
 from .objectives.diameter import MinimizeDiameter as MinimizeDiameter
 from .objectives.difference import MinimizeDiameterDifference as MinimizeDiameterDifference
+from .objectives.diversity import MaximizeDiversity as MaximizeDiversity
 from .objectives.fewest import MinimizeClusters as MinimizeClusters
 from .objectives.inertia import MinimizeInertia as MinimizeInertia
+from .objectives.medoids import MinimizeMedoidDistance as MinimizeMedoidDistance
+from .objectives.pairs import MinimizeCut as MinimizeCut
+from .objectives.pairs import MinimizeDisagreement as MinimizeDisagreement
+from .objectives.penalty import MinimizePenalty as MinimizePenalty
+from .objectives.points import MinimizeCost as MinimizeCost
+from .objectives.points import MinimizeMoves as MinimizeMoves
 from .objectives.purity import MaximizePurity as MaximizePurity
 from .objectives.radius import MinimizeRadius as MinimizeRadius
 from .objectives.separation import MaximizeSeparation as MaximizeSeparation

@@ -22,6 +22,7 @@ from satclust.diagnose.questions import Entailment, entails, list_solutions
 from satclust.engine.search import Method
 from satclust.errors import InputError
 from satclust.objectives.base import Objective, as_objective
+from satclust.objectives.combined import Lexicographic
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
 from satclust.repairs import Repair, find_repairs
@@ -224,6 +225,8 @@ class Model:
 
     def pareto_front(
         self,
+        first: Goal = None,
+        second: Goal = None,
         *,
         dims: Dims = None,
         metric: Metric | None = None,
@@ -233,13 +236,24 @@ class Model:
         n_jobs: int = 1,
         progress: Callable[[Progress], object] | None = None,
     ) -> ParetoFront:
-        """Every best trade-off between a small diameter and a large separation.
+        """The best trade-offs between two objectives of any kind. Each result has both `values`.
 
-        It needs two clusters or more. The arguments are those of `solve` and of the objectives.
+        By default they are a small diameter and a large separation, on `dims` and under `metric`,
+        which needs two clusters or more. The other arguments are those of `solve`.
         """
-        goal = MinimizeDiameter(dims=dims, metric=metric)
-        settings = Settings(time_limit, random_state, n_jobs, Method(backend))
-        return Run(suited(Statement.of(self), goal, 2), goal, settings, progress).front(goal)
+        settings, statement = (
+            Settings(time_limit, random_state, n_jobs, Method(backend)),
+            Statement.of(self),
+        )
+        if first is None and second is None:
+            goal = MinimizeDiameter(dims=dims, metric=metric)
+            return Run(suited(statement, goal, 2), goal, settings, progress).staircase(goal)
+        if first is None or second is None or dims is not None or metric is not None:
+            raise InputError("pareto_front takes two objectives, each with its own dims and metric")
+        both = Lexicographic(first, second)
+        if len(both.objectives) > 2:
+            raise InputError("pareto_front takes two objectives, and a Lexicographic is several")
+        return Run(statement, both, settings, progress).trade_offs(*both.objectives)
 
     def cross_check(
         self,

@@ -24,6 +24,8 @@ from satclust import clock
 Ints = NDArray[Any]
 Floats = NDArray[Any]
 Bools = NDArray[Any]
+int32: Any = np.int32  # casts that keep a kernel from being compiled for a second kind of integer
+int64: Any = np.int64
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {

@@ -9,10 +9,11 @@ from satclust import clock
 T = TypeVar("T")
 
 
-def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int) -> list[T | None]:
+def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int, shared: bool = False) -> list[T | None]:
     """Each job's result, in order; None for a job that the deadline cut off.
 
     Each worker gets one task with its share of the jobs, so that their data travels to it once.
+    Jobs that change `shared` objects always run in threads.
     """
     with clock.limit(None) as deadline:
         if n_jobs == 1 or len(jobs) < 2:
@@ -23,7 +24,9 @@ def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int) -> list[T | None]:
         tasks = (delayed(_run)(jobs[first::count], deadline) for first in range(count))
         try:
             # The hot loops release the GIL, and threads need no copy of the data.
-            shares = Parallel(n_jobs, prefer="threads", batch_size=1)(tasks)
+            shares = Parallel(
+                n_jobs, "threading" if shared else None, prefer="threads", batch_size=1
+            )(tasks)
         finally:
             deadline.at = -math.inf  # after Ctrl-C, stops the threads that are still at work
         if any(cut for _, cut in shares):

@@ -150,8 +150,10 @@ class Result:
         The soft constraints given up, their weight, and the least that any labels could break.
     centres
         For each non-empty cluster, its point at the centre, if the objective has such points.
+    values
+        The value of each objective in a sum, a `Lexicographic` or a front; or else just `value`.
     diameter, separation
-        Set on the points of a Pareto front.
+        Set on the points of the default Pareto front.
     """
 
     status: Status
@@ -168,6 +170,7 @@ class Result:
     diameter: float | None = None
     separation: float | None = None
     centres: dict[int, Hashable] | None = None
+    values: tuple[float, ...] | None = None
 
     @property
     def sizes(self) -> dict[int, int]:
@@ -203,6 +206,9 @@ class Result:
         if sizes:
             shown = ", ".join(sizes[:12]) + " and so on" * (len(sizes) > 12)
             lines.append(f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of size {shown}.")
+        if self.values and (parts := getattr(self.objective, "objectives", ())):
+            named = (f"{each.quantity} {v:.7g}" for each, v in zip(parts, self.values, strict=True))
+            lines.append(f"By objective: {', '.join(named)}.")
         if count := self.n_outliers:
             lines.append(f"{count:,} outlier{'s' * (count > 1)}, labelled -1.")
         if self.broken:
@@ -226,19 +232,36 @@ class Result:
 
 @dataclass(frozen=True)
 class ParetoFront(Sequence[Result]):
-    """The best trade-offs between diameter and separation, by rising diameter.
+    """The best trade-offs between two objectives, from the best value of the first to the worst.
 
     Attributes
     ----------
     complete
-        False if time ran out first. The points that are listed are on the front even then.
+        Whether they are proved to be the whole front. If not, those that are `OPTIMAL` are on it,
+        and the others are the best that were found.
     conflict
         Why the front is empty, if the model is infeasible.
     """
 
     results: tuple[Result, ...]
     complete: bool
-    conflict: Conflict | None = None
+    conflict: Conflict | None
+    objectives: tuple[Objective, Objective]
+
+    @property
+    def table(self) -> list[tuple[str, ...]]:
+        """A heading, and then both values and the number of clusters of each trade-off."""
+        rows = ((*(f"{v:.7g}" for v in r.values or ()), str(len(r.sizes))) for r in self)
+        return [(*(each.quantity for each in self.objectives), "clusters"), *rows]
+
+    @property
+    def caveat(self) -> str:
+        """A sentence, if the front is not complete."""
+        if self.complete:
+            return ""
+        if all(each.status is Status.OPTIMAL for each in self):
+            return "Time ran out before the front was complete."
+        return "These are the best trade-offs that were found; there may be better ones."
 
     def __getitem__(self, index: Any) -> Any:
         return self.results[index]
@@ -250,9 +273,9 @@ class ParetoFront(Sequence[Result]):
         return len(self.results)
 
     def __str__(self) -> str:
-        lines = [f"{'diameter':>12} {'separation':>12} {'clusters':>9}"]
-        lines += [f"{r.diameter:12.6g} {r.separation:12.6g} {len(r.sizes):9}" for r in self]
-        lines += [] if self.complete else ["Time ran out before the front was complete."]
+        widths = [max(map(len, column)) + 2 for column in zip(*self.table, strict=True)]
+        lines = ["".join(map(str.rjust, row, widths)) for row in self.table]
+        lines += [self.caveat] * (not self.complete)
         return str(self.conflict) if self.conflict else "\n".join(lines)
 
     def _repr_html_(self) -> str:

@@ -15,7 +15,6 @@ from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.extent import count_clusters
 from satclust.data.inputs import as_generator, is_whole
-from satclust.data.tolerance import clearly_less
 from satclust.diagnose.conflict import find_conflict, parts_within
 from satclust.engine.improve import compact
 from satclust.engine.query import Query
@@ -25,7 +24,10 @@ from satclust.errors import InputError, SolverError
 from satclust.native import Ints, read_only
 from satclust.objectives.base import DistanceObjective, Objective, as_objective, signed_value
 from satclust.objectives.best import Best
-from satclust.objectives.penalty import least_penalty
+from satclust.objectives.front import TradeOffs, no_worse
+from satclust.objectives.penalty import MinimizePenalty
+from satclust.objectives.separation import MaximizeSeparation
+from satclust.objectives.sums.penalty import least_penalty
 from satclust.objectives.tradeoff import Staircase
 from satclust.result import (
     Certificate,
@@ -73,12 +75,14 @@ class Settings:
 
 def suited(statement: Statement, objective: Objective, least: int = 1) -> Statement:
     """The statement with as many clusters as the objective needs, if it makes sense there."""
-    as_objective(objective)
+    objective = as_objective(objective).for_model(statement)
     least, most = max(statement.counts[0], objective.least, least), statement.counts[1]
     if least > most:
         raise InputError(f"separation needs two clusters or more, but the model allows {most}")
     objective.check(statement.data, least, most)
-    return statement if least == statement.counts[0] else replace(statement, counts=(least, most))
+    if least > statement.counts[0]:
+        statement = replace(statement, counts=(least, most))
+    return objective.implied(statement)
 
 
 class Run:
@@ -95,7 +99,7 @@ class Run:
         progress: Callable[[Progress], object] | None = None,
         extra: Rules | None = None,
     ) -> None:
-        objective = as_objective(objective)
+        objective = as_objective(objective).for_model(statement)
         self.statement = statement = suited(statement, objective)
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
         self.search, self._ties = settings.search(statement), objective.tie_break(statement.data)
@@ -107,6 +111,7 @@ class Run:
         self.conflict: Conflict | None = None
         self.timed_out = False
         self._start: Ints | None = None
+        self._ranked: tuple[Ints | None, tuple[float, ...]] = None, ()
         self._valued = False  # whether best.value belongs to best.labels
         self._bounded = True  # whether best.bound holds for the model as the user gave it
 
@@ -133,34 +138,42 @@ class Run:
         if best.labels is None:
             status = Status.UNKNOWN if self.conflict is None else Status.INFEASIBLE
             return Result(status, self._stats(), conflict=self.conflict, objective=self._named())
-        optimal = self._bounded and objective.exact and best.closed()
-        certificate, centres = Certificate() if optimal else None, None
+        optimal = self._bounded and objective.exact and best.settled and best.closed()
+        certificate = Certificate() if optimal else None
         with self._stage(grace=GRACE):
             certificate = self._certificate() if optimal else None
             rules = objective.holding(data, best.labels, objective.sign * best.value)
             if rules is not None and self._valued:
-                labels = self._compact(best.labels, rules)
-                if labels is not best.labels and not clearly_less(
-                    best.value, value := self._evaluate(labels)
-                ):
-                    best.replace(labels, value)
+                self._prefer(self._compact(best.labels, rules))
         with self._stage(grace=1.2 * GRACE):
             self._readmit()
+            joins = self._keeping(best.labels).rules.fast.lower(1).joins
+            tidy = objective.tidied(data, best.labels, joins) if self._valued else best.labels
+            if tidy is not best.labels and self._keeping(best.labels).rules.hold(tidy):
+                self._prefer(tidy)
             if self._start is not None and objective.symmetric:
                 best.labels = self.statement.matched(best.labels, self._start)
-        with self._stage(grace=1.5 * GRACE):
-            if (rows := objective.centres(data, best.labels)) is not None:
-                centres = {int(best.labels[row]): data.name(row) for row in rows}
-        return replace(
-            self._describe(best.labels, optimal), certificate=certificate, centres=centres
-        )
+        return replace(self._describe(best.labels, optimal), certificate=certificate)
+
+    def _prefer(self, labels: Ints) -> None:
+        """Take labels that people would rather have, unless they are worse."""
+        assert self.best.labels is not None
+        if labels is not self.best.labels and no_worse(
+            self._rank(labels), self._rank(self.best.labels)
+        ):
+            self.best.replace(labels, self._evaluate(labels))
+
+    def _rank(self, labels: Ints) -> tuple[float, ...]:
+        if labels is not self._ranked[0]:
+            self._ranked = labels, self.objective.rank(self.statement.data, labels)
+        return self._ranked[1]
 
     def _readmit(self, *kept: Rules) -> None:
         """No point stays an outlier that can join a cluster at no cost."""
         best, objective, statement = self.best, self.objective, self.statement
         if best.labels is None or best.labels.min() >= 0 or not self._valued:
             return
-        valid = Rules(statement.within(self.soft.value).rules, self.extra, *kept)
+        valid, rank = Rules(self._within().rules, *kept), self._rank(best.labels)
         holding = objective.holding(statement.data, best.labels, objective.sign * best.value)
         query, count = (
             self._keeping(best.labels) + Rules(holding or Rules(), *kept),
@@ -169,18 +182,39 @@ class Run:
 
         def free(labels: Ints) -> bool:
             new_cluster = not objective.quantity and count_clusters(labels) > count
-            return (
-                not new_cluster
-                and valid.hold(labels)
-                and not self._evaluate(labels) > best.value + 1e-12 * abs(best.value)
-            )
+            return not new_cluster and valid.hold(labels) and no_worse(self._rank(labels), rank)
 
         priced = holding is None and objective.cost(statement.data).priced
         for labels in readmissions(self.search, query, best.labels, free, priced):
             best.replace(labels, self._evaluate(labels))
 
-    def front(self, objective: DistanceObjective) -> ParetoFront:
-        """Walk the staircase of diameter and separation."""
+    def trade_offs(self, first: Objective, second: Objective) -> ParetoFront:
+        """The front of any two objectives, for a run whose own objective is those two in turn."""
+        pair, found, proved = (
+            (first.for_model(self.statement), second.for_model(self.statement)),
+            [],
+            False,
+        )
+        with self.search:
+            if self._begin():
+                assert self.best.labels is not None
+                least = self.soft.closed() or self.objective.prices_soft
+                base = self._within() if least else self._keeping(self.best.labels)
+                front = TradeOffs(self.search, base, *pair)
+                with self._stage():
+                    for labels in front.walk(self.best.labels):
+                        self.best.replace(labels, self._evaluate(labels))
+                for value, _, labels in front.found:
+                    with clock.suspended():
+                        self.best.replace(labels, value)
+                    with self._stage(grace=GRACE):
+                        self._readmit()
+                    found.append(self._describe(self.best.labels, optimal=False))
+                proved = front.complete and least
+        return ParetoFront(tuple(found), proved or bool(self.conflict), self.conflict, pair)
+
+    def staircase(self, objective: DistanceObjective) -> ParetoFront:
+        """The front of diameter and separation, which has a much quicker method of its own."""
         found, complete, space = [], False, objective.space(self.search.data)
         diameter, apart = Diameter(space), closeness(space, self.search.data.outliers)
         with self.search:
@@ -193,9 +227,12 @@ class Run:
                         self._readmit(rules)
                         assert self.best.labels is not None
                         result = self._describe(self.best.labels, optimal=True)
-                        found.append(replace(result, diameter=width, separation=-gap))
+                        found.append(
+                            replace(result, diameter=width, separation=-gap, values=(width, -gap))
+                        )
                     complete = True
-        return ParetoFront(tuple(found), complete or bool(self.conflict), self.conflict)
+        pair = objective, MaximizeSeparation(dims=objective.dims, metric=objective.metric)
+        return ParetoFront(tuple(found), complete or bool(self.conflict), self.conflict, pair)
 
     def _begin(self) -> bool:
         """Find valid labels that break the least soft weight, or else a conflict."""
@@ -217,10 +254,11 @@ class Run:
         if soft.labels is None:
             return False
         soft.prove(0)
-        if soft.value:
+        ranks_first = bool(soft.value) and not self.objective.prices_soft
+        if ranks_first:
             with self._stage(share=0.8):
                 least_penalty(search, statement.penalty, soft, self._priced(statement.query))
-        best.labels, self._bounded = soft.labels, not soft.value
+        best.labels, self._bounded = soft.labels, not (ranks_first and soft.value)
         with self._stage(grace=GRACE / 2):
             best.value, self._valued = self._evaluate(soft.labels), True
         self._report()
@@ -232,13 +270,23 @@ class Run:
         assert soft.labels is not None
         search.questions = 0
         self.objective.optimise(search, best, self._keeping(soft.labels), epsilon)
-        if soft.value and soft.closed() and self.objective.exact:
+        if not self._bounded and soft.closed() and self.objective.exact:
             best.bound, best.witness, self._bounded = -math.inf, None, True
-            base = self._priced(self.statement.within(soft.value))
-            self.objective.optimise(search, best, base, epsilon)
+            self.objective.optimise(search, best, self._within(), epsilon)
 
     def _keeping(self, labels: Ints) -> Query:
-        return self._priced(self.statement.keeping(labels))
+        """Labels that keep the soft constraints that these keep, unless those have a price."""
+        statement = self.statement
+        return self._priced(
+            statement.query if self.objective.prices_soft else statement.keeping(labels)
+        )
+
+    def _within(self) -> Query:
+        """Labels that break no more soft weight than is needed, unless that has a price."""
+        statement = self.statement
+        return self._priced(
+            statement.query if self.objective.prices_soft else statement.within(self.soft.value)
+        )
 
     def _priced(self, query: Query) -> Query:
         return replace(query + self.extra, cost=self._ties)
@@ -250,7 +298,10 @@ class Run:
         count = count_clusters(labels)
         with clock.share(0.5):
             same_count = Rules(ClusterCount(count, count))
-            labels = compact(self.search, self._keeping(labels) + rules, labels, same_count)
+            query = self._priced(self.statement.keeping(labels)) + rules
+            labels = compact(
+                self.search, replace(query, cost=self.statement.query.cost), labels, same_count
+            )
         return labels
 
     def _named(self) -> Objective | None:
@@ -267,9 +318,20 @@ class Run:
         value, bound = self._value_and_bound()
         if bound is not None and self.best.witness and self.best.contradicts_bound():
             raise SolverError("the backend refuted a threshold that valid labels then met")
-        statement = self.statement
+        statement, objective = self.statement, self.objective
         with clock.suspended():  # labels are never returned without this
             paid = statement.broken_weight(labels)
+        least = paid if self.soft.closed() else min(paid, self._weight(self.soft.bound))
+        if objective.prices_soft:
+            least = bound or 0.0 if isinstance(objective, MinimizePenalty) else 0.0
+        values, centres, data = None, None, statement.data
+        with self._stage(grace=1.5 * GRACE):
+            if value is not None:
+                values = objective.values(data, labels) or (value,)
+            if (rows := objective.centres(data, labels)) is not None:
+                centres = dict(
+                    zip(labels[rows].tolist(), map(data.name, rows.tolist()), strict=True)
+                )
         return Result(
             Status.OPTIMAL if optimal else Status.FEASIBLE,
             self._stats(),
@@ -278,9 +340,11 @@ class Run:
             value if optimal else bound,
             broken=LazyList(partial(_given_up, statement, labels)) if paid else [],
             penalty=paid,
-            penalty_bound=paid if self.soft.closed() else min(paid, self._weight(self.soft.bound)),
+            penalty_bound=min(least, paid),
             certificate=Certificate() if optimal else None,
             objective=self._named(),
+            centres=centres,
+            values=values,
         )
 
     def _certificate(self) -> Certificate:
@@ -312,7 +376,10 @@ class Run:
             labels = self.soft.labels if self.best.labels is None else self.best.labels
             seconds = clock.stopwatch.now() - self.started
             shown = None if labels is None else read_only(labels.astype(np.int64))
-            broken = None if labels is None else self._weight(self.soft.value)
+            paid = self.soft.value
+            if labels is not None and self.objective.prices_soft:
+                paid = self.statement.penalty.value(labels)
+            broken = None if labels is None else self._weight(paid)
             self.progress(Progress(seconds, shown, *self._value_and_bound(), broken))
 
 

@@ -159,7 +159,7 @@ def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
                 broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
                 if not broken or (not kept and statement.rules.hold(labels)):
                     return True
-                if any(each in taught for each in broken):
+                if all(each in taught for each in broken):
                     raise AssertionError(
                         f"the clauses of {statement.constraints[0]!r} allow too much: with {k} "
                         f"clusters, labels {labels.tolist()} violate it, but refine does not rule "

@@ -38,6 +38,14 @@ def uci(data_dir):
 
 THRESHOLDS = {
     "rules.radius._FEW": 0,
+    "costs.diversity._SMALL": 1,
+    "costs.diversity.TABULATED": 2,
+    "costs.medoids._FOLLOWED": 0,
+    "data.medoids._PAIRS": 1,
+    "data.medoids._SMALL": 1,
+    "engine.annealing._CROWDED": 0,
+    "graph.signed.small.LARGEST": 0,
+    "objectives.sums.penalty._FEW_LINKS": 0,
     "data.kmeans._FEW": 2,
     "data.norms._CROWDED": 1,
     "engine.local_search._FLOW_COLOURS": 0,
@@ -57,7 +65,7 @@ THRESHOLDS = {
     "engine.readmit._UNSCREENED": 0,
     "engine.solutions._MISSES": 20,
     "engine.solutions._SMALL": 0,
-    "rules.values._MOST_PAIRS": 0,
+    "rules.values._MOST_PAIRS": (0, 0),
     "engine.working_set._POOL": 1,
     "engine.working_set._REHEARSED": 0,
     "graph.moves._LARGE": 0,

@@ -93,6 +93,8 @@ def breaks(c, x, labels):
             holds = each_fits(c, labels, lambda rows: len(marked.intersection(rows)))
         case "Distinct":
             holds = each_fits(c, labels, lambda rows: len({c.values[r] for r in rows} - {None}))
+        case "MaxMoves":
+            holds = sum(-1 != a != b for a, b in zip(c.labels, labels, strict=True)) <= c.limit
         case "OnePer":
             found = [(label, v) for label, v in zip(labels, c.values, strict=True) if label >= 0]
             holds = all(v is None or found.count((label, v)) == 1 for label, v in found)
@@ -121,15 +123,38 @@ def penalty(constraints, x, labels):
     """The soft weight broken; infinite if a hard constraint is."""
     total = 0.0
     for c in constraints:
-        if type(c).__name__ == "Soft":
+        if type(c).__name__ == "Soft" and hasattr(c.weight, "__len__"):
+            wrong = [not together(labels, a, b) for a, b in c.constraint.must]
+            wrong += [together(labels, a, b) for a, b in c.constraint.cannot]
+            total += sum(itertools.compress(c.weight, wrong))
+        elif type(c).__name__ == "Soft":
             total += c.weight * breaks(c.constraint, x, labels)
         elif breaks(c, x, labels):
             return math.inf
     return total
 
 
-def value(objective, x, labels):
+def disagreement(labels, pairs, scores, unlisted=0):
+    listed = [(*sorted(pair), score) for pair, score in zip(pairs.tolist(), scores, strict=True)]
+    others = set(itertools.combinations(range(len(labels)), 2)) - {each[:2] for each in listed}
+    return sum(
+        max(-score if labels[a] == labels[b] else score, 0)
+        for a, b, score in [*listed, *((a, b, unlisted) for a, b in others)]
+        if -1 not in (labels[a], labels[b])
+    )
+
+
+def signed(objective, x, labels, constraints=()):
+    """The value, or values, in a form that sorts better labels first."""
+    if type(objective).__name__ == "Lexicographic":
+        return tuple(signed(each, x, labels, constraints)[0] for each in objective.objectives)
+    sign = -1 if type(objective).__name__.startswith("Maximize") else 1
+    return (round(sign * value(objective, x, labels, constraints), 11),)
+
+
+def value(objective, x, labels, constraints=()):
     dims = getattr(objective, "dims", None)
+    weights = getattr(objective, "weights", None) or [1] * len(x)
     match type(objective).__name__:
         case "MinimizeDiameter":
             return diameter(x, labels, dims)
@@ -148,6 +173,30 @@ def value(objective, x, labels):
             return len(clusters(labels))
         case "MinimizeInertia":
             return inertia(x, labels)
+        case "MinimizeDisagreement":
+            return disagreement(labels, objective.pairs, objective.scores, objective.unlisted)
+        case "MinimizeCut":
+            return disagreement(labels, objective.graph.ends, objective.graph.weights)
+        case "MinimizeMedoidDistance":
+            return sum(
+                min(sum(weights[b] * distance(x, a, b, dims) for b in rows) for a in rows)
+                for rows in clusters(labels)
+            )
+        case "MaximizeDiversity":
+            pairs = itertools.combinations(range(len(x)), 2)
+            return sum(distance(x, a, b, dims) for a, b in pairs if together(labels, a, b))
+        case "MinimizeMoves":
+            both = zip(weights, objective.labels, labels, strict=True)
+            return sum(weight for weight, old, new in both if -1 != old != new)
+        case "MinimizeCost":
+            return sum(objective.costs[row][c] for row, c in enumerate(labels) if c >= 0)
+        case "MinimizePenalty":
+            return penalty(constraints, x, labels)
+        case "WeightedSum":
+            terms = zip(objective.factors, objective.objectives, strict=True)
+            return sum(w * signed(each, x, labels, constraints)[0] for w, each in terms if w)
+        case "Lexicographic":
+            return value(objective.objectives[0], x, labels, constraints)
 
 
 def count_range(n_clusters, n):

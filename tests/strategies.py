@@ -13,7 +13,7 @@ LIMITS = st.sampled_from([0, 1, 1.5, 2, 3, 4, 5, 2**0.5])
 PAIRWISE = ("must", "cannot", "links", "diameter", "separation")
 TWO_SAT = (*PAIRWISE, "in", "not in", "one diameter")
 COUNTING = ("size", "signed size", "quota", "distinct", "one per")
-HARD = (*TWO_SAT, *COUNTING, "radius", "implies", "loners")
+HARD = (*TWO_SAT, *COUNTING, "radius", "implies", "loners", "moves")
 
 
 class Case(NamedTuple):
@@ -24,6 +24,10 @@ class Case(NamedTuple):
 
     def model(self):
         return sc.Model(self.x, self.n_clusters, self.constraints, outliers=self.outliers)
+
+
+def labellings(n, k):
+    return st.lists(st.integers(-1, k - 1), min_size=n, max_size=n)
 
 
 def constraint(n, k, kinds):
@@ -57,6 +61,7 @@ def constraint(n, k, kinds):
         ),
         "distinct": st.builds(lambda v, r, c: sc.Distinct(v, *r, cluster=c), values, counts, named),
         "one per": st.builds(sc.OnePer, values),
+        "moves": st.builds(sc.MaxMoves, labellings(n, k), st.integers(0, 3)),
         "must": some.map(lambda points: sc.MustLink(*points)),
         "cannot": some.map(lambda points: sc.CannotLink(*points)),
         "links": st.builds(sc.Links, st.lists(pair, max_size=2), st.lists(pair, max_size=4)),
@@ -99,7 +104,13 @@ def nested(leaves):
 
 
 def soft(inner):
-    return st.builds(sc.Soft, inner, st.sampled_from([1, 1, 2, 0.1, 0.2, 0.3]))
+    weight = st.sampled_from([1, 1, 2, 0.1, 0.2, 0.3])
+
+    def weights(c):
+        count = len(c.must) + len(c.cannot) if isinstance(c, sc.Links) else 0
+        return weight | st.lists(weight, min_size=count, max_size=count) if count else weight
+
+    return inner.flatmap(lambda c: st.builds(sc.Soft, st.just(c), weights(c)))
 
 
 def points(low, high):

@@ -182,7 +182,9 @@ def _disproved(claim: Result | None, other: Result | None, sign: int) -> str:
         return ""
     if clearly_less(other.penalty, claim.penalty_bound):
         return f"a penalty of at least {claim.penalty_bound:.7g}"
-    if claim.bound is None or other.value is None or clearly_less(claim.penalty, other.penalty):
+    priced = claim.objective is not None and claim.objective.prices_soft
+    outranked = not priced and clearly_less(claim.penalty, other.penalty)
+    if claim.bound is None or other.value is None or outranked:
         return ""
     return (
         f"a bound of {claim.bound:.7g}"

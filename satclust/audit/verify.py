@@ -30,6 +30,7 @@ from satclust.native import Ints, ints, pairs
 from satclust.objectives.base import Cases, Objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering
+from satclust.objectives.front import ranked
 from satclust.result import Result, Status
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
@@ -200,6 +201,8 @@ class Verifier:
         objective, certificate = result.objective, result.certificate
         if not (objective and objective.exact) or certificate is None or result.value is None:
             return "there is no certificate"
+        if objective.prices_soft:
+            return self._enumerated(objective)
         paid = statement.penalty.value(data.labelling(result.labels))
         if paid and not self._refuted(
             statement.within(paid - 1), "no valid labels break less soft weight"
@@ -209,7 +212,11 @@ class Verifier:
         base, margin = statement.within(paid), widened if objective.sign < 0 else narrowed
         cases = objective.beating(data, margin(result.value))
         if cases is None:
-            return self._enumerated(objective, result.value)
+            k = statement.counts[1]
+            sums = None if self._few else objective.at_most(data, result.value, k, strictly=True)
+            if sums is None:
+                return self._enumerated(objective)
+            cases = Cases.one(sums)
         if result.separation is not None and isinstance(objective, MinimizeDiameter):  # on a front
             space = objective.space(data)
             apart = closeness(space, data.outliers)
@@ -246,18 +253,24 @@ class Verifier:
         halves = (first, (first + last) // 2), ((first + last) // 2 + 1, last)
         return first < last and all(self._none_of(base, cases, *half) for half in halves)
 
-    def _enumerated(self, objective: Objective, value: float) -> str:
+    @property
+    def _few(self) -> bool:
+        data, k = self.statement.data, self.statement.counts[1]
+        return data.n <= 20 and (k + bool(data.outliers)) ** data.n <= _ENUMERATED
+
+    def _enumerated(self, objective: Objective) -> str:
         """For an objective that rules cannot express: try every labelling, if they are few."""
         statement, data, k = self.statement, self.statement.data, self.statement.counts[1]
-        if data.n > 20 or (k + bool(data.outliers)) ** data.n > _ENUMERATED:
+        if not self._few:
             raise TooLargeError(f"{objective!r} has no check but to try every labelling")
+        best = data.labelling(self.result.labels)
+        paid = math.inf if objective.prices_soft else self.result.penalty or 0
         for labels in map(ints, itertools.product(range(-bool(data.outliers), k), repeat=data.n)):
-            if statement.allows(labels) and not clearly_less(
-                self.result.penalty or 0, statement.broken_weight(labels)
-            ):
-                found = objective.evaluate(data, labels)
-                if clearly_less(objective.sign * found, objective.sign * value):
-                    return f"labels {labels.tolist()} have the value {found:.10g}"
+            if statement.allows(labels) and not clearly_less(paid, statement.broken_weight(labels)):
+                pair = ranked(objective, data, [best, labels])
+                if pair[0] is not best:
+                    found = objective.evaluate(data, labels)
+                    return f"labels {labels.tolist()} are better, with the value {found:.10g}"
         return ""
 
     def _foreign(self, constraints: Sequence[Constraint], rows: Ints | None) -> str:

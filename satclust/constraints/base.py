@@ -64,6 +64,8 @@ class Constraint:
 
     #: False if it may be broken at a cost.
     is_hard = True
+    #: Labels that it wants to stay near, with -1 for none. The search starts from their clusters.
+    home: Ints | None = None
 
     def __and__(self, other: Constraint) -> Constraint:
         return _combined("AllOf", self, other)

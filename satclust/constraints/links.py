@@ -9,7 +9,8 @@ import numpy as np
 
 from satclust.constraints.base import Constraint, Violation, listing
 from satclust.constraints.encoder import Encoder
-from satclust.data.inputs import as_list, is_whole, plain
+from satclust.data.edges import pair_array
+from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
 from satclust.native import Bools, Ints, ints, pairs, shared
@@ -116,8 +117,8 @@ class Links(Constraint):
     separable = True
 
     def __init__(self, must: Any = (), cannot: Any = ()) -> None:
-        object.__setattr__(self, "must", _pair_array("must", must))
-        object.__setattr__(self, "cannot", _pair_array("cannot", cannot))
+        object.__setattr__(self, "must", pair_array("Links takes must=", must))
+        object.__setattr__(self, "cannot", pair_array("Links takes cannot=", cannot))
 
     def __repr__(self) -> str:
         given = {"must": self.must, "cannot": self.cannot}
@@ -148,17 +149,26 @@ class Links(Constraint):
     def check(self, data: Data, n_clusters: int) -> None:
         self._kinds(data)
 
-    def _broken(self, data: Data, labels: Ints) -> Iterator[tuple[type[_Link], np.ndarray]]:
-        for kind, names, rows in self._kinds(data):
-            yield kind, names[np.flatnonzero(shared(labels, rows) == (kind is CannotLink))]
+    def broken(self, data: Data, labels: Ints) -> Bools:
+        """Marks the links that `labels` breaks: the must-links, and then the cannot-links."""
+        (*_, must), (*_, cannot) = self._kinds(data)
+        return np.append(~shared(labels, must), shared(labels, cannot))
+
+    def link(self, at: int) -> _Link:
+        """The link at a position in that order."""
+        count = len(self.must)
+        return MustLink(*self.must[at]) if at < count else CannotLink(*self.cannot[at - count])
+
+    def only(self, kept: Bools) -> "Links":
+        """Those that are marked in that order."""
+        return Links(self.must[kept[: len(self.must)]], self.cannot[kept[len(self.must) :]])
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        for kind, broken in self._broken(data, labels):
-            for pair in broken:
-                yield from islice(kind(*pair).violations(data, labels), 1)
+        for at in np.flatnonzero(self.broken(data, labels)).tolist():
+            yield from islice(self.link(at).violations(data, labels), 1)
 
     def times_broken(self, data: Data, labels: Ints) -> int:
-        return sum(len(broken) for _, broken in self._broken(data, labels))
+        return int(self.broken(data, labels).sum())
 
     def encode(self, enc: Encoder) -> None:
         (*_, must), (*_, cannot) = self._kinds(enc.data)
@@ -172,43 +182,17 @@ class Links(Constraint):
     def without(self, data: Data, parts: Collection[Constraint]) -> Constraint | None:
         if self in parts:
             return None
-        left, number = [], np.array([data.n, 1])
-        for kind, names, rows in self._kinds(data):
-            dropped = [part._rows(data) for part in parts if isinstance(part, kind)]
-            keys = np.sort(pairs([ends for ends in dropped if len(ends) == 2])) @ number
-            left.append(names[~np.isin(np.sort(rows) @ number, keys)])
-        count = len(left[0]) + len(left[1])
-        return (
-            self if count == len(self.must) + len(self.cannot) else Links(*left) if count else None
-        )
+        found = self.among(data, parts)
+        return self if not found.any() else None if found.all() else self.only(~found)
 
-
-def _pair_array(name: str, given: Any) -> np.ndarray:
-    """A read-only copy: integers as such, and any other ids as the objects that they are."""
-    if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
-        array = given.copy()
-    else:
-        array = _names(given)
-        if all(is_whole(point) and abs(point) < 2**63 for point in array.flat):
-            array = array.astype(np.int64)
-    if array.size and (array.ndim != 2 or array.shape[1] != 2):
-        raise InputError(f"Links takes {name}= as pairs of points, not shape {array.shape}")
-    array = array.reshape(-1, 2)
-    array.flags.writeable = False
-    return array
-
-
-def _names(given: Any) -> np.ndarray:
-    """An array of objects, filled by hand: NumPy would take an id that is a tuple for more rows."""
-    if hasattr(given, "shape"):
-        shape, names = given.shape, as_list(np.asarray(given))
-    else:
-        listed = list(() if given is None else given)
-        paired = all(np.iterable(pair) and not isinstance(pair, str) for pair in listed)
-        if not paired or any(len(pair) != 2 for pair in listed):
-            return np.full(len(listed), None)
-        shape, names = (len(listed), 2), [plain(point) for pair in listed for point in pair]
-    return np.fromiter(names, object, len(names)).reshape(shape)
+    def among(self, data: Data, parts: Collection[Constraint]) -> Bools:
+        """Marks the links that are among some constraints."""
+        found, number = [], np.array([data.n, 1])
+        for kind, _, rows in self._kinds(data):
+            listed = [part._rows(data) for part in parts if isinstance(part, kind)]
+            keys = np.sort(pairs([ends for ends in listed if len(ends) == 2])) @ number
+            found.append(np.isin(np.sort(rows) @ number, keys))
+        return np.concatenate(found)
 
 
 def _show(ends: np.ndarray) -> str:

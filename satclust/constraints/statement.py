@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint, Violation, violations_of
+from satclust.constraints.base import Constraint, Violation, violations_of, within
 from satclust.constraints.encoder import Encoder, encoded
 from satclust.constraints.soft import Soft
 from satclust.costs.base import PairCosts
@@ -83,10 +83,11 @@ class Statement:
             if len(links) < len(rules) or not (soft.constraint.separable or count == 1):
                 others.append(SoftRule(rules, soft.weight))
                 continue
-            for rule in links:
-                ends.append(rule.ends)
-                sign = 1.0 if isinstance(rule, Apart) else -1.0
-                costs.append(np.full(len(rule.ends), sign * soft.weight))
+            ends += [rule.ends for rule in links]
+            signs = [
+                np.full(len(rule.ends), 1.0 if isinstance(rule, Apart) else -1.0) for rule in links
+            ]
+            costs.append(np.concatenate([[], *signs]) * soft.weight)
         return Penalty(PairCosts(np.concatenate(ends), np.concatenate(costs)), others)
 
     @cached_property
@@ -97,7 +98,13 @@ class Statement:
     @cached_property
     def query(self) -> Query:
         """Asks for any labels that obey the hard constraints, compact ones if possible."""
-        return Query(self.rules, Inertia(self.data))
+        homes = (
+            home
+            for each in self.constraints
+            for part in within(each)
+            if (home := part.home) is not None
+        )
+        return Query(self.rules, Inertia(self.data), start=next(homes, None))
 
     def within(self, budget: float) -> Query:
         """`query`, with the integer penalty at most `budget`."""
@@ -144,8 +151,7 @@ class Statement:
 
     def broken_weight(self, labels: Ints) -> float:
         """The weight of the soft constraints that `labels` breaks, from the definitions."""
-        times = (soft.constraint.times_broken(self.data, labels) for soft in self._soft)
-        return math.fsum(soft.weight * count for soft, count in zip(self._soft, times, strict=True))
+        return math.fsum(soft.paid(self.data, labels) for soft in self._soft)
 
     def checked(self, labels: Ints, renumber: bool = False) -> Ints:
         """The labels, after the check that all must pass before anyone sees them."""

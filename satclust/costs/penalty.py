@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust.costs.base import Cost, PairCosts, Terms
+from satclust.graph.groups import Groups
 from satclust.native import Bools, Ints, ints, shared
 from satclust.rules.base import Rule, Rules
 from satclust.rules.formula import Formula
 from satclust.rules.links import Apart, Together
+from satclust.sat.counting import at_most
 from satclust.sat.weights import whole_weights
 
 
@@ -30,8 +33,6 @@ class Penalty(Cost):
 
     Values are integers, `scale` times the weight, so that a light rule counts beside a heavy one.
     """
-
-    pair_costs: PairCosts
 
     def __init__(self, links: PairCosts, others: Sequence[SoftRule]) -> None:
         self.pair_costs, self.others = links, others
@@ -49,7 +50,7 @@ class Penalty(Cost):
         return self.keeping(np.ones(len(self), np.bool_))
 
     @cached_property
-    def terms(self) -> tuple[Terms, Bools]:
+    def visible(self) -> tuple[Terms, Bools]:
         """What annealing can see of the penalty, and which of the soft rules that covers."""
         gates = [each.rules.gate() for each in self.others]
         priced = zip(gates, (each.weight for each in self.others), strict=True)
@@ -89,13 +90,32 @@ class Penalty(Cost):
         return int(counts.astype(object) @ self._whole) if len(self) else 0
 
 
+@dataclass(frozen=True, eq=False)
+class Priced(Cost):
+    """A penalty in the user's units, as one term of a sum."""
+
+    penalty: Penalty
+
+    def value(self, labels: Ints) -> float:
+        return float(self.penalty.value(labels) / self.penalty.scale)
+
+    def terms(self, groups: Groups, k: int, colours: Ints) -> Terms:
+        return self.penalty.visible[0]
+
+    def guarded(self, labels: Ints) -> Rules:
+        return self.penalty.keeping(self.penalty.kept(labels) & ~self.penalty.visible[1])
+
+
 class Budget(Rule):
-    """The penalty is at most `limit`. A formula with this rule is solved for its least penalty."""
+    """The penalty is at most `limit`. A formula with this rule is solved for its least penalty.
+
+    If it is `fixed`, the limit is stated in clauses instead.
+    """
 
     relaxable = True
 
-    def __init__(self, penalty: Penalty, limit: float) -> None:
-        self.penalty, self.limit = penalty, limit
+    def __init__(self, penalty: Penalty, limit: float, fixed: bool = False) -> None:
+        self.penalty, self.limit, self.fixed = penalty, limit, fixed
         self.local, self.lazy = penalty.everything.local, penalty.everything.lazy
         self.anonymous, self.named = penalty.everything.anonymous, penalty.everything.named
 
@@ -113,8 +133,13 @@ class Budget(Rule):
         kept = formula.cnf.new_variables(len(ends))
         kept[inside] = formula.links(nodes[inside], costs[inside] < 0)
         others = [formula.switch(each.rules) for each in self.penalty.others]
-        formula.soft += zip([*kept.tolist(), *others], self.penalty.weights(), strict=True)
-        formula.budget, formula.narrow = min(formula.budget, self.limit), False
+        literals, weights, formula.narrow = [*kept.tolist(), *others], self.penalty.weights(), False
+        if self.fixed:
+            return at_most(
+                formula.cnf, -ints(literals), np.array(weights, float), self.limit, [*unless]
+            )
+        formula.soft += zip(literals, weights, strict=True)
+        formula.budget = min(formula.budget, self.limit)
 
     def tightened(self, labels: Ints) -> Rules | None:
         return self.penalty.keeping(self.penalty.kept(labels)).tightened(labels)

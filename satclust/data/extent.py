@@ -23,7 +23,7 @@ class Pair(NamedTuple):
 
 def clusters(labels: Ints) -> list[Ints]:
     """The rows of each non-empty cluster."""
-    order, starts = _sort(labels)
+    order, starts = by_cluster(labels)
     return np.split(order, starts[1:-1]) if len(order) else []
 
 
@@ -32,7 +32,7 @@ def count_clusters(labels: Ints) -> int:
     return int(np.count_nonzero(totals(labels)))
 
 
-def _sort(labels: Ints) -> tuple[Ints, Ints]:
+def by_cluster(labels: Ints) -> tuple[Ints, Ints]:
     """The rows by cluster, without those that are left out, and where each cluster starts."""
     sizes = totals(labels)
     narrow = labels.astype(np.uint16 if len(sizes) < 2**16 else np.uint32)  # -1 sorts last
@@ -66,7 +66,7 @@ def _small_and_large(
     found = [np.zeros((0, 3))]
     if cluster is not None:
         return found[0], [ints(np.flatnonzero(labels == cluster))] if cluster in labels else []
-    order, starts = _sort(labels)
+    order, starts = by_cluster(labels)
     sizes = np.diff(starts)
     for size in np.unique(sizes[sizes <= _SMALL]):
         members = order[starts[:-1][sizes == size, None] + np.arange(size)]

@@ -145,6 +145,21 @@ def as_weights(weights: Any, owner: str, signed: bool = False) -> tuple[float, .
     return tuple((as_typed(array) if precision_of(weights) else array).tolist())
 
 
+def as_home(labels: Any, owner: str) -> tuple[int, ...]:
+    """A cluster number or -1 for each point, from those or from a `Result`. NaN is -1 too."""
+    given = labels.labels if hasattr(labels, "status") and hasattr(labels, "stats") else labels
+    try:
+        array = np.array(given, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{owner} takes a cluster number for each point: {error}") from None
+    if array.ndim != 1:
+        raise InputError(f"{owner} takes one label per point, not shape {array.shape}")
+    array[np.isnan(array)] = -1
+    for row in np.flatnonzero(~((array >= -1) & (array < 2**31) & (array % 1 == 0)))[:1]:
+        raise InputError(f"the label in row {row} is {array[row]:g}, not a cluster number or -1")
+    return tuple(array.astype(int).tolist())
+
+
 def as_coordinates(
     data: Any, columns: Sequence[Hashable] | None, origin: Sequence[int] | None = None
 ) -> tuple[Floats, tuple[int, ...]]:

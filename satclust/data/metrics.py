@@ -171,9 +171,9 @@ _NORMS: dict[Metric, tuple[Callable[[Floats], Floats], int, Scale]] = {
     "euclidean": (np.asarray, EUCLIDEAN, Scale()),
     "cityblock": (np.asarray, CITYBLOCK, Scale()),
     "chebyshev": (np.asarray, CHEBYSHEV, Scale()),
-    "sqeuclidean": (np.asarray, EUCLIDEAN, Scale(np.square, np.sqrt)),
-    "cosine": (_directions, EUCLIDEAN, Scale(_half_square, _root_of_double)),
-    "correlation": (_centred_directions, EUCLIDEAN, Scale(_half_square, _root_of_double)),
+    "sqeuclidean": (np.asarray, EUCLIDEAN, Scale(np.square, np.sqrt, False)),
+    "cosine": (_directions, EUCLIDEAN, Scale(_half_square, _root_of_double, False)),
+    "correlation": (_centred_directions, EUCLIDEAN, Scale(_half_square, _root_of_double, False)),
     "haversine": (_on_globe, EUCLIDEAN, Scale(_arc, _chord)),
 }
 

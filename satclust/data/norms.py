@@ -28,6 +28,7 @@ class Scale(NamedTuple):
 
     to_distance: Callable[[Any], Any] = np.asarray
     to_norm: Callable[[Any], Any] = np.asarray
+    triangular: bool = True
 
 
 class NormSpace(Space):
@@ -39,6 +40,8 @@ class NormSpace(Space):
     def __init__(self, coordinates: Floats, p: int, scale: Scale) -> None:
         self.n, self.p, self.scale = len(coordinates), p, scale
         self.x = frozen(coordinates)
+        self.triangular, self.negative_type = scale.triangular, p != kdtree.CHEBYSHEV
+        self.euclidean = self.x if p == kdtree.EUCLIDEAN and scale == Scale() else None
 
     @cached_property
     def embedding(self) -> Floats:
@@ -86,6 +89,16 @@ class NormSpace(Space):
             return super().block(rows, others)
         many, one = (rows, others) if len(others) == 1 else (others, rows)
         return self.between(many, one).reshape(len(rows), len(others))
+
+    def table(self, rows: Ints, others: Ints, dtype: type = float) -> Floats:
+        table: Floats = np.empty((len(rows), len(others)), dtype)
+        x = self.x[others].T.astype(float, "C")
+        arrays = self.x[rows].astype(float), x, self.p, table
+        clock.spread(_fill, *arrays, work=table.size * len(x))
+        for first in range(0, 0 if self.scale == Scale() else len(rows), 256):
+            clock.check()
+            table[first : first + 256] = self.scale.to_distance(table[first : first + 256])
+        return table
 
     def far_pairs(self, rows: Ints, cutoff: float) -> Ints:
         if self._by_products(len(rows) ** 2):
@@ -257,3 +270,26 @@ def _first_beyond(
                 if norm(x, rows[i], y, j, p) > cutoff:
                     found[i] = j
                     break
+
+
+@kernel
+def _fill(
+    x: Floats, columns: Floats, p: int, out: Floats, part: int, parts: int, stop: Ints
+) -> None:
+    """The norm from each row of `x` to each of some points, whose `columns` are given."""
+    sums = np.empty(out.shape[1])
+    for i in range(len(x) * part // parts, len(x) * (part + 1) // parts):
+        if stopped(stop):
+            return
+        sums[:] = 0.0
+        for d in range(len(columns)):
+            value, column = x[i, d], columns[d]
+            if p == kdtree.EUCLIDEAN:
+                for j in range(len(sums)):
+                    sums[j] += (value - column[j]) ** 2
+            else:
+                for j in range(len(sums)):
+                    gap = abs(value - column[j])
+                    sums[j] = sums[j] + gap if p == kdtree.CITYBLOCK else max(sums[j], gap)
+        for j in range(len(sums)):
+            out[i, j] = np.sqrt(sums[j]) if p == kdtree.EUCLIDEAN else sums[j]

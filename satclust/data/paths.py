@@ -47,6 +47,8 @@ def edge_lengths(graph: Any, nodes: Sequence[Hashable]) -> Any:
 class PathSpace(SparseSpace):
     """Shortest paths over the edges in a sparse matrix, found by Dijkstra's method as needed."""
 
+    triangular = True
+
     @cached_property
     def _edges(self) -> Any:
         from scipy.sparse import csr_array

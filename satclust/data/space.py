@@ -37,6 +37,12 @@ class Space(ABC):
     n: int
     #: The relative precision of the numbers that the user gave, if it is less than a double's.
     precision = 0.0
+    #: Whether the triangle inequality is known to hold.
+    triangular = False
+    #: Whether the distances are of negative type: their roots are Euclidean.
+    negative_type = False
+    #: Coordinates in which they are the Euclidean distances, if they are that.
+    euclidean: Floats | None = None
     _farthest = ints([])
     _partial_tree: tuple[bytes, Tree] | None = None
 
@@ -56,6 +62,15 @@ class Space(ABC):
         """All distances from `rows` to `others`, of shape (len(rows), len(others))."""
         a, b = np.repeat(rows, len(others)), np.tile(others, len(rows))
         return self.between(a, b).reshape(len(rows), len(others))
+
+    def table(self, rows: Ints, others: Ints, dtype: type = float) -> Floats:
+        """Like `block`, for one of any size."""
+        table: Floats = np.empty((len(rows), len(others)), dtype)
+        step = max(_BLOCK // len(others), 1)
+        for first in range(0, len(rows), step):
+            clock.check()
+            table[first : first + step] = self.block(rows[first : first + step], others)
+        return table
 
     def from_rows(self, rows: Any) -> Floats:
         """The distances from each of a few rows to all, of shape (len(rows), n)."""

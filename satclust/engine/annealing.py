@@ -1,24 +1,27 @@
 """Annealing on a problem: its rules and a cost, laid out as the compiled search wants them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from satclust.costs.base import Terms
+from satclust.costs.base import MAX_TABLE, Terms
 from satclust.engine.loads import LoadKind, Loads
 from satclust.engine.patch import Patch
 from satclust.graph.annealing.circuit import Circuit
 from satclust.graph.annealing.energy import Energy
 from satclust.graph.annealing.limits import Limits
 from satclust.graph.annealing.partition import Partition
-from satclust.graph.annealing.search import BEST, Freedom, Schedule, State, anneal
+from satclust.graph.annealing.proposals import Freedom
+from satclust.graph.annealing.search import BEST, Schedule, State, anneal
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.sparse import Graph
 from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.tallies import Gate, Tallies
 
 _NEIGHBOURS = 10  # of each group, whose clusters it tries
+_COLOURS = 4  # and its cheapest colours, that it tries too
+_CROWDED = 8  # pairs for each group, from which they are kept in a table
 _SPREAD_OUT = 8, 12  # the colours from which, and the columns up to which, they are worth finding
 
 
@@ -57,18 +60,20 @@ class Annealing:
         lists = self._limits.kinds, self._circuit.gates, self._energy.others
         scans = len(self.patch.graph.neighbours) / max(len(self.patch.nodes), 1) / 4
         entries = sum(map(len, lists)) / self.problem.groups.n + len(self._limits.or_none)
-        return 120 + 15 * entries + 6 * self._energy.x.shape[1] + scans
+        energy = self._energy
+        scans += len(energy.own) + len(energy.dense) / 5 + 6 * len(energy.demand) / self.problem.k
+        return 120 + 15 * entries + 6 * energy.x.shape[1] + scans
 
     def run(self, colours: Ints, schedule: Schedule, seed: int) -> bool:
         """Change `colours` to the best valid ones that it meets. If there are none, to the last."""
         groups, k = self.problem.groups, self.problem.k
-        if not len(self._freedom.nodes):
+        if not len(self._freedom.movable):
             return False
         state = State(
             Partition.unplaced(groups.sizes, k),
             _fresh(self._limits, "held", "strain", "fine", "faults", "keys", "counts"),
             _fresh(self._circuit, "slack", "price", "totals"),
-            _fresh(self._energy, "table", "sums", "masses"),
+            _fresh(self._energy, "table", "own", "sums", "masses", "served", "medoid_cost"),
             self._freedom,
             colours.copy(),
             np.zeros(groups.n + 1, np.int32),
@@ -151,49 +156,91 @@ class Annealing:
         )
 
     def _lay_energy(self) -> Energy:
-        terms, groups, k = self.terms, self.problem.groups, self.problem.k
+        terms, groups, k, n = self.terms, self.problem.groups, self.problem.k, self.problem.groups.n
         ends, joined = terms.pairs or (pairs(), np.zeros(0))
-        ends = groups.of[ends]
+        parted, ends, dense = (
+            0 * joined if terms.parted is None else terms.parted,
+            groups.of[ends],
+            terms.dense,
+        )
         apart = (ends[:, 0] != ends[:, 1]) & (ends >= 0).all(axis=1)
-        start, order = Graph.by_key(ends[apart].ravel(), groups.n)
-        others, joined = ends[apart, ::-1].ravel()[order], joined[apart][order // 2]
-        table = np.zeros((0, 0))
-        if terms.table is not None:
-            table = np.vstack([terms.table.T, np.zeros(groups.n)])
+        ends, joined, parted = ends[apart], joined[apart], parted[apart]
+        crowded = len(ends) > _CROWDED * n and n * max(n, k) <= MAX_TABLE / 2
+        if crowded and not (self.problem.spare and parted.any()):  # a table is quicker to consult
+            listed = np.bincount(ends @ np.array([n, 1]), joined - parted, n * n).reshape(n, n)
+            dense = listed + listed.T + (0 if dense is None else dense)
+            ends, joined, parted = ends[:0], joined[:0], parted[:0]
+        start, order = Graph.by_key(ends.ravel(), n)
+        table = np.zeros((0, 0) if terms.table is None and dense is None else (k + 1, n))
+        table[: 0 if terms.table is None else k] = 0 if terms.table is None else terms.table.T
         x, mass = terms.points or (np.zeros((0, 0)), np.zeros(0))
         scale = float(mass.mean()) if mass.any() else 1.0
-        x = np.ascontiguousarray(x - x.mean(axis=0) if x.size else x, float).copy()
+        x = np.array(x - x.mean(axis=0) if x.size else x, float, order="C")
+        distances, demand = terms.medoids or (np.zeros((0, 0)), np.zeros(0))
+        dense = np.zeros((0, 0), np.float32) if dense is None else np.asarray(dense, np.float32)
         return Energy(
-            *(table, np.zeros((0, 0), np.float32), start, ints(others), joined, 0 * joined, 0.0),
-            *(x, mass / scale, np.zeros((k, x.shape[1])), np.zeros(k), terms.squares * scale),
+            table=table,
+            dense=dense,
+            own=np.zeros(len(dense) * self._swaps),
+            start=start,
+            others=ints(ends[:, ::-1].ravel()[order]),
+            joined=joined[order // 2],
+            parted=parted[order // 2],
+            any_pair=float(terms.any_pair),
+            x=x,
+            mass=mass / scale,
+            sums=np.zeros((k, x.shape[1])),
+            masses=np.zeros(k),
+            squares=terms.squares * scale,
+            distances=np.asarray(distances, np.float32),
+            demand=1.0 * demand,
+            served=np.zeros(len(demand)),
+            medoid_cost=np.zeros(k),
         )
+
+    @property
+    def _swaps(self) -> bool:
+        return bool(len(self._limits.or_none) or self.tallies.gates or self.problem.spare)
 
     def _lay_freedom(self, held: Bools) -> Freedom:
         problem, patch, n = self.problem, self.patch, self.problem.groups.n
         slot = np.full(n, -1, np.int32)
         slot[patch.nodes] = np.where(held[patch.nodes], -1, np.arange(len(patch.nodes)))
         allowed = patch.allowed if patch.allowed.strides[0] else patch.allowed[:0]
-        circuit, energy = self._circuit, self._energy
+        circuit, energy, limits = self._circuit, self._energy, self._limits
         hints = [
             _listed(circuit.start, circuit.others)[circuit.weights > 0],
-            _listed(energy.start, energy.others)[energy.joined < 0],
+            _listed(energy.start, energy.others)[energy.joined < energy.parted],
         ]
-        many, flat = _SPREAD_OUT
-        soft = len(hints[1]) or self.terms.gates
-        if energy.squares and problem.k >= many and energy.x.shape[1] <= flat and not soft:
-            hints.append(_nearest(energy.x))
+        (many, flat), guided = _SPREAD_OUT, 0.7
+        spatial = energy.squares > 0 and problem.k >= many and energy.x.shape[1] <= flat
+        if len(energy.demand) or (spatial and not self.terms.ties):
+            hints.append(_nearest(energy))
+            guided = 0.7 if len(limits.or_none) > 2 else 0.95
+        elif energy.table.size and not len(energy.dense) and not self.terms.ties:
+            hints.append(_cheapest(energy.table[:-1]))
         listed = np.concatenate(hints)
         start, order = Graph.by_key(listed[:, 0], n)
+        codes = np.cos(limits.kinds + 0.618 * limits.values) * limits.weights
+        likeness = np.bincount(_listed(limits.start, limits.kinds)[:, 0], codes, n).astype(float)
+        if len(energy.dense):
+            guided = 0.5 if self._swaps else 0.95
         counts = self.loads.counts
         return Freedom(
-            *(
-                patch.nodes.astype(np.int64),
-                slot,
-                ConflictGraph.of(patch.graph, allowed, patch.own),
-            ),
-            *(problem.optional, start, listed[order, 1].astype(np.int64)),
-            *(int(counts[0]), int(counts[-1]), problem.spare),
-            bool(len(self._limits.or_none) or self.tallies.gates or problem.spare),
+            nodes=patch.nodes.astype(np.int64),
+            slot=slot,
+            conflicts=ConflictGraph.of(patch.graph, allowed, patch.own),
+            movable=patch.nodes[~held[patch.nodes]].astype(np.int64),
+            optional=problem.optional,
+            start=start,
+            hints=listed[order, 1].astype(np.int64),
+            guided=guided,
+            least=int(counts[0]),
+            most=int(counts[-1]),
+            spare=problem.spare,
+            swaps=self._swaps,
+            likeness=likeness,
+            scratch=np.zeros(problem.k + 1),
         )
 
 
@@ -206,9 +253,20 @@ def _listed(start: Ints, items: Ints) -> Ints:
     return np.column_stack([np.repeat(np.arange(len(start) - 1), np.diff(start)), items])
 
 
-def _nearest(x: Floats) -> Ints:
+def _nearest(energy: Energy) -> Ints:
     from scipy.spatial import KDTree
 
-    ranks: Sequence[int] = range(2, min(_NEIGHBOURS + 1, len(x)) + 1)
-    near = KDTree(x).query(x, ranks)[1] if ranks else np.zeros((len(x), 0), int)
-    return _listed(np.arange(len(x) + 1) * len(ranks), near.ravel())
+    n = len(energy.demand) or len(energy.x)
+    count = min(_NEIGHBOURS + 1, n)
+    if len(energy.demand):
+        near = np.argpartition(energy.distances, count - 1)[:, :count]
+    else:
+        near = KDTree(energy.x).query(energy.x, range(1, count + 1))[1]
+    listed = _listed(np.arange(n + 1) * count, near.ravel())
+    return listed[listed[:, 0] != listed[:, 1]]
+
+
+def _cheapest(table: Floats) -> Ints:
+    count = min(_COLOURS, len(table))
+    colours = np.argpartition(table.T, count - 1)[:, :count]
+    return _listed(np.arange(len(colours) + 1) * count, -1 - colours.ravel())

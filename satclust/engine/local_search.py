@@ -177,7 +177,7 @@ class LocalSearch:
     def anneal(
         self, colours: Ints, terms: Terms, work: float, heat: tuple[float, float]
     ) -> Ints | None:
-        """Labels that are no dearer than valid `colours`; None if that upset a checked rule.
+        """The best valid labels on a walk from `colours`; None if it met none.
 
         It takes about `work` nanoseconds, while the temperature falls through the range `heat`.
         """

@@ -1,14 +1,11 @@
 """Set cover. `reach[i, j]` says that candidate j serves client i, and each client has some."""
 
-from functools import partial
-
 import numpy as np
 
 from satclust import clock
-from satclust.effort import Effort, GaveUp
+from satclust.effort import Effort
 from satclust.native import Bools
-
-_INFEASIBLE = 2  # SciPy's status
+from satclust.programme import Programme
 
 
 def cover_by_swaps(
@@ -39,23 +36,13 @@ def cover_by_swaps(
 
 def cover_exactly(reach: Bools, most: int, spare: int, effort: Effort) -> list[int] | None:
     """The same by an integer programme, whose None is a proof. Raises `GaveUp`."""
-    from scipy.optimize import LinearConstraint, milp
-
     candidates = np.unique(np.packbits(reach, axis=0), axis=1, return_index=True)[1]
     effort.afford(10 * int(reach[:, candidates].sum()))
     # A spared client is served by a stand-in of its own.
     table = np.hstack([reach[:, candidates], np.eye(len(reach), len(reach) * bool(spare))])
     ones = np.arange(table.shape[1]) < len(candidates)
-    limits = [LinearConstraint(table, lb=1), LinearConstraint([ones, ~ones], ub=[most, spare])]
-    options = {
-        "node_limit": int(100 * effort.level),
-        "time_limit": min(clock.left(), 1e9),
-        "mip_rel_gap": 1.0,  # any cover will do
-    }
-    solve = partial(milp, 1.0 * ones, constraints=limits, integrality=1, options=options)
-    found = clock.aside(solve, work=np.inf)
-    if found.x is not None:
-        return candidates[found.x[ones] > 0.5].tolist()
-    if found.status != _INFEASIBLE:
-        raise GaveUp
-    return None
+    programme = Programme(np.zeros(len(ones)), integral=True)
+    programme.add(table, low=1)
+    programme.add(np.array([ones, ~ones]), high=[most, spare])
+    found = programme.solve(1e9 * effort.level)
+    return None if found is None else candidates[found[ones] > 0.5].tolist()

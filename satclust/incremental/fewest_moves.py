@@ -20,7 +20,7 @@ from satclust.errors import TooLargeError
 from satclust.graph.colouring import dsatur
 from satclust.native import Ints, ints, totals
 from satclust.objectives.best import Best
-from satclust.objectives.penalty import least_penalty
+from satclust.objectives.sums.penalty import least_penalty
 from satclust.rules.base import Rules
 from satclust.rules.frame import OutlierLimit
 

@@ -19,7 +19,8 @@ Witness = Callable[[], Ints | None]
 class Best:
     """The state of a minimisation. A quantity to maximise is negated.
 
-    `check` vets labels before they are kept, and `changed` hears of each improvement.
+    `check` vets labels before they are kept, and `changed` hears of each improvement. `settled` is
+    false if the value is only the first of several, and a later one is not proved best.
     """
 
     labels: Ints | None = None
@@ -28,6 +29,7 @@ class Best:
     witness: Witness | None = None
     check: Callable[[Ints], Ints] | None = None
     changed: Callable[[], object] | None = None
+    settled: bool = True
 
     def offer(self, labels: Ints, value: float) -> None:
         """Keep the labels if they are the first, or better than the best."""
@@ -47,18 +49,27 @@ class Best:
             if self.changed:
                 self.changed()
 
-    def levels(self, patience: float, first: float = 1) -> Iterator[float]:
-        """Rising levels of effort, until the search is neither improving nor near a proof.
+    def levels(
+        self,
+        patience: float,
+        first: float = 1,
+        closing: float = 0.1,
+        gain: float = 0,
+        near: float = _NEAR,
+    ) -> Iterator[float]:
+        """Rising levels of effort, until the search is neither improving nor `near` a proof.
 
-        That is when two levels in a row, from `patience` up, have not lowered the value or closed
-        a tenth of the gap.
+        That is when two levels in a row, from `patience` up, have not lowered the value by a part
+        `gain` of itself, nor the gap by a part `closing`.
         """
         history: list[tuple[float, float]] = []
         for level in rising_levels(first):
+            clock.check()
             gap = self.value - self.bound
-            if len(history) > 1 and level > 2 * patience and not gap <= _NEAR * abs(self.value):
+            if len(history) > 1 and level > 2 * patience and not gap <= near * abs(self.value):
                 old_value, old_gap = history[-2]
-                if self.value >= old_value and not gap < 0.9 * old_gap:
+                gained = old_value - self.value > gain * abs(self.value)
+                if not gained and not gap < (1 - closing) * old_gap:
                     return
             history.append((self.value, gap))
             yield level

@@ -41,6 +41,9 @@ class MinimizeClusters(Objective):
     def holding(self, data: Data, labels: Ints, value: float) -> Rules:
         return Rules()
 
+    def at_most(self, data: Data, value: float, k: int, strictly: bool = False) -> Rules:
+        return Count().at_most(math.ceil(value) - 1 if strictly else value)
+
     def beating(self, data: Data, value: float) -> Cases:
         return Cases.one(Count().below(value))
 
@@ -135,7 +138,7 @@ def _split(search: Search, best: Best, base: Query) -> Parts | None:
         for labels in (cells[problem.groups.of] for cells in covers[:3]):
             if labels.max() + 1 < best.value and base.rules.hold(labels):
                 best.offer(labels, int(labels.max()) + 1)
-    mates = None if best.closed() else possible_mates(problem)
+    mates = None if best.closed() else possible_mates(problem, base.rules)
     if mates is None:
         return None
     parts = Parts(search, base, problem, mates, best)

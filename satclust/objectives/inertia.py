@@ -46,7 +46,7 @@ class MinimizeInertia(Objective):
     weights: Sequence[float] | None = None
 
     quantity = "inertia"
-    exact, symmetric = False, True
+    exact, symmetric, adds_up, floor = False, True, True, 0.0
 
     def __post_init__(self) -> None:
         if not is_whole(self.n_init) or self.n_init < 1:
@@ -76,11 +76,9 @@ class MinimizeInertia(Objective):
             given = np.append(given, np.ones(data.n))[: data.n]
         return Inertia(data, given, exact=True)
 
-    def tie_break(self, data: Data) -> Inertia:
-        return self.cost(data)
-
-    def evaluate(self, data: Data, labels: Ints) -> float:
-        return self.cost(data).value(labels)
+    def restricted(self, data: Data, kept: Ints) -> Objective:
+        weights = self.cost(data).weights
+        return self if weights is None else replace(self, weights=weights[kept].tolist())
 
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         assert best.labels is not None

@@ -33,7 +33,7 @@ _MAX_EXACT = 2_500  # nodes of a part that gets a dense graph and an exact searc
 _MAX_RULED = 300  # and of the part that checked rules touch, which has no heuristic cover
 
 
-def possible_mates(problem: Problem) -> Ints | None:
+def possible_mates(problem: Problem, rules: Rules) -> Ints | None:
     """The pairs of groups that may share a cluster; None if there are too many to be worth it."""
     limits, n = problem.forms.far, problem.data.n
     # Where most pairs are close the clusters are few, and the working set does better.
@@ -46,11 +46,17 @@ def possible_mates(problem: Problem) -> Ints | None:
     else:
         found = (far.space.close_pairs(far.cutoff, most) for far in limits)
         close = next((each for each in found if each is not None), None)
-    return None if close is None else clock.aside(_between_groups, problem, close, work=len(close))
+    return (
+        None
+        if close is None
+        else clock.aside(_between_groups, problem, rules, close, work=len(close))
+    )
 
 
-def _between_groups(problem: Problem, close: Ints) -> Ints:
+def _between_groups(problem: Problem, rules: Rules, close: Ints) -> Ints:
     groups, limits = problem.groups, problem.forms.far
+    for rule in rules.checked:
+        close = close if (kept := rule.may_share(close)) is None else close[kept]
     for space, cutoff, _ in limits if len(limits) > 1 else ():
         close = close[space.between(close[:, 0], close[:, 1]) <= cutoff]
     if groups.n == len(groups.of) and not len(problem.graph.neighbours):
@@ -75,6 +81,7 @@ class Parts:
     ) -> None:
         self.search, self.base, self.problem, self.best = search, base, problem, best
         self.groups = problem.groups
+        self.checked = Rules(*(r for r in base.rules.checked if r.may_share(pairs()) is None))
         everyone = clock.aside(Graph.from_edges, self.groups.n, mates, work=len(mates))
         self.weights, self.caps = Loads(problem).capacities()
         self.ruled = self._ruled_part(everyone, mates)
@@ -120,7 +127,7 @@ class Parts:
 
     def _ruled_part(self, everyone: Graph, mates: Ints) -> "_Part":
         """The parts that checked rules touch, as one; or an empty part, if they are too large."""
-        checked, groups = self.base.rules.checked, ints([])
+        checked, groups = self.checked, ints([])
         if len(checked) and checked.local:
             part = components(everyone.n, mates)
             groups = ints(np.flatnonzero(np.isin(part, part[self.groups.of[checked.rows]])))
@@ -176,7 +183,7 @@ class Parts:
 
     def suits(self) -> bool:
         """False where the general search does better: a few large clusters, or other rules."""
-        unmet = len(self.base.rules.checked) and not len(self.ruled.groups)
+        unmet = len(self.checked) and not len(self.ruled.groups)
         if unmet or any(
             load.low > 0 or load.weights.min() < 0 for load in self.problem.forms.loads
         ):

@@ -1,75 +1,70 @@
-"""The least weight of soft constraints to break: annealing from above, MaxSAT from below."""
+"""The soft constraints as an objective, so that they can be priced against another."""
 
-import numpy as np
+import copy
+from dataclasses import dataclass
 
-from satclust import clock
-from satclust.costs.penalty import Budget, Penalty
-from satclust.effort import Effort
-from satclust.engine.improve import for_annealing
-from satclust.engine.local_search import LocalSearch
+from satclust.constraints.statement import Statement
+from satclust.costs.base import Cost, PairCosts
+from satclust.costs.linear import LinearCost
+from satclust.costs.penalty import Budget, Penalty, Priced
+from satclust.costs.weighted import WeightedCost
+from satclust.data.points import Data
 from satclust.engine.query import Query
 from satclust.engine.search import Search
+from satclust.errors import InputError
+from satclust.native import Ints
+from satclust.objectives.base import Objective
 from satclust.objectives.best import Best
+from satclust.objectives.sums.penalty import least_penalty, link_costs
 from satclust.rules.base import Rules
 
-_WORK, _MOST_WORK = 1e5, 1e8  # nanoseconds in the first run of annealing: per group, and in all
-_HEATS = (0.35, 0.08), (0.55, 0.12)
-_HOPELESS = 10_000  # the level of effort past which a formula that is still too large stays so
 
+@dataclass(frozen=True)
+class MinimizePenalty(Objective):
+    """The weight of the soft constraints that are broken.
 
-def least_penalty(
-    search: Search, penalty: Penalty, best: Best, base: Query, enough: float = 0
-) -> None:
-    """Lower the penalty of `best.labels` until it is proved least, or is at most `enough`."""
+    In a sum or a `Lexicographic` it says what they are worth, and they no longer come first.
+    """
 
-    def attempt(rules: Rules, effort: Effort) -> None:
-        if (labels := search.ask(base.within(effort) + rules).labels) is not None:
-            best.offer(labels, penalty.value(labels))
+    quantity, floor = "penalty", 0.0
+    adds_up = prices_soft = True
 
-    best.prove(enough)
-    if not best.closed():
-        attempt(penalty.everything, Effort(0.1 if base.rules.lower(1).loads else 1))
-    for turn, level in enumerate(best.levels(search.patience / 100)):
-        if best.closed() or level > _HOPELESS:
-            return
-        if search.method.shortcuts:
-            with clock.share(0.9):
-                _anneal(search, penalty, best, base, 2 if turn else 4, level)
-            heaviest = np.argsort([-each.weight for each in penalty.others], kind="stable")
-            heaviest += len(penalty.pair_costs.ends)
-            for at in heaviest[~penalty.terms[1][heaviest]][: int(20 * level)]:
-                assert best.labels is not None
-                if not (kept := penalty.kept(best.labels))[at]:  # try it on top of all that is kept
-                    kept[at] = True
-                    attempt(penalty.keeping(kept), Effort(level, proofs=False))
-        while not best.closed():
-            answer = search.ask(base.within(Effort(level)) + Budget(penalty, best.value - 1))
-            best.prove(best.value if answer.refutation else min(answer.floor, best.value))
-            clock.check()
-            if answer.labels is None:
-                break
-            best.offer(answer.labels, penalty.value(answer.labels))
+    def for_model(self, statement: Statement) -> Objective:
+        bound = copy.copy(self)
+        vars(bound).update(_statement=statement, symmetric=statement.penalty.everything.symmetric)
+        return bound
 
+    @property
+    def _model(self) -> Statement:
+        if "_statement" not in vars(self):
+            raise InputError("MinimizePenalty has a value only in a model: use result.objective")
+        return vars(self)["_statement"]
 
-def _anneal(
-    search: Search, penalty: Penalty, best: Best, base: Query, tries: int, level: float
-) -> None:
-    """Short runs first, so that even a brief time limit gets good labels."""
-    (terms, seen), labels = penalty.terms, best.labels
-    assert labels is not None
-    if not seen.any():
-        return
-    # The soft rules that annealing cannot see become hard, if they are kept.
-    k = max(int(labels.max()) + 1, min(search.most, 64))
-    rules = for_annealing(base.rules + penalty.keeping(penalty.kept(labels) & ~seen), labels, k)
-    problem = search.problem(rules, k)
-    lightest = float(min(penalty.weights()) / penalty.scale)
-    terms = terms.with_ties(search.prices(problem, base).terms(), 0.02 * lightest)
-    local, work = (
-        LocalSearch(problem, search.rng),
-        level * min(_WORK * problem.groups.n, _MOST_WORK),
-    )
-    for turn, length in enumerate(best.lengths(tries)):
-        found = local.anneal(labels[problem.groups.first], terms, work * length, _HEATS[turn % 2])
-        if found is not None and (value := penalty.value(found)) <= best.value:
-            best.offer(labels := found, value)
+    def evaluate(self, data: Data, labels: Ints) -> float:
+        return self._model.broken_weight(labels)
+
+    def cost(self, data: Data) -> Cost:
+        penalty = self._model.penalty
+        links: LinearCost = link_costs(data, penalty)
+        if not penalty.others:
+            return links
+        no_links = PairCosts(links.ends[:0], links.joined[:0])
+        return WeightedCost([(1.0, links), (1.0, Priced(Penalty(no_links, penalty.others)))])
+
+    def at_most(self, data: Data, value: float, k: int, strictly: bool = False) -> Rules:
+        penalty = self._model.penalty
+        return Rules(Budget(penalty, penalty.whole(value) - strictly, fixed=True))
+
+    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
+        penalty = self._model.penalty
+        assert best.labels is not None
+        whole = Best(best.labels, penalty.value(best.labels))
+
+        def pass_on() -> None:
+            assert whole.labels is not None
+            best.offer(whole.labels, self.evaluate(search.data, whole.labels))
+            best.prove(best.value if whole.closed() else float(whole.bound / penalty.scale))
+
+        whole.bound, whole.changed = 0, pass_on
+        pass_on()
+        least_penalty(search, penalty, whole, base)

@@ -48,6 +48,9 @@ class MaximizePurity(Objective):
     def cost(self, data: Data) -> Cost:
         return EvaluatedCost(self, data, self._known[0])
 
+    def restricted(self, data: Data, kept: Ints) -> Objective:
+        return MaximizePurity(self.classes[row] for row in kept[kept < len(self.classes)])
+
     def evaluate(self, data: Data, labels: Ints) -> float:
         rows, codes = self._known
         rows, codes = rows[labels[rows] >= 0], codes[labels[rows] >= 0]

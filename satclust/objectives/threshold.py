@@ -16,7 +16,7 @@ from satclust.native import Ints
 from satclust.objectives.base import Cases, DistanceObjective
 from satclust.objectives.best import Best
 from satclust.rules.base import Rules
-from satclust.rules.frame import leaving_out
+from satclust.rules.frame import ClusterCount, leaving_out
 from satclust.rules.measure import Measure
 
 FIRST_EFFORT = Effort(1.5)
@@ -39,6 +39,11 @@ class ThresholdObjective(DistanceObjective):
 
     def holding(self, data: Data, labels: Ints, value: float) -> Rules:
         return self.measure(data).at_most(self.sign * value)
+
+    def at_most(self, data: Data, value: float, k: int, strictly: bool = False) -> Rules:
+        measure = self.measure(data)
+        rules = (measure.below if strictly else measure.at_most)(self.sign * value)
+        return Rules(ClusterCount(most=0)) if rules is None else rules
 
     def beating(self, data: Data, value: float) -> Cases:
         return Cases.one(self.measure(data).below(self.sign * value))

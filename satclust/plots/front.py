@@ -15,12 +15,19 @@ if TYPE_CHECKING:
 
 
 def pareto_front(front: ParetoFront, *, ax: Axes | None = None) -> Axes:
-    """The greatest separation that each diameter allows, as a staircase."""
+    """The best value of the second objective that each value of the first allows, as steps."""
     if not front:
         raise InputError("this front is empty, so there is nothing to draw")
     ax = canvas.axes(ax)
-    diameters, separations = np.array([(each.diameter, each.separation) for each in front]).T
-    ax.step(diameters, separations, where="post", marker="o", color=canvas.COLOURS[0])
-    ax.set_xlabel("diameter (smaller is better)")
-    ax.set_ylabel("separation (larger is better)")
-    return canvas.finish(ax, "The best trade-offs" + " found in time" * (not front.complete))
+    ax.step(
+        *np.array([each.values for each in front]).T,
+        where="post",
+        marker="o",
+        color=canvas.COLOURS[0],
+    )
+    x, y = (
+        f"{o.quantity} ({'smaller' if o.sign > 0 else 'larger'} is better)"
+        for o in front.objectives
+    )
+    ax.set(xlabel=x, ylabel=y)
+    return canvas.finish(ax, "The best trade-offs" + " that were found" * (not front.complete))

@@ -26,7 +26,7 @@ def one_by_one(constraints: Iterable[Constraint], data: Data) -> Iterator[Constr
     """The constraints, with bundles of links taken apart."""
     everyone = np.ones(data.n, bool)
     for each in constraints:
-        if isinstance(each, Soft) and each.constraint.separable:
-            yield from (Soft(part, each.weight) for part in each.constraint.parts(data, everyone))
+        if isinstance(each, Soft):
+            yield from each.pieces(data)
         else:
             yield from each.parts(data, everyone) if each.separable else [each]

@@ -12,7 +12,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.effort import Effort
-from satclust.native import Floats, Ints, ints
+from satclust.native import Bools, Floats, Ints, ints
 from satclust.rules.forms import Forms
 from satclust.rules.tallies import Gate, Tallies
 
@@ -95,6 +95,10 @@ class Rule(ABC):
     def conjuncts(self) -> Sequence[Rule]:
         """Rules that all hold exactly when this one does."""
         return [self]
+
+    def may_share(self, ends: Ints) -> Bools | None:
+        """If all that it does is keep some pairs of rows apart: which of these it does not."""
+        return None
 
     def gate(self) -> Gate | None:
         """The rule as logic over links and memberships, if it is that."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from satclust.effort import Effort
 from satclust.native import Ints, ints
 from satclust.rules.base import Negation, Rule, Rules
 from satclust.rules.clauses import MEMBER, SAME, Atom, clause
@@ -52,6 +53,11 @@ class Enough(Rule):
     def _gate(self) -> Gate | None:
         gates = [option.gate() for option in self.options]
         return Gate.over(gates, [1] * len(gates), self.count - 0.5)
+
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        """Where the options are on all the points, and quick on their own, try the first."""
+        first = Rules(*self.options[: max(self.count, 0)])
+        return first if not self.local and first.lowered else None
 
     def tightened(self, labels: Ints) -> Rules | None:
         holding = [option for option in self.options if option.broken(labels) is None]

@@ -9,7 +9,7 @@ import numpy as np
 from satclust.data import extent
 from satclust.effort import Effort
 from satclust.graph.openings import open_colours
-from satclust.native import Floats, Ints, ints, pairs
+from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.base import Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
@@ -18,7 +18,7 @@ from satclust.rules.sizes import AmountLimit
 from satclust.rules.tallies import Tallies, ValueCount
 from satclust.sat.counting import at_most
 
-_MOST_PAIRS = 2_000_000  # of equal values, up to which they are listed as splits
+_MOST_PAIRS = 50_000, 3  # of equal values that are listed as splits: in all, or else per row
 
 
 class _ValueLimit(AmountLimit):
@@ -105,7 +105,9 @@ class NoRepeats(_ValueLimit):
         super().__init__(-np.inf, 0, None)
         self.values, sizes = values, np.bincount(values[values >= 0], minlength=1)
         self._rows = ints(np.flatnonzero((values >= 0) & (sizes[values] > 1)))
-        self.lowered = bool(sizes @ (sizes - 1.0) <= 2 * _MOST_PAIRS)
+        self.lowered = bool(
+            sizes @ (sizes - 1.0) / 2 <= max(_MOST_PAIRS[0], _MOST_PAIRS[1] * len(values))
+        )
         self.binary = bool(sizes.max() <= 2)
         ks, commonest = range(sizes.max() + 1), int(sizes.argmax())
         least = bisect_left(ks, True, key=lambda k: np.maximum(sizes - k, 0).sum() <= spare)
@@ -127,6 +129,10 @@ class NoRepeats(_ValueLimit):
 
     def broken(self, labels: Ints) -> Ints | None:
         return any_rows(self.repeats(labels))
+
+    def may_share(self, ends: Ints) -> Bools:
+        first, second = self.values[ends].T
+        return (first != second) | (first < 0)
 
     def amounts(self, labels: Ints, k: int) -> Floats:
         return np.bincount(labels[self.repeats(labels)[:, 0]], minlength=k)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import floor, gcd, lcm, log10
 
+import numpy as np
+
+_MANY = 2_000
 _DIGITS = 12  # that the lightest weight keeps, if the weights have to be rounded
 
 
@@ -17,6 +20,13 @@ def whole_weights(weights: Sequence[float]) -> tuple[list[int], Fraction]:
     if not distinct:
         return [], Fraction(1)
     finest = Fraction(10 ** max(_DIGITS - 1 - floor(log10(min(distinct))), 0))
+    if len(distinct) > _MANY:  # too many to read one by one as fractions
+        values, scale = np.array(weights), finest
+        for digits in range(7):
+            if values.max() < 1e9 and (np.round(values * 10**digits) / 10**digits == values).all():
+                scale = Fraction(10**digits)
+                break
+        return list(map(round, (values * float(scale)).tolist())), scale
     exact = {weight: _as_meant(weight) for weight in distinct}
     scale = Fraction(1)
     for value in exact.values():

@@ -21,8 +21,8 @@ from satclust.graph.annealing.circuit import (
 )
 from satclust.graph.annealing.energy import Energy, change, commit
 from satclust.graph.annealing.limits import Limits, assess, carry, excess, weigh
-from satclust.graph.annealing.partition import NOBODY, Partition, mate, place
-from satclust.graph.colouring import ConflictGraph, rivals
+from satclust.graph.annealing.partition import NOBODY, Partition, place
+from satclust.graph.annealing.proposals import Freedom, blocker, propose
 from satclust.native import Bools, Floats, Ints, draw, leaf, scan, step, stopped
 
 _RISE, _SINK = 1.03, 0.995  # of a limit's price, in each sweep
@@ -31,36 +31,6 @@ _FLOOR = 5  # times the temperature: the least price
 _SETTLING = 0.85  # the part of a run after which prices no longer sink
 _NONE = NOBODY + 1
 _SWEEP = 300  # the fewest steps between two changes of prices
-
-
-class Freedom(NamedTuple):
-    """Which moves there are.
-
-    Attributes
-    ----------
-    nodes, slot, conflicts
-        The nodes that may move, the place of each node among them or -1, and by those places the
-        rivals and the allowed colours. An empty table allows every colour.
-    optional
-        The nodes that may be left out.
-    start, hints
-        For each node, nodes whose colours it may well want; or such a colour, as `-1 - colour`.
-    least, most, spare
-        The colours to use, and the rows that may be left out.
-    swaps
-        Whether swaps are worth trying.
-    """
-
-    nodes: Ints
-    slot: Ints
-    conflicts: ConflictGraph
-    optional: Bools
-    start: Ints
-    hints: Ints
-    least: int
-    most: int
-    spare: int
-    swaps: bool
 
 
 class State(NamedTuple):
@@ -120,7 +90,7 @@ def _move(state: State, v: int, b: int) -> None:
     carry(state.limits, partition, v, b)
     place(partition, v, b)
     switch(state.circuit, partition, v, a, b)
-    commit(state.energy, len(partition.rank), v, a, b)
+    commit(state.energy, partition, v, a, b)
     if not state.is_stale[v]:
         state.is_stale[v], state.stale[state.stale[-1]] = True, v
         state.stale[-1] += 1
@@ -142,47 +112,6 @@ def _record(state: State, tiny: float) -> bool:
 
 
 @step
-def _blocker(state: State, v: int, b: int) -> int:
-    """The one rival that keeps v out of a colour; -1 if nothing does, and -2 if more does."""
-    freedom, found = state.freedom, -1
-    if freedom.slot[v] < 0:
-        return -2
-    if b == len(state.partition.rank):
-        return -1 if freedom.optional[v] else -2
-    if len(freedom.conflicts.allowed) and not freedom.conflicts.allowed[freedom.slot[v], b]:
-        return -2
-    for at in rivals(freedom.conflicts, freedom.slot[v], b):
-        if state.partition.colours[freedom.nodes[at]] == b:
-            if found >= 0:
-                return -2
-            found = freedom.nodes[at]
-    return found
-
-
-@step
-def _propose(state: State, v: int) -> tuple[int, int]:
-    """A colour for v, and a node of that colour to swap with, or -1."""
-    freedom, partition, random = state.freedom, state.partition, state.random
-    choice, count, k = draw(random), freedom.start[v + 1] - freedom.start[v], len(partition.rank)
-    if count and choice < 0.7:
-        u = freedom.hints[freedom.start[v] + int(draw(random) * count)]
-        if u >= 0:
-            return partition.colours[u], mate(partition, u, random) if freedom.swaps else -1
-        b = -1 - u
-    elif 0.75 <= choice < 0.9 or choice < 0.5:
-        u = freedom.nodes[int(draw(random) * len(freedom.nodes))]
-        return partition.colours[u], u
-    elif freedom.spare and choice > 0.97:
-        b = k
-    elif partition.used[0] < k and (0.7 <= choice < 0.75 or not partition.used[0]):
-        b = partition.ranked[partition.used[0] + int(draw(random) * (k - partition.used[0]))]
-    else:
-        b = partition.ranked[int(draw(random) * partition.used[0])]
-    partition.first[b] = mate(partition, partition.first[b], random)
-    return b, partition.first[b]
-
-
-@step
 def _troubled(state: State, v: int) -> bool:
     fined = state.limits.fine[state.partition.colours[v]] > 0
     return fined or _miscount(state, _NONE) > 0 or implicated(state.circuit, v)
@@ -193,14 +122,14 @@ def _try(state: State, v: int, b: int, u: int, allowance: float) -> bool:
     """Move v to colour b, or else swap it with u, if that costs no more than the `allowance`."""
     partition, limits, freedom = state.partition, state.limits, state.freedom
     a, k, rows = partition.colours[v], len(partition.rank), partition.rows[v]
-    blocker = _blocker(state, v, b)
-    if blocker == -2:
+    rival = blocker(freedom, partition, v, b)
+    if rival == -2:
         return False
-    u = blocker if blocker >= 0 else u if freedom.swaps else NOBODY
+    u = rival if rival >= 0 else u if freedom.swaps else NOBODY
     alone, both = foresee(state.circuit, partition, v, u, b)
     more = int(b < k and not partition.sizes[b]) - int(a < k and partition.sizes[a] == rows)
     alone += state.figures[COUNT_PRICE] * (_miscount(state, more) - _miscount(state, _NONE))
-    first = int(blocker >= 0 or (b == k and partition.sizes[k] + rows > freedom.spare))
+    first = int(rival >= 0 or (b == k and partition.sizes[k] + rows > freedom.spare))
     for swap in range(first, 2 if u >= 0 else 1):
         partner = u if swap else NOBODY
         rise = change(state.energy, partition, v, partner, b)
@@ -209,8 +138,8 @@ def _try(state: State, v: int, b: int, u: int, allowance: float) -> bool:
             continue
         if len(limits.or_none) and weigh(limits, partition, v, partner, b) > room:
             continue
-        blocker = _blocker(state, u, a) if swap else -1
-        if blocker == -1 or blocker == v:
+        rival = blocker(freedom, partition, u, a) if swap else -1
+        if rival == -1 or rival == v:
             for turn in range(swap + 1):
                 _move(state, u if turn else v, a if turn else b)
             state.figures[NOW] += rise
@@ -259,11 +188,16 @@ def _begin(state: State, colours: Ints) -> float:
         if colours[v] >= 0:
             _move(state, v, colours[v])
     soft, count = math.exp(soft / count) if count else 0.0, 0.0
-    for _ in range(min(300, 5 * len(colours))):
-        v = state.freedom.nodes[int(draw(state.random) * len(state.freedom.nodes))]
-        b = _propose(state, v)[0]
+    for _ in range(min(2_000, 10 * len(colours))):
+        if count >= 100:
+            break
+        v = state.freedom.movable[int(draw(state.random) * len(state.freedom.movable))]
+        b, u = propose(
+            state.freedom, partition, state.energy, v, 0.5 * draw(state.random), state.random
+        )
+        u = u if len(state.energy.dense) else NOBODY
         if b != partition.colours[v]:
-            rise = abs(change(state.energy, partition, v, NOBODY, b))
+            rise = abs(change(state.energy, partition, v, u, b))
             total, count = total + rise, count + (rise > 0)
     return max(soft, total / max(count, 1.0)) or 1.0
 
@@ -272,29 +206,44 @@ def _begin(state: State, colours: Ints) -> float:
 def _anneal(
     state: State, colours: Ints, steps: int, hot: float, cold: float, first_valid: bool, stop: Ints
 ) -> None:
-    partition, nodes, random = state.partition, state.freedom.nodes, state.random
+    partition, nodes, random = state.partition, state.freedom.movable, state.random
     unit = _begin(state, colours)
     _reprice(state, (0.0, 0.0), hot * unit)  # every price starts from the least
     length, tiny, turn = max(len(nodes), _SWEEP), 1e-9 * unit, 0
     sweeps = max(steps // length, 2)
     rise = max(_RISE, math.exp(_GROWTH / sweeps))
-    if _record(state, tiny) and first_valid:
+    if first_valid and _record(state, tiny):
         return
+    troubled = length
     for sweep in range(sweeps):
         heat = unit * hot * (cold / hot) ** (sweep / (sweeps - 1))
+        # The fewer the faults, the more tries each gets. A run that has just begun is not recorded,
+        # or one that ends a little above its start would be lost to the caller.
+        tries, troubled = 1 + length // (4 * troubled + 40) if first_valid else 1, 0
+        recording = first_valid or 4 * sweep >= sweeps
+        if stopped(stop) or (recording and _record(state, tiny) and first_valid):
+            return
         for _ in range(length):
-            v, turn = nodes[turn], turn + 1 if turn + 1 < len(nodes) else 0
-            if first_valid and not _troubled(state, v) and draw(random) > 0.01:
-                continue
-            if stopped(stop):
-                return
-            b, u = _propose(state, v)
-            if b == partition.colours[v]:
-                continue
-            if first_valid and u >= 0 and draw(random) < 0.3:  # a colour may be short of members
-                v, u, b = u, v, partition.colours[v]
-            allowance = -heat * np.log(draw(random))
-            if _try(state, v, b, u, allowance) and _record(state, tiny) and first_valid:
-                return
+            node, turn = nodes[turn], turn + 1 if turn + 1 < len(nodes) else 0
+            if first_valid and not _troubled(state, node):
+                if draw(random) > 0.01:
+                    continue
+            else:
+                troubled += 1
+            for _ in range(0 if stopped(stop) else tries):
+                v = node
+                b, u = propose(state.freedom, partition, state.energy, v, draw(random), random)
+                if b == partition.colours[v]:
+                    continue
+                if (
+                    first_valid and u >= 0 and draw(random) < 0.3
+                ):  # a colour may be short of members
+                    v, u, b = u, v, partition.colours[v]
+                if _try(state, v, b, u, -heat * np.log(draw(random))):
+                    if recording and _record(state, tiny) and first_valid:
+                        return
+                    break
+                if tries > 1 and not _troubled(state, node):
+                    break
         settling = sweep > _SETTLING * sweeps and not first_valid
         _reprice(state, (rise**2, 1.0) if settling else (rise, _SINK), heat)

@@ -1,0 +1,61 @@
+"""A limit on how far labels stray from given ones."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from satclust.constraints.base import Constraint, Violation, as_written, require_amount
+from satclust.constraints.encoder import Encoder
+from satclust.constraints.sizes import PerRow
+from satclust.data.inputs import as_home, plain
+from satclust.data.points import Data
+from satclust.native import Ints, ints
+from satclust.rules.clauses import MEMBER, Clauses, Sum
+
+
+@dataclass(frozen=True, repr=False)
+class MaxMoves(PerRow):
+    """At most `limit` points have a label other than the given one. -1 there is free."""
+
+    labels: Iterable[int]
+    limit: int
+
+    per_row = "labels"
+
+    def __post_init__(self) -> None:
+        require_amount("the limit of MaxMoves", self.limit)
+        self._note_index()
+        object.__setattr__(self, "labels", as_home(self.labels, "MaxMoves"))
+        object.__setattr__(self, "limit", plain(self.limit))
+
+    def __repr__(self) -> str:
+        return as_written(self, positional=2)
+
+    @cached_property
+    def home(self) -> Ints:  # type: ignore[override]
+        return ints(self.entries or ())
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        moved = np.flatnonzero((labels != self.home) & (self.home >= 0)).tolist()
+        if len(moved) > self.limit:
+            yield Violation(self, tuple(moved), f"{len(moved):,} have moved")
+
+    def encode(self, enc: Encoder) -> None:
+        rows = np.flatnonzero(self.home >= 0)
+        atoms = np.column_stack([np.full(len(rows), MEMBER), rows, self.home[rows]])
+        staying = Sum.at_least(
+            ints(np.arange(len(rows)) + 1), np.ones(len(rows)), len(rows) - self.limit
+        )
+        enc.add_rule(Clauses([staying], atoms))
+
+    def extended(self, data: Data, weights: Any) -> Constraint:
+        return self.with_entries([*self.labels, *[-1] * (data.n - len(self.home))])
+
+    def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
+        yield range(int(min(self.limit, data.n)) + 1, data.n), lambda to: replace(self, limit=to)
+
+    def describe(self, data: Data) -> str:
+        return f"at most {self.limit:,} points may leave their clusters"

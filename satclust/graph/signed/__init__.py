@@ -1,0 +1,1 @@
+"""Correlation clustering: good partitions of a signed graph, and bounds on their disagreement."""

@@ -1,0 +1,150 @@
+"""Objectives that add up over pairs: scores that are overruled, and edges that are cut."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from satclust.costs.linear import LinearCost
+from satclust.data.edges import Edges, pair_array, pair_numbers
+from satclust.data.points import Data
+from satclust.errors import InputError
+from satclust.graph.sparse import components
+from satclust.native import Floats, Ints, ints, pairs, shared
+from satclust.objectives.base import Objective
+
+
+class _OnPairs(Objective):
+    symmetric = adds_up = True
+
+    def check(self, data: Data, least: int, most: int) -> None:
+        self.cost(data)
+
+    def cost(self, data: Data) -> LinearCost:
+        """The last one is remembered, since millions of pairs take a while to look up."""
+        known = vars(self).get("_cost")
+        if known is None or known.data is not data:
+            known = vars(self)["_cost"] = self._lay_out(data)
+        return known
+
+    def _lay_out(self, data: Data) -> LinearCost:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_cost"}
+
+
+def surviving(data: Data, rows: Ints, kept: Ints) -> tuple[Ints, np.ndarray]:
+    """Which pairs of rows lie among the `kept`, and what the points that are left call them."""
+    place = np.full(data.n, -1)
+    place[kept] = np.arange(len(kept))
+    at = np.flatnonzero((place[rows] >= 0).all(axis=1))
+    if data.ids is None:
+        return at, place[rows[at]]
+    return at, np.fromiter(data.ids, object, data.n)[rows[at]]
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class MinimizeDisagreement(_OnPairs):
+    """Correlation clustering: the scores that the clusters overrule.
+
+    That is the positive scores of parted pairs, and the sizes of the negative scores of joined
+    ones. Any other pair scores `unlisted`, which is 0 or less. Points that no chain of positive
+    scores links stay apart, unless a constraint joins them. `result.centres` names the member of
+    each cluster that scores highest with the others.
+    """
+
+    pairs: np.ndarray
+    scores: Floats
+    unlisted: float
+
+    quantity = "disagreement"
+
+    def __init__(self, pairs: Any, scores: Any, *, unlisted: float = 0) -> None:
+        if (
+            isinstance(unlisted, bool)
+            or not isinstance(unlisted, Real)
+            or not -np.inf < unlisted <= 0
+        ):
+            raise InputError(f"unlisted must be a finite number, 0 or less, not {unlisted!r}")
+        ends = pair_array("MinimizeDisagreement takes pairs", pairs)
+        scores = np.full(len(ends), scores) if isinstance(scores, Real) else scores
+        vars(self).update(
+            pairs=ends, scores=pair_numbers("scores", scores, len(ends)), unlisted=unlisted
+        )
+        for at in np.flatnonzero(ends[:, 0] == ends[:, 1])[:1]:
+            raise InputError(f"pair {at} is of the point {ends[at].tolist()[0]!r} with itself")
+
+    def __repr__(self) -> str:
+        unlisted = f", unlisted={self.unlisted}" * bool(self.unlisted)
+        return f"MinimizeDisagreement(<{len(self.pairs):,} pairs>{unlisted})"
+
+    def __eq__(self, other: object) -> bool:
+        names = "pairs", "scores", "unlisted"
+        return type(other) is type(self) and all(
+            np.array_equal(vars(self)[x], vars(other)[x]) for x in names
+        )
+
+    def __hash__(self) -> int:
+        return hash(len(self.pairs))
+
+    def _lay_out(self, data: Data) -> LinearCost:
+        ends, joined = data.rows(self.pairs).reshape(-1, 2), np.maximum(-self.scores, 0)
+        if self.unlisted:
+            joined[np.unique(np.sort(ends) @ np.array([data.n, 1]), return_index=True)[1]] += (
+                self.unlisted
+            )
+        return LinearCost(
+            data, None, (), ends, joined, np.maximum(self.scores, 0), -float(self.unlisted)
+        )
+
+    def restricted(self, data: Data, kept: Ints) -> Objective:
+        at, names = surviving(data, self.cost(data).ends, kept)
+        return MinimizeDisagreement(names, self.scores[at], unlisted=self.unlisted)
+
+    def tidied(self, data: Data, labels: Ints, joins: Ints) -> Ints:
+        ends = np.concatenate([self.cost(data).ends[self.scores > 0], joins])
+        pieces = components(data.n, pairs(ends[shared(labels, ends)]))
+        ranks = np.unique(pieces[labels >= 0], return_inverse=True)[1]
+        if ranks.max() + 1 == len(np.unique(labels[labels >= 0])):
+            return labels
+        pieces[labels >= 0], pieces[labels < 0] = ranks, -1
+        return pieces
+
+    def centres(self, data: Data, labels: Ints) -> Ints:
+        ends = self.cost(data).ends
+        inside = shared(labels, ends)
+        backing = np.bincount(
+            ends[inside].ravel(), np.repeat(self.scores[inside] - self.unlisted, 2), data.n
+        )
+        order = np.lexsort([-backing, labels])
+        order = order[labels[order] >= 0]
+        return ints(order[np.diff(labels[order], prepend=-1) > 0])
+
+
+@dataclass(frozen=True)
+class MinimizeCut(_OnPairs):
+    """The total `weight` of a graph's edges between clusters, each 1 by default.
+
+    The graph is a networkx graph whose nodes name points, a sparse matrix, or an array of pairs.
+    """
+
+    graph: Any
+
+    quantity = "cut"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "graph", Edges.of(self.graph, "MinimizeCut"))
+        if self.graph.weights.min(initial=0) < 0:
+            raise InputError(
+                "MinimizeCut takes weights from 0; for others use MinimizeDisagreement"
+            )
+
+    def _lay_out(self, data: Data) -> LinearCost:
+        weights = self.graph.weights
+        return LinearCost(data, None, (), self.graph.rows(data), 0 * weights, weights)
+
+    def restricted(self, data: Data, kept: Ints) -> Objective:
+        at, names = surviving(data, self.graph.rows(data), kept)
+        return MinimizeCut(Edges(names, self.graph.weights[at]))

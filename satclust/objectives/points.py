@@ -1,0 +1,105 @@
+"""Objectives that add up over single points, and so care what the clusters are called."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from satclust.constraints.base import as_written
+from satclust.costs.base import Cost
+from satclust.costs.linear import LinearCost
+from satclust.costs.moves import NO_HOME, Moves
+from satclust.data.inputs import as_home, as_weights
+from satclust.data.points import Data
+from satclust.errors import InputError
+from satclust.native import Floats, Ints, ints, pairs, read_only
+from satclust.objectives.base import Objective, cost_table
+from satclust.rules.base import Rules
+from satclust.rules.membership import Assigned
+
+
+def by_row(data: Data, given: Sequence[float] | None, default: float, what: str) -> Floats:
+    """An entry for each row. Points that were added later get the default."""
+    if given is not None and not min(data.fitted, data.n) <= len(given) <= data.n:
+        raise InputError(f"there are {len(given)} {what} for {data.n} points")
+    return np.append(() if given is None else given, np.full(data.n, default))[: data.n]
+
+
+@dataclass(frozen=True, repr=False)
+class MinimizeMoves(Objective):
+    """The points whose label is not the given one, or their total weight. -1 there is free."""
+
+    labels: Iterable[int]
+    _: KW_ONLY
+    weights: Sequence[float] | None = None
+
+    quantity, adds_up = "moves", True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "_indices", [getattr(x, "index", None) for x in (self.labels, self.weights)]
+        )
+        object.__setattr__(self, "labels", as_home(self.labels, "MinimizeMoves"))
+        if self.weights is not None:
+            object.__setattr__(self, "weights", as_weights(self.weights, "MinimizeMoves"))
+
+    def __repr__(self) -> str:
+        return as_written(self, positional=1)
+
+    def check(self, data: Data, least: int, most: int) -> None:
+        for index, what in zip(vars(self)["_indices"], ("labels", "weights"), strict=True):
+            data.require_aligned(index, what)
+        self.cost(data)
+
+    def cost(self, data: Data) -> LinearCost:
+        home = ints(by_row(data, tuple(self.labels), -1, "labels"))
+        return LinearCost(data, homes=((home, by_row(data, self.weights, 1.0, "weights")),))
+
+    def tie_break(self, data: Data) -> Cost:
+        ((home, _),) = self.cost(data).homes
+        return Moves(data, ints(np.where(home < 0, NO_HOME, home)))
+
+    def holding(self, data: Data, labels: Ints, value: float) -> Rules:
+        ((home, _),) = self.cost(data).homes
+        rows = np.flatnonzero((labels == home) & (home >= 0))
+        return Rules(Assigned(pairs(np.column_stack([rows, home[rows]]))))
+
+    def restricted(self, data: Data, kept: Ints) -> Objective:
+        ((home, weights),) = self.cost(data).homes
+        return MinimizeMoves(
+            home[kept], weights=None if self.weights is None else weights[kept].tolist()
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MinimizeCost(Objective):
+    """The sum of `costs[row, label]`: for distances to fixed depots, or ranked choices."""
+
+    costs: Any
+
+    quantity, adds_up = "cost", True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_index", getattr(self.costs, "index", None))
+        object.__setattr__(self, "costs", read_only(cost_table(self.costs, None)))
+
+    def __repr__(self) -> str:
+        return "MinimizeCost(<{:,} by {:,}>)".format(*self.costs.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MinimizeCost) and np.array_equal(self.costs, other.costs)
+
+    def __hash__(self) -> int:
+        return hash(self.costs.shape)
+
+    def check(self, data: Data, least: int, most: int) -> None:
+        data.require_aligned(vars(self)["_index"], "costs")
+
+    def cost(self, data: Data) -> LinearCost:
+        if len(self.costs) != data.n:
+            raise InputError(f"the costs have {len(self.costs):,} rows for {data.n:,} points")
+        return LinearCost(data, self.costs)
+
+    def restricted(self, data: Data, kept: Ints) -> Objective:
+        return MinimizeCost(self.costs[kept])

@@ -1,0 +1,150 @@
+"""Costs of pairs under the links alone: correlation clustering, part by part."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from satclust import clock, parallel
+from satclust.costs.linear import LinearCost
+from satclust.engine.query import Query
+from satclust.engine.search import Search
+from satclust.graph.signed import cutting, small
+from satclust.graph.signed.cycles import pack_cycles
+from satclust.graph.signed.graph import SignedGraph
+from satclust.graph.sparse import Graph
+from satclust.native import Ints, ints, pairs
+from satclust.objectives.sums.search import Relaxation
+
+_STEPS = 300_000  # of the exact search on one small part, at level 1
+_WORK = 3e8  # nanoseconds of linear programming at level 1, for all parts together
+_CHUNK = 20_000  # small parts in one job
+
+
+class SignedRelaxation(Relaxation):
+    """Nodes that no chain of attraction joins never gain by sharing a cluster, so parts add up.
+
+    With outliers there is no bound but that of each pair on its own.
+    """
+
+    def __init__(self, search: Search, base: Query, cost: LinearCost) -> None:
+        self.search, self.cost, self.rules = search, cost, base.rules
+        least = np.minimum(cost.joined + cost.any_pair, cost.parted)
+        self.bound = cost.constant + float(
+            np.minimum(least, 0 if cost.data.outliers else np.inf).sum()
+        )
+        self._programmes: dict[int, cutting.BranchAndCut] = {}
+        self._started = False
+
+    def _start(self) -> None:
+        problem = self.search.problem(self.rules.fast, self.search.most)
+        cost, self.groups = self.cost, problem.groups
+        groups, splits, values = self.groups, problem.graph.edges(), [pairs()]
+        found = (
+            rule.tallies(1) for rule in self.rules.checked if rule.may_share(pairs()) is not None
+        )
+        for at, count in enumerate(count for each in found if each for count in each.values):
+            rows = np.flatnonzero((count.values >= 0) & (groups.of >= 0))
+            values.append(np.column_stack([groups.of[rows], count.values[rows] + at * cost.data.n]))
+        ends = np.concatenate([groups.of[cost.ends], splits])
+        weights = np.append(cost.parted - cost.joined, np.full(len(splits), -np.inf))
+        kept = (ends >= 0).all(axis=1)
+        arrays = groups.sizes, ends[kept], weights[kept], cost.any_pair, np.concatenate(values)
+        self.graph = clock.aside(SignedGraph.of, *arrays, work=len(ends))
+        self.part = self.graph.pieces()
+        self.members = Graph.by_key(self.part, int(self.part.max()) + 1)
+        self.colours = self.graph.merged(np.arange(groups.n))
+        self.values = self.graph.disagreement(self.colours, self.part)
+        self.bounds, self._started = np.zeros(self.members.n), True
+
+    def _open(self, most: float = np.inf) -> Ints:
+        """The parts of up to so many nodes that have a gap, smallest first."""
+        sizes = self.members.degrees
+        parts = np.flatnonzero((self.bounds < self.values * (1 - 1e-10)) & (sizes <= most))
+        return ints(parts[np.argsort(sizes[parts], kind="stable")])
+
+    def _adopt(self, colours: Ints) -> bool:
+        """Take other colours in the parts where they are better."""
+        colours = self.graph.merged(self.graph.pieces(colours))
+        values = self.graph.disagreement(colours, self.part)
+        better = values < self.values * (1 - 1e-12)
+        mixed = np.where(better[self.part], colours + self.groups.n, self.colours)
+        self.colours = ints(np.unique(mixed, return_inverse=True)[1])
+        self.values = np.where(better, values, self.values)
+        return bool(better.any())
+
+    def _report(self, changed: bool) -> Ints | None:
+        labels = self.groups.labels(ints(np.unique(self.colours, return_inverse=True)[1]))
+        if not self.cost.data.outliers:
+            gaps = self.values - (np.ceil(self.bounds - 1e-7) if self.cost.whole else self.bounds)
+            self.bound = max(self.bound, self.cost.value(labels) - float(gaps[self._open()].sum()))
+        return labels if changed else None
+
+    @property
+    def closed(self) -> bool:
+        """Whether the last guess is proved best under the links alone."""
+        return self._started and not self.cost.data.outliers and not len(self._open())
+
+    def settled(self, labels: Ints) -> Ints:
+        if not self._started or self.cost.data.outliers:
+            return ints([])
+        if self.cost.value(labels) > self.cost.value(self.groups.labels(self.colours)) * (1 + 1e-9):
+            return ints([])  # other rules stand in the way
+        return self.groups.rows(np.flatnonzero(~np.isin(self.part, self._open())))
+
+    def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
+        if first := not self._started:
+            self._start()
+        colours = labels[self.groups.first]
+        changed = self._adopt(
+            np.where(colours < 0, colours.max() + 1 + np.arange(len(colours)), colours)
+        )
+        if first and self.groups.n <= _CHUNK:
+            yield self._report(True)
+        changed |= self._solve_small(level) or (first and self.groups.n > _CHUNK)
+        if changed or first:
+            packed = pack_cycles(self.graph, self.colours, np.isin(self.part, self._open()))
+            self.bounds = np.maximum(self.bounds, np.bincount(self.part, packed * (1 - 1e-12)))
+        yield self._report(changed)
+        for _ in range(max(int(level / 3), 1)):  # so that a time limit loses little
+            if len(self._open(cutting.LARGEST)):
+                yield self._report(self._cut(min(level, 3) * _WORK))
+
+    def _solve_small(self, level: float) -> bool:
+        parts, colours = self._open(small.LARGEST), self.colours + self.groups.n
+        steps = int(
+            level
+            * _STEPS
+            * min(1, 20_000 / (1 + np.count_nonzero(self.members.degrees[parts] > 15)))
+        )
+        chunks = np.array_split(parts, 1 + len(parts) // _CHUNK) if len(parts) else []
+        jobs = [
+            partial(small.solve_small, self.graph, self.members, each, self.colours, steps)
+            for each in chunks
+        ]
+        for chunk, found in zip(chunks, parallel.run_all(jobs, self.search.n_jobs), strict=True):
+            if found:
+                nodes, leaders, bounds = found
+                colours[nodes] = leaders
+                self.bounds[chunk] = np.maximum(self.bounds[chunk], bounds)
+        return bool(chunks) and self._adopt(colours)
+
+    def _cut(self, work: float) -> bool:
+        """Share the work among the open parts, as far as it goes."""
+        parts = self._open(cutting.LARGEST)[: max(int(work / 2e7), 1)].tolist()
+        nodes = {part: self.members.around(ints([part]))[1] for part in parts}
+        self._programmes = {
+            part: self._programmes.get(part)
+            or cutting.BranchAndCut(self.graph, nodes[part], self.values[part])
+            for part in parts
+        }
+        jobs = [
+            partial(self._programmes[p].advance, work / len(parts), self.values[p]) for p in parts
+        ]
+        parallel.run_all(jobs, self.search.n_jobs, shared=True)
+        colours = self.colours + self.groups.n
+        for part, programme in self._programmes.items():
+            self.bounds[part] = max(self.bounds[part], programme.bound)
+            if len(programme.colours) and programme.value < self.values[part]:
+                colours[nodes[part]] = nodes[part][programme.colours]
+        return bool((colours < self.groups.n).any()) and self._adopt(colours)
