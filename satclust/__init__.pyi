@@ -36,7 +36,7 @@ from .errors import InputError as InputError
 from .errors import SolverError as SolverError
 from .errors import TooLargeError as TooLargeError
 from .incremental.live import IncrementalClustering as IncrementalClustering
-from .incremental.live import Update as Update
+from .incremental.update import Update as Update
 from .learn.estimator import ConstrainedClustering as ConstrainedClustering
 from .learn.estimator import InfeasibleError as InfeasibleError
 from .learn.estimator import TimeLimitError as TimeLimitError

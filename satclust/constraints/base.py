@@ -130,6 +130,22 @@ class Constraint:
 
         Where constraints need different things, it maps each to its entries for the new points.
         """
+        return self.mapped(lambda inner: inner.extended(data, weights))
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        """The constraint once all but the `kept` rows of `data` are removed; None if it goes too.
+
+        Unless the model has ids, the points that are left have new positions.
+        """
+        if data.ids is None and kept[-1] >= len(kept):
+            raise InputError(
+                f"removing points would shift any positions in {self!r}; give the model ids, "
+                f"or define {type(self).__name__}.restricted(data, kept)"
+            )
+        return self
+
+    def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
+        """If it is logic or `Soft`, the same around what `change` makes of each one inside."""
         return self
 
     @property

@@ -104,6 +104,11 @@ class Quota(InRange):
         super().check(data, n_clusters)
         self._rows(data)
 
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        if self.entries is not None:
+            return super().restricted(data, kept)
+        return self.with_entries(data.names_left(self._rows(data), kept))
+
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         rows, members = self._rows(data), defaultdict[int, list[int]](list)
         for cluster, count in _judged(self, labels, totals(labels[rows])):

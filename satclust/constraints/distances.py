@@ -68,6 +68,9 @@ class DistanceLimit(Measured, Constraint):
     def check(self, data: Data, n_clusters: int) -> None:
         self.space(data)
 
+    def restricted(self, data: Data, kept: Ints) -> Constraint:
+        return self
+
     def _at_most(self, data: Data, limit: float) -> float:
         """An upper limit that allows for the precision of the data."""
         return limit + self.space(data).slack(limit)

@@ -150,6 +150,11 @@ class Encoder:
         self, weights: ArrayLike, low: float, high: float, cluster: int | None = None
     ) -> None:
         """Every non-empty cluster, or that one, weighs from `low` to `high`; weights are by row."""
+        if np.shape(weights) != (self.data.n,):
+            raise InputError(
+                f"there are {np.size(weights):,} weights for {self.data.n:,} points; a constraint "
+                "that has something for each point needs `extended` and `restricted` to follow them"
+            )
         self.add_rule(SizeLimit(np.asarray(weights, float), float(low), float(high), cluster))
 
     def limit_count(

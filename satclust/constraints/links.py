@@ -9,7 +9,7 @@ import numpy as np
 
 from satclust.constraints.base import Constraint, Violation, listing
 from satclust.constraints.encoder import Encoder
-from satclust.data.edges import pair_array
+from satclust.data.edges import pair_array, surviving
 from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
@@ -52,6 +52,10 @@ class _Link(Constraint):
     def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
         if sum(bool(inside[row]) for row in self._rows(data)) >= min(len(self.points), 2):
             yield self
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        left = data.names_left(self._rows(data), kept)
+        return type(self)(*left) if len(left) >= min(len(self.points), 2) else None
 
 
 class MustLink(_Link):
@@ -184,6 +188,14 @@ class Links(Constraint):
             return None
         found = self.among(data, parts)
         return self if not found.any() else None if found.all() else self.only(~found)
+
+    def surviving(self, data: Data, kept: Ints) -> Bools:
+        """Marks the links between rows that are `kept`."""
+        return np.concatenate([np.isin(rows, kept).all(axis=1) for *_, rows in self._kinds(data)])
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        must, cannot = (surviving(data, rows, kept)[1] for *_, rows in self._kinds(data))
+        return Links(must, cannot) if len(must) or len(cannot) else None
 
     def among(self, data: Data, parts: Collection[Constraint]) -> Bools:
         """Marks the links that are among some constraints."""

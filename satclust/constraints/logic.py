@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from satclust.constraints.base import (
     Constraint,
@@ -56,8 +56,12 @@ class Not(Constraint):
     def describe(self, data: Data) -> str:
         return f"it is not so that {self.constraint.describe(data)}"
 
-    def extended(self, data: Data, weights: Any) -> Constraint:
-        return Not(self.constraint.extended(data, weights))
+    def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
+        return Not(change(self.constraint))
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        inner = self.constraint.restricted(data, kept)
+        return None if inner is None else Not(inner)
 
 
 class _Several(Constraint):
@@ -110,9 +114,16 @@ class _Several(Constraint):
         parts += ["..."] * (count > _SHOWN)
         return f"{how_many} of these ({'; '.join(parts)})"
 
-    def extended(self, data: Data, weights: Any) -> Constraint:
+    def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
         kind: Any = type(self)
-        return kind(*self._leading, *(each.extended(data, weights) for each in self.constraints))
+        return kind(*self._leading, *map(change, self.constraints))
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        """A choice goes with any of its options, since fewer of them would ask for more."""
+        found = (each.restricted(data, kept) for each in self.constraints)
+        left, kind = [each for each in found if each is not None], cast(Any, type(self))
+        whole = len(left) == len(self.constraints) or (left and isinstance(self, AllOf))
+        return kind(*self._leading, *left) if whole else None
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -31,6 +31,10 @@ class _Membership(Constraint):
         if inside[data.row(self.point)]:
             yield self
 
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        left = data.names_left([data.row(self.point)], kept)
+        return type(self)(left[0], self.cluster) if left else None
+
     def _violations(self, data: Data, labels: Ints, wanted: bool) -> Iterator[Violation]:
         row = data.row(self.point)
         if (labels[row] == self.cluster) != wanted:

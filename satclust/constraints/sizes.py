@@ -59,6 +59,10 @@ class PerRow(Constraint):
             raise InputError(f"{self!r} needs the {argument} of the new points: pass {argument}=")
         return self.with_entries((*self.entries, *new))
 
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        entries = self.entries
+        return self if entries is None else self.with_entries(entries[row] for row in kept.tolist())
+
 
 class InRange(PerRow):
     """For one with the fields `at_least`, `at_most` and `cluster` too."""

@@ -1,7 +1,7 @@
 """Constraints that may be broken at a cost."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Real
@@ -133,9 +133,17 @@ class Soft(Constraint):
             self.constraint.only(kept), self.weight[kept] if np.ndim(self.weight) else self.weight
         )
 
-    def extended(self, data: Data, weights: Any) -> Constraint:
-        inner = self.constraint.extended(data, weights)
+    def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
+        inner = change(self.constraint)
         return self if inner is self.constraint else Soft(inner, self.weight)
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        inner, links = self.constraint.restricted(data, kept), self._links
+        if inner is None:
+            return None
+        return Soft(
+            inner, self.weight if links is None else self.weight[links.surviving(data, kept)]
+        )
 
     def describe(self, data: Data) -> str:
         cost = f"{self.weight:g}" if self._links is None else "its weight"

@@ -54,6 +54,14 @@ def pair_numbers(what: str, given: Any, count: int) -> Floats:
     return read_only(array)
 
 
+def surviving(data: Data, rows: Ints, kept: Ints) -> tuple[Ints, np.ndarray]:
+    """Which pairs of rows lie among the `kept`, and their names once the others are removed."""
+    at = np.flatnonzero(np.isin(rows, kept).all(axis=1))
+    if data.ids is None:
+        return at, np.searchsorted(kept, rows[at])
+    return at, np.fromiter(data.ids, object, data.n)[rows[at]]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Edges:
     """The edges of a graph on the points, each once, with their weights.
@@ -108,6 +116,14 @@ class Edges:
 
     def __hash__(self) -> int:
         return hash(len(self.ends))
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ends", pair_array("a graph takes edges", self.ends))
+
+    def restricted(self, data: Data, kept: Ints) -> "Edges":
+        """The edges between the `kept` rows, once the others are removed."""
+        at, names = surviving(data, self.rows(data), kept)
+        return Edges(names, self.weights[at])
 
     def rows(self, data: Data) -> Ints:
         """The two rows of each edge."""

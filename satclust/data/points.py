@@ -12,7 +12,7 @@ from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_whole, 
 from satclust.data.metrics import Metric, canonical, ignores_origin, latitude_first, make_space
 from satclust.data.paths import SHORTEST_PATH, PathSpace, edge_lengths, is_graph
 from satclust.data.space import Space
-from satclust.data.tables import CondensedSpace, SparseSpace, resized
+from satclust.data.tables import CondensedSpace, SparseSpace, among, grown
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, frozen, ints
 
@@ -193,11 +193,35 @@ class Data:
 
     def head(self, n: int) -> "Data":
         """The first n points."""
-        if n == self.n:
-            return self
-        source = resized(self.source(), n) if self.has_distances and self.coordinates is None else n
-        source = source if self.coordinates is None else self.coordinates[:n]
-        return self._remade(source, self.metric, self.ids and self.ids[:n])
+        return self if n == self.n else self.subset(ints(np.arange(n)))
+
+    def subset(self, kept: Ints) -> "Data":
+        """The points in some rows, in rising order."""
+        source: Any = len(kept) if self.coordinates is None else self.coordinates[kept]
+        if self.has_distances and self.coordinates is None:
+            source = among(self.source(), kept)
+        ids, old = self.ids and self.names_left(kept, kept), int(np.sum(kept < self.fitted))
+        fitted = old if 2 * old > self.fitted else None  # or a metric would rest on too few
+        return Data(
+            source,
+            self.metric,
+            ids,
+            self.columns,
+            fitted,
+            self.origin,
+            self.precision,
+            self.outliers,
+        )
+
+    def names_left(self, rows: Any, kept: Ints) -> list[Hashable]:
+        """Those of some rows that are among the `kept`, by the names that they have in `subset`."""
+        places = np.searchsorted(kept, rows := ints(rows))
+        places = places[kept[np.minimum(places, len(kept) - 1)] == rows]
+        return (
+            places.tolist()
+            if self.ids is None
+            else [self.ids[row] for row in kept[places].tolist()]
+        )
 
     def replace(self, metric: Metric | None, ids: Iterable[Hashable] | None) -> "Data":
         """The same points with these ids, under this metric or, for None, their own."""
@@ -242,7 +266,7 @@ class Data:
                 raise InputError(
                     f"each new point needs {n} distances: to the old points and the new"
                 )
-            source = resized(self.source(), n, rows)
+            source = grown(self.source(), n, rows)
         elif is_whole(rows) and rows > 0:
             source = self.n + rows
         else:

@@ -102,20 +102,23 @@ class SparseSpace(Space):
         return pairs(np.concatenate([np.column_stack(forest.nonzero()), bridges]))
 
 
-def resized(matrix: Any, n: int, rows: Any = None) -> Any:
-    """A condensed or sparse matrix cut to n points, or grown to n by their `rows` of distances."""
+def among(matrix: Any, rows: Ints) -> Any:
+    """A condensed or sparse matrix cut down to some rows."""
+    from scipy.spatial.distance import squareform
+
+    return (matrix.tocsr() if hasattr(matrix, "tocsr") else squareform(matrix))[rows][:, rows]
+
+
+def grown(matrix: Any, n: int, rows: Any) -> Any:
+    """A condensed or sparse matrix grown to n points, by their `rows` of distances."""
     from scipy import sparse
     from scipy.spatial.distance import squareform
 
     if sparse.issparse(matrix):
-        if rows is None:
-            return matrix.tocsr()[:n, :n]
         new = sparse.coo_array(rows) if sparse.issparse(rows) else _known(np.asarray(rows, float))
         ends = np.append(matrix.row, new.row + matrix.shape[0]), np.append(matrix.col, new.col)
         return sparse.coo_array((np.append(matrix.data, new.data), ends), shape=(n, n))
     square = squareform(matrix)
-    if rows is None:
-        return square[:n, :n]
     return np.vstack([np.hstack([square, rows[:, : len(square)].T]), rows])
 
 

@@ -3,70 +3,29 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, flatten, holds, listing, within
-from satclust.constraints.sizes import PerRow
-from satclust.constraints.soft import Soft
+from satclust.constraints.base import Constraint, flatten, holds
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME
 from satclust.data.extent import count_clusters
 from satclust.errors import InputError
 from satclust.incremental import storage
+from satclust.incremental.entries import Entries, overwritten
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
+from satclust.incremental.update import Update
 from satclust.model import Model
-from satclust.native import Ints
+from satclust.native import Ints, ints
 from satclust.objectives.base import Objective, as_objective
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering, MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
-from satclust.result import Conflict, Result
-
-
-@dataclass(frozen=True)
-class Update:
-    """What one change did. It prints as a sentence.
-
-    Attributes
-    ----------
-    accepted
-        False if the change was refused, in which case nothing has changed.
-    moved
-        The points that were in another cluster before.
-    before, after
-        The objective's value, or None if there is no objective.
-    method
-        How the labels were found, or why the change was refused.
-    proved
-        Whether the moves are proved fewest; for "optimal" and `remove`, the value proved best.
-    conflict
-        Why a change is impossible.
-    """
-
-    accepted: bool
-    moved: list[Hashable] = field(default_factory=list)
-    before: float | None = None
-    after: float | None = None
-    method: str = ""
-    proved: bool = False
-    conflict: Conflict | None = None
-
-    def __str__(self) -> str:
-        if not self.accepted:
-            return f"Refused. {self.conflict}" if self.conflict else f"Refused: {self.method}."
-        count = len(self.moved)
-        moved = f"moved {count:,} point{'s' * (count > 1)} ({listing(self.moved)})"
-        text = f"Accepted: {moved if count else 'nothing moved'}"
-        text += f"; method: {self.method}{'' if self.proved else ', not proved best'}."
-        return text + (
-            f" Objective {self.before:.7g} to {self.after:.7g}." if self.before is not None else ""
-        )
+from satclust.result import Result
 
 
 class IncrementalClustering:
@@ -109,16 +68,19 @@ class IncrementalClustering:
         time_limit: float | None = 60,
         random_state: int = 0,
     ) -> None:
-        self.objective, self.time_limit = _objective(model, objective), time_limit
-        self.random_state = random_state
+        goal, self.time_limit, self.random_state = (
+            _objective(model, objective),
+            time_limit,
+            random_state,
+        )
         self._kept_count: int | None = None
         home = _home(model, labels)
-        outcome = self._strategies().adopt(model, home)
+        outcome = self._strategies(goal).adopt(model, home)
         if outcome.state is None:
             raise InputError(
                 f"the labels cannot be made valid. {outcome.conflict or outcome.method}"
             )
-        if keep_count or (keep_count is None and (objective is None or not self.objective.exact)):
+        if keep_count or (keep_count is None and (objective is None or not goal.exact)):
             self._kept_count = count_clusters(outcome.state.labels)
         # One attribute holds all that changes, so that a change is a single assignment.
         self._now: tuple[State, tuple[storage.Step, ...]] = (outcome.state, ())
@@ -130,6 +92,11 @@ class IncrementalClustering:
     def model(self) -> Model:
         """The model with all the constraints and points accepted so far."""
         return self._now[0].model
+
+    @property
+    def objective(self) -> Objective:
+        """What breaks ties between repairs."""
+        return self._now[0].score.objective
 
     @property
     def labels(self) -> np.ndarray:
@@ -181,8 +148,10 @@ class IncrementalClustering:
         *,
         values: Any = None,
         constraints: Iterable[Constraint] = (),
+        moves: int = 0,
+        objective: Objective | None = None,
     ) -> Update:
-        """Place new points, moving old ones only if some constraint demands it.
+        """Place new points, moving old ones only if some constraint demands it or `moves` allows.
 
         Parameters
         ----------
@@ -199,26 +168,80 @@ class IncrementalClustering:
             The same for a `Distinct`, a `OnePer`, or a `Quota` that has a mask.
         constraints
             More constraints, such as links to the new points, to be met in the same step.
+        moves
+            Up to this many old points may move for the sake of the objective.
+        objective
+            The objective from now on, such as one with costs or scores for the new points.
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
-        given = _new_entries(state.model.constraints, weights, values)
-        old = [each.extended(data, given) for each in state.model.constraints]
+        given = Entries.of(state.model.constraints, weights, values)
+        old = [each.extended(data, given.for_extending()) for each in state.model.constraints]
         model = Model(data, state.model.n_clusters, [*old, *constraints])
         home = np.append(state.labels, np.full(data.n - len(state.labels), NO_HOME, np.int32))
-        return self._commit(self._strategies().repair(model, home, state.penalty))
+
+        def weighed(own: tuple[float, ...]) -> tuple[float, ...]:
+            padded = own + (1.0,) * (data.n - len(own))
+            return overwritten(padded, np.arange(len(state.labels), data.n), given.of_weights(own))
+
+        goal = self.objective.reweighted(weighed) if objective is None else as_objective(objective)
+        return self._commit(self._strategies(goal).replan(model, home, state.penalty, moves))
+
+    def update_points(
+        self, points: Iterable[Hashable], weights: Any = None, *, values: Any = None, moves: int = 0
+    ) -> Update:
+        """Give some points new `weights` or `values`, in the forms that `add_points` takes."""
+        state, rows = self._now[0], self._rows(points)
+        given = Entries.of(state.model.constraints, weights, values)
+        model = state.model.replace(
+            constraints=list(map(given.changing(rows), state.model.constraints))
+        )
+        goal = self.objective.reweighted(lambda own: overwritten(own, rows, given.of_weights(own)))
+        if goal == self.objective and all(each is None for each in given.found.values()):
+            raise InputError("nothing in the model takes such weights or values")
+        return self._commit(
+            self._strategies(goal).replan(model, state.labels, state.penalty, moves)
+        )
+
+    def remove_points(self, points: Iterable[Hashable], *, moves: int = 0) -> Update:
+        """Remove points, and the constraints on them. `undo` restores both.
+
+        Links among several points keep the others. Without ids, later points move up in position.
+        `moves` is as in `add_points`.
+        """
+        state, data, gone = self._now[0], self.model.data, np.unique(self._rows(points))
+        kept = ints(np.delete(np.arange(data.n), gone))
+        if not len(kept):
+            raise InputError("a model needs at least one point, so not all can be removed")
+        left = (each.restricted(data, kept) for each in state.model.constraints)
+        model = Model(data.subset(kept), state.model.n_clusters, [c for c in left if c is not None])
+        strategies = self._strategies(self.objective.restricted(data, kept))
+        return self._commit(
+            strategies.replan(model, state.labels[kept], state.penalty, moves), gone
+        )
+
+    def _rows(self, points: Iterable[Hashable]) -> Ints:
+        one = isinstance(points, str) or not isinstance(points, Iterable)
+        return self.model.data.rows([points] if one else list(points))
 
     def undo(self) -> Update:
         """Restore the state before the last accepted change. Call it again to go further back."""
         state, history = self._now
         if not history:
             raise InputError("there is nothing to undo")
-        data, constraints, rows, old = history[-1]
-        model = Model(data, state.model.n_clusters, constraints)
-        labels = state.labels[: model.data.n].copy()
-        labels[rows] = old
-        outcome = Outcome(State.of(model, self.objective, labels), "undo", proved=True)
+        step = history[-1]
+        model, labels = (
+            Model(step.data, state.model.n_clusters, step.constraints),
+            np.full(step.data.n, NO_HOME, np.int32),
+        )
+        kept = np.delete(np.arange(step.data.n), step.removed)
+        labels[kept] = state.labels[: len(kept)]
+        home = labels.copy()
+        labels[step.rows] = step.labels
+        outcome = Outcome(
+            State.of(model, step.objective or AnyClustering(), labels), "undo", proved=True
+        )
         assert outcome.state is not None
-        update = self._describe(outcome, state.labels, rows, self.value)
+        update = self._describe(outcome, home, step.rows, self.value)
         self._now, self.last_update = (outcome.state, history[:-1]), update
         return update
 
@@ -242,8 +265,10 @@ class IncrementalClustering:
         live._now, live._kept_count = (live._now[0], saved.history), saved.kept_count
         return live
 
-    def _strategies(self) -> Strategies:
-        return Strategies(self.objective, self.time_limit, self.random_state, self._kept_count)
+    def _strategies(self, objective: Objective | None = None) -> Strategies:
+        return Strategies(
+            objective or self.objective, self.time_limit, self.random_state, self._kept_count
+        )
 
     def _repeats(self, constraint: Constraint) -> bool:
         """Whether the model has it already. A soft one counts again, since weights add up."""
@@ -260,50 +285,27 @@ class IncrementalClustering:
             return Update(False, [], before, before, outcome.method, conflict=outcome.conflict)
         data, after = outcome.state.model.data, float(outcome.state.score.value)
         moved = [data.name(row) for row in rows[old[rows] != NO_HOME].tolist()]
-        value = after if self.objective.quantity else None
+        value = after if outcome.state.score.objective.quantity else None
         return Update(True, moved, before, value, outcome.method, outcome.proved)
 
-    def _commit(self, outcome: Outcome) -> Update:
-        state, history = self._now
-        rows = _differing(state.labels, outcome)
-        update = self._describe(outcome, state.labels, rows, self.value)
+    def _commit(self, outcome: Outcome, removed: Ints | None = None) -> Update:
+        (state, history), removed = self._now, ints([] if removed is None else removed)
+        kept = np.delete(np.arange(len(state.labels)), removed) if len(removed) else slice(None)
+        rows = _differing(state.labels[kept], outcome)
+        update = self._describe(outcome, state.labels[kept], rows, self.value)
         if outcome.state is not None:
-            step = storage.Step(state.model.data, state.model.constraints, rows, state.labels[rows])
-            self._now = (outcome.state, (*history, step))
+            rows = (
+                np.union1d(removed, np.arange(len(state.labels))[kept][rows])
+                if len(removed)
+                else rows
+            )
+            before = state.model.data, state.model.constraints, self.objective
+            self._now = (
+                outcome.state,
+                (*history, storage.Step(*before, rows, state.labels[rows], removed)),
+            )
         self.last_update = update
         return update
-
-
-def _new_entries(constraints: Sequence[Constraint], weights: Any, values: Any) -> Any:
-    """What new points weigh and are, told apart by constraint unless one list of weights serves."""
-    inner = (each for constraint in constraints for each in within(constraint))
-    needy = [each for each in inner if isinstance(each, PerRow) and each.entries is not None]
-    sizes = [each for each in needy if each.per_row == "weights"]
-    others = [each for each in needy if each.per_row != "weights"]
-    by_size = _by_constraint(sizes, weights, "weights")
-    if not others and (weights is None or np.ndim(weights) == 1):
-        return weights
-    return by_size | _by_constraint(others, values, "values")
-
-
-def _by_constraint(needy: list[PerRow], given: Any, what: str) -> dict[Constraint, Any]:
-    measures = list(dict.fromkeys(each.entries for each in needy))
-    if isinstance(given, Mapping):
-        found = {_unwrapped(key).entries: value for key, value in given.items()}
-    elif given is None or (np.ndim(given) == 1 and len(measures) < 2):
-        found = dict.fromkeys(measures, given)
-    elif np.ndim(np.array(given, object)) == 2 and len(given) == len(measures):
-        found = dict(zip(measures, given, strict=True))
-    else:
-        raise InputError(
-            f"the constraints have {what} in {len(measures)} measures, so give a list of {what} "
-            "for each, or a mapping from each constraint to its own"
-        )
-    return {each: found.get(each.entries) for each in needy}
-
-
-def _unwrapped(constraint: Any) -> Any:
-    return constraint.constraint if isinstance(constraint, Soft) else constraint
 
 
 def _differing(old: Ints, outcome: Outcome) -> Ints:

@@ -11,7 +11,7 @@ from satclust.data.centres import fit_centres, is_sparse
 from satclust.data.points import Data
 from satclust.data.space import Space
 from satclust.native import Floats, Ints, ints, totals
-from satclust.objectives.base import Objective
+from satclust.objectives.base import Objective, signed_value
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.inertia import MinimizeInertia
 
@@ -88,7 +88,7 @@ class Score:
             return replace(self, value=self.moments.inertia)
         if not isinstance(self.objective, MinimizeDiameter):
             return replace(
-                self, value=self.objective.sign * self.objective.cost(self.data).value(labels)
+                self, value=self.objective.sign * signed_value(self.objective, self.data, labels)
             )
         space = self.objective.space(self.data)
         widest = self.widest | {

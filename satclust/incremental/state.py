@@ -45,7 +45,8 @@ class State:
 
     @classmethod
     def of(cls, model: Model, objective: Objective, labels: Ints) -> State:
-        facts, others = sort_out(model, model.constraints)
+        objective = objective.for_model(Statement.of(model))
+        facts, others = sort_out(model, demands(model, objective).constraints)
         penalty = others.broken_weight(labels)
         return cls(model, labels, Score.of(model.data, objective, labels), facts, others, penalty)
 
@@ -79,6 +80,13 @@ class State:
         simple = (kind(ends) for kind, ends in zip(_RULES, arrays, strict=False) if len(ends))
         valid = all(rule.broken(labels) is None for rule in simple) and self.others.allows(labels)
         return self.others.broken_weight(labels) if valid else math.inf
+
+
+def demands(model: Model, objective: Objective) -> Statement:
+    """What a repair has to meet. Soft constraints that have a price are left to the objective."""
+    statement = objective.for_model(Statement.of(model)).implied(Statement.of(model))
+    hard = [each for each in statement.constraints if each.is_hard]
+    return statement.of_only(hard) if objective.prices_soft else statement
 
 
 def sort_out(model: Model, constraints: Sequence[Constraint]) -> tuple[Forms, Statement]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from satclust import catalog
 from satclust.constraints.base import Constraint
+from satclust.data.edges import Edges
 from satclust.data.extent import count_clusters
 from satclust.data.inputs import plain
 from satclust.data.points import Data
@@ -24,16 +25,23 @@ from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 
 FORMAT, VERSION = "satclust-incremental", 3
+_DESCRIBED = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
+_ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
 _SETTINGS = ("time_limit", "random_state", "kept_count")
 
 
 class Step(NamedTuple):
-    """How to undo one change: what the model had before, and the moved rows' old labels."""
+    """How to undo one change: what there was before, and the old labels of some `rows`.
+
+    Those are the rows that it moved, and those that it `removed`.
+    """
 
     data: Data
     constraints: tuple[Constraint, ...]
+    objective: Objective | None
     rows: Ints
     labels: Ints
+    removed: Ints
 
 
 class Saved(NamedTuple):
@@ -49,29 +57,22 @@ class Saved(NamedTuple):
 def save(path: str | PathLike[str], saved: Saved) -> None:
     """Write the file, or raise `InputError` before anything is written."""
     data, arrays = saved.model.data, dict[str, Any](labels=saved.labels)
-    models: list[Step | Model] = [*saved.history, saved.model]
-    pool = {id(each): each for model in models for each in model.constraints}
-    number = {key: at for at, key in enumerate(pool)}
-    arrays |= {
-        "constraints": ints([number[id(each)] for model in models for each in model.constraints]),
-        "moved_rows": np.concatenate([ints([]), *(step.rows for step in saved.history)]),
-        "moved_labels": np.concatenate([ints([]), *(step.labels for step in saved.history)]),
-    }
-    moved = [*(len(step.rows) for step in saved.history), 0]
+    last = Step(data, saved.model.constraints, saved.objective, *[ints([])] * 3)
+    steps = [*saved.history, last]
+    constraints, arrays["constraints"] = _pooled([c for step in steps for c in step.constraints])
+    objectives, arrays["objectives"] = _pooled([step.objective for step in steps])
+    for key, field in _ROWS.items():
+        arrays[key] = np.concatenate([getattr(step, field) for step in steps])
+    earlier = [step.data for step in steps if len(step.removed)]
+    for at, each in enumerate(earlier):
+        arrays |= {f"{key}_{at}": value for key, value in _geometry(each).items()}
     content = {
         "n_clusters": saved.model.n_clusters,
-        "metric": data.metric,
-        "columns": data.columns,
-        "ids": data.ids,
-        "fitted": data.fitted,
-        "origin": data.origin,
-        "precision": data.precision,
-        "outliers": data.outliers,
-        "objective": saved.objective if saved.objective and saved.objective.quantity else None,
-        "constraints": tuple(pool.values()),
-        "states": tuple(
-            (m.data.n, len(m.constraints), n) for m, n in zip(models, moved, strict=True)
-        ),
+        **{key: getattr(data, key) for key in _DESCRIBED},
+        "earlier": tuple((each.ids, each.fitted) for each in earlier),
+        "objectives": tuple(each if each and each.quantity else None for each in objectives),
+        "constraints": constraints,
+        "states": tuple((s.data.n, len(s.constraints), len(s.rows), len(s.removed)) for s in steps),
         **{key: getattr(saved, key) for key in _SETTINGS},
     }
     manifest = {"format": FORMAT, "version": VERSION}
@@ -81,6 +82,13 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
         raise FileNotFoundError(f"cannot save to {path}: its folder does not exist")
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, **arrays)
+
+
+def _pooled(items: list[Any]) -> tuple[tuple[Any, ...], Ints]:
+    """Each object once, and the position of each item among those."""
+    pool = {id(each): each for each in items}
+    number = {key: at for at, key in enumerate(pool)}
+    return tuple(pool.values()), ints([number[id(each)] for each in items])
 
 
 def _geometry(data: Data) -> dict[str, Any]:
@@ -105,7 +113,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
             return _encode(value.tolist(), arrays)
         arrays[name := f"array_{len(arrays)}"] = value
         return {"array": name}
-    if catalog.find(type(value).__name__, (Constraint, Objective)) is not type(value):
+    if _kind(type(value).__name__) is not type(value):
         raise InputError(
             f"cannot save {value!r}: the format holds only built-in constraints, objectives and "
             "metrics, and ids that are text, numbers, dates or tuples of those"
@@ -128,7 +136,11 @@ def _decode(value: Any, arrays: Any) -> Any:
 
         return Timestamp(value["time"])
     fields = {key: _decode(item, arrays) for key, item in value.items() if key != "type"}
-    return catalog.build(catalog.find(value["type"], (Constraint, Objective)), fields)
+    return catalog.build(_kind(value["type"]), fields)
+
+
+def _kind(name: str) -> Any:
+    return Edges if name == "Edges" else catalog.find(name, (Constraint, Objective))
 
 
 def load(path: str | PathLike[str]) -> Saved:
@@ -140,7 +152,7 @@ def load(path: str | PathLike[str]) -> Saved:
                 raise ValueError(f"{damaged} fails its checksum")
             manifest = json.loads(arrays["manifest"].tobytes())
             if manifest["format"] == FORMAT and 1 <= manifest["version"] <= VERSION:
-                manifest = _migrated(manifest, arrays)
+                manifest, arrays = _migrated(manifest, dict(arrays))
                 return _rebuild({key: _decode(v, arrays) for key, v in manifest.items()}, arrays)
         except Exception as error:  # zipfile, zlib and NumPy each have several for a flipped bit
             raise InputError(
@@ -152,8 +164,8 @@ def load(path: str | PathLike[str]) -> Saved:
     )
 
 
-def _migrated(manifest: dict[str, Any], arrays: Any) -> dict[str, Any]:
-    """The manifest of any version as one of the present version."""
+def _migrated(manifest: dict[str, Any], arrays: Any) -> tuple[dict[str, Any], Any]:
+    """The manifest and the arrays of any version as those of the present version."""
     if manifest["version"] == 1:
         # It did not record whether the objective was the default, so one that could be, is.
         kind = manifest["objective"]["type"]
@@ -166,34 +178,55 @@ def _migrated(manifest: dict[str, Any], arrays: Any) -> dict[str, Any]:
             "objective": None if kind == "AnyClustering" else manifest["objective"],
             "kept_count": _first_count(manifest, arrays) if keeps else None,
         }
-    return manifest | {"outliers": 0} if manifest["version"] < 3 else manifest
+    if manifest["version"] < 3:
+        states, objectives = (
+            [[*each, 0] for each in manifest["states"]],
+            [manifest.pop("objective")],
+        )
+        manifest |= {"outliers": 0, "earlier": [], "states": states, "objectives": objectives}
+        arrays |= {"objectives": ints([0] * len(states)), "removed_rows": ints([])}
+    return manifest, arrays
 
 
 def _first_count(manifest: dict[str, Any], arrays: Any) -> int:
     """The number of clusters in the oldest state. A row's first move says where it began."""
-    labels, (rows, first) = arrays["labels"], np.unique(arrays["moved_rows"], return_index=True)
+    labels, (rows, first) = (
+        arrays["labels"].copy(),
+        np.unique(arrays["moved_rows"], return_index=True),
+    )
     labels[rows] = arrays["moved_labels"][first]
     return count_clusters(labels[: manifest["states"][0][0]])
 
 
-def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
-    n = manifest["states"][-1][0]
-    source = arrays.get("data", n)
-    if "pairs" in arrays:
+def _points(described: dict[str, Any], arrays: Any, n: int, suffix: str = "") -> Data:
+    source = arrays.get(f"data{suffix}", n)
+    if f"pairs{suffix}" in arrays:
         from scipy.sparse import coo_array
 
-        source = coo_array(
-            (arrays["distances"], tuple(arrays["pairs"].T)),
-            shape=tuple(arrays.get("shape", (n, n))),
-        )
-    described = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
-    data = Data(source, **{key: manifest[key] for key in described})
-    sizes, counts, moved = np.array(manifest["states"]).T
-    heads = {size: data.head(size) for size in set(sizes.tolist())}
+        entries = arrays[f"distances{suffix}"], tuple(arrays[f"pairs{suffix}"].T)
+        source = coo_array(entries, shape=tuple(arrays.get(f"shape{suffix}", (n, n))))
+    return Data(source, **{key: described[key] for key in _DESCRIBED})
+
+
+def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
+    sizes, counts, moved, removed = np.array(manifest["states"]).T
+    points, earlier = [_points(manifest, arrays, int(sizes[-1]))], list(manifest["earlier"])
+    for size, gone in zip(sizes[-2::-1].tolist(), removed[-2::-1], strict=True):
+        if gone:
+            own = manifest | dict(zip(("ids", "fitted"), earlier.pop(), strict=True))
+            points.append(_points(own, arrays, size, f"_{len(earlier)}"))
+        else:
+            points.append(points[-1].head(size))
     numbers = np.split(arrays["constraints"], counts.cumsum()[:-1])
     constraints = [tuple(manifest["constraints"][at] for at in own.tolist()) for own in numbers]
-    changes = (np.split(arrays[key], moved.cumsum()[:-1]) for key in ("moved_rows", "moved_labels"))
-    history = tuple(map(Step, (heads[size] for size in sizes[:-1]), constraints, *changes))
-    model, labels = Model(data, manifest["n_clusters"], constraints[-1]), arrays["labels"]
-    settings = (manifest[key] for key in _SETTINGS)
-    return Saved(model, data.labelling(labels), manifest["objective"], history, *settings)
+    objectives = [manifest["objectives"][at] for at in arrays["objectives"].tolist()]
+    lengths = zip(_ROWS, (moved, moved, removed), strict=True)
+    changes = (np.split(arrays[key], own.cumsum()[:-1]) for key, own in lengths)
+    *history, now = map(Step, points[::-1], constraints, objectives, *changes)
+    model, settings = (
+        Model(now.data, manifest["n_clusters"], now.constraints),
+        (manifest[key] for key in _SETTINGS),
+    )
+    return Saved(
+        model, now.data.labelling(arrays["labels"]), now.objective, tuple(history), *settings
+    )

@@ -12,9 +12,11 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.base import Constraint
+from satclust.constraints.moves import MaxMoves
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.extent import count_clusters
+from satclust.data.inputs import is_whole
 from satclust.diagnose.conflict import find_conflict
 from satclust.effort import Effort
 from satclust.engine.search import Search
@@ -22,7 +24,7 @@ from satclust.errors import InputError
 from satclust.incremental.fewest_moves import FewestMoves, homeward
 from satclust.incremental.nearby import NearbySearch
 from satclust.incremental.scores import Score
-from satclust.incremental.state import State, sort_out
+from satclust.incremental.state import State, demands, sort_out
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
@@ -70,13 +72,18 @@ class Strategies:
 
     def adopt(self, model: Model, home: Ints) -> Outcome:
         """Start from any labels."""
-        suited(statement := Statement.of(model), self.objective)
-        if NO_HOME not in home and statement.allows(home):
+        suited(Statement.of(model), self.objective)
+        if NO_HOME not in home and demands(model, self.objective).allows(home):
             return Outcome(State.of(model, self.objective, home), "no move", proved=True)
         return self.repair(model, home, math.inf)
 
     def fewest_moves(self, state: State, new: Sequence[Constraint], share: float = 1) -> Outcome:
         after = state.constrained(new)
+        if self.objective.prices_soft and not all(each.is_hard for each in new):
+            outcome = self.repair(after.model, state.labels, 0, 0.3)
+            return (
+                outcome if outcome.state is None else self.reoptimise(outcome.state, state.labels)
+            )
         with clock.limit(self._left()), suppress(clock.OutOfTime):
             candidates = NearbySearch(state).cheapest_moves(sort_out(state.model, new)[0])
             if found := after.best_of(candidates):
@@ -85,14 +92,17 @@ class Strategies:
 
     def repair(self, model: Model, home: Ints, budget: float, share: float = 1) -> Outcome:
         """The fewest moves from `home` by the engine, or the conflict that forbids any."""
-        statement = Statement.of(model)
+        statement, objective = (
+            demands(model, self.objective),
+            self.objective.for_model(Statement.of(model)),
+        )
         with self._search(statement, share) as search:
             repair = FewestMoves(
                 search,
                 statement,
                 home,
                 budget,
-                lambda x: Score.of(model.data, self.objective, x).key,
+                lambda x: Score.of(model.data, objective, x).key,
             )
             try:
                 repair.run()
@@ -103,13 +113,31 @@ class Strategies:
         state = State.of(model, self.objective, statement.checked(repair.labels))
         return Outcome(state, repair.method, repair.proved)
 
+    def replan(self, model: Model, home: Ints, budget: float, moves: int) -> Outcome:
+        """After a change of points: a repair, and then the best objective within some `moves`."""
+        if not is_whole(moves) or moves < 0:
+            raise InputError(f"moves must be a whole number, 0 or more, not {moves!r}")
+        self.objective.check(
+            model.data, max(model.counts[0], self.objective.least), model.counts[1]
+        )
+        outcome = self.repair(model, home, budget, 0.5 if moves else 1)
+        if outcome.state is None or not moves:
+            return outcome
+        limit = MaxMoves(
+            np.maximum(home, -1), max(moves, Moves(model.data, home).value(outcome.state.labels))
+        )
+        limited = State.of(model.with_constraints(limit), self.objective, outcome.state.labels)
+        found = self.reoptimise(limited)
+        assert found.state is not None
+        return found._replace(state=State.of(model, self.objective, found.state.labels))
+
     def optimal(self, state: State, new: Sequence[Constraint]) -> Outcome:
         outcome = self.fewest_moves(state, new, share=0.3)
         return outcome if outcome.state is None else self.reoptimise(outcome.state, state.labels)
 
     def reoptimise(self, state: State, home: Ints | None = None) -> Outcome:
         """The best objective, in labels that differ little from `home`."""
-        model, objective, statement = state.model, self.objective, Statement.of(state.model)
+        model, objective, statement = state.model, state.score.objective, Statement.of(state.model)
         home = state.labels if home is None else home
         start, count = self._recounted(statement, state.labels)
         run = Run(

@@ -1,7 +1,7 @@
 """The protocol that objectives follow."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, is_dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
@@ -155,6 +155,13 @@ class Objective:
     def restricted(self, data: Data, kept: Ints) -> "Objective":
         """The objective once all but the `kept` rows of `data` have been removed."""
         return self
+
+    def reweighted(self, change: Callable[[tuple[float, ...]], Any]) -> "Objective":
+        """The objective with what `change` makes of its weights by row, if it has any."""
+        own: Any = self
+        weights = getattr(own, "weights", None)
+        known = isinstance(weights, tuple) and is_dataclass(self)
+        return replace(own, weights=change(own.weights)) if known else self
 
     def relaxations(self, search: Search, base: Query, cost: Cost) -> list[Relaxation]:
         """What bounds its `cost`, and suggests labels, in a sum. By default, its own search."""

@@ -1,6 +1,6 @@
 """Objectives that are made of others: a weighted sum, and an order of priority."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from numbers import Real
@@ -61,6 +61,9 @@ class _Combined(Objective):
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return self._remade(each.restricted(data, kept) for each in self.objectives)
+
+    def reweighted(self, change: Callable[[tuple[float, ...]], Any]) -> Objective:
+        return self._remade(each.reweighted(change) for each in self.objectives)
 
     def centres(self, data: Data, labels: Ints) -> Ints | None:
         found = (each.centres(data, labels) for each in self.objectives)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from satclust.costs.linear import LinearCost
-from satclust.data.edges import Edges, pair_array, pair_numbers
+from satclust.data.edges import Edges, pair_array, pair_numbers, surviving
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.graph.sparse import components
@@ -33,16 +33,6 @@ class _OnPairs(Objective):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cost"}
-
-
-def surviving(data: Data, rows: Ints, kept: Ints) -> tuple[Ints, np.ndarray]:
-    """Which pairs of rows lie among the `kept`, and what the points that are left call them."""
-    place = np.full(data.n, -1)
-    place[kept] = np.arange(len(kept))
-    at = np.flatnonzero((place[rows] >= 0).all(axis=1))
-    if data.ids is None:
-        return at, place[rows[at]]
-    return at, np.fromiter(data.ids, object, data.n)[rows[at]]
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -146,5 +136,4 @@ class MinimizeCut(_OnPairs):
         return LinearCost(data, None, (), self.graph.rows(data), 0 * weights, weights)
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
-        at, names = surviving(data, self.graph.rows(data), kept)
-        return MinimizeCut(Edges(names, self.graph.weights[at]))
+        return MinimizeCut(self.graph.restricted(data, kept))

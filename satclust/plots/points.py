@@ -9,7 +9,8 @@ import numpy as np
 from satclust.cluster_stats import measure_clusters
 from satclust.data.points import Dims
 from satclust.errors import InputError
-from satclust.incremental.live import IncrementalClustering, Update
+from satclust.incremental.live import IncrementalClustering
+from satclust.incremental.update import Update
 from satclust.model import Model
 from satclust.plots import canvas
 from satclust.plots.canvas import APART, GREY, INK, TOGETHER

@@ -1,0 +1,47 @@
+"""The report of one change."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from satclust.constraints.base import listing
+from satclust.result import Conflict
+
+
+@dataclass(frozen=True)
+class Update:
+    """What one change did. It prints as a sentence.
+
+    Attributes
+    ----------
+    accepted
+        False if the change was refused, in which case nothing has changed.
+    moved
+        The points that were in another cluster before.
+    before, after
+        The objective's value, or None if there is no objective.
+    method
+        How the labels were found, or why the change was refused.
+    proved
+        Whether the moves are proved fewest; for "optimal" and `remove`, the value proved best.
+    conflict
+        Why a change is impossible.
+    """
+
+    accepted: bool
+    moved: list[Hashable] = field(default_factory=list)
+    before: float | None = None
+    after: float | None = None
+    method: str = ""
+    proved: bool = False
+    conflict: Conflict | None = None
+
+    def __str__(self) -> str:
+        if not self.accepted:
+            return f"Refused. {self.conflict}" if self.conflict else f"Refused: {self.method}."
+        count = len(self.moved)
+        moved = f"moved {count:,} point{'s' * (count > 1)} ({listing(self.moved)})"
+        text = f"Accepted: {moved if count else 'nothing moved'}"
+        text += f"; method: {self.method}{'' if self.proved else ', not proved best'}."
+        return text + (
+            f" Objective {self.before:.7g} to {self.after:.7g}." if self.before is not None else ""
+        )
