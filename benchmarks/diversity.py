@@ -24,7 +24,7 @@ def exchanges(x, kind, k):
     return labels
 
 
-def rows(limits=(60, None)):
+def rows():
     x, classes = load("pendigits")
     for n, k in (1_000, 10), (1_000, 100), (10_000, 10), (10_000, 200):
         kind = np.unique(classes[:n], return_inverse=True)[1] % 3

@@ -1,30 +1,37 @@
 """Match records across three catalogues, with at most one record from each in a match."""
 
 from difflib import SequenceMatcher
+from itertools import combinations
+
+import pandas as pd
 
 import satclust as sc
 
 CATALOGUES = {
-    "library": ["The Time Machine", "The Invisible Man", "Moby-Dick", "Middlemarch"],
+    "library": [
+        "The Time Machine",
+        "The Invisible Man",
+        "Invisible Man",
+        "Moby-Dick",
+        "Middlemarch",
+    ],
     "shop": ["Time Machine", "Invisible Man, The", "Moby Dick"],
     "archive": ["The time machine.", "The Invisible Man.", "Middle March"],
 }
-records = [(source, title) for source, titles in CATALOGUES.items() for title in titles]
-
-
-def unlikeness(a, b):
-    return 1 - SequenceMatcher(None, *sorted([a.lower(), b.lower()])).ratio()
-
-
-distances = [[unlikeness(a, b) for _, b in records] for _, a in records]
-one_each = [sc.CannotLink(*(r for r in records if r[0] == source)) for source in CATALOGUES]
-model = sc.Model(
-    distances, None, [sc.MaxDiameter(0.3), *one_each], metric="precomputed", ids=records
+records = pd.DataFrame(
+    [(source, title) for source, titles in CATALOGUES.items() for title in titles],
+    columns=["source", "title"],
 )
-result = model.solve(sc.MinimizeClusters())
+
+# A score above 0 speaks for a match, and one below against. Any matcher's log-odds will do.
+titles = records.title.str.lower()
+pairs = list(combinations(records.index, 2))
+scores = [SequenceMatcher(None, titles[a], titles[b]).ratio() - 0.7 for a, b in pairs]
+
+model = sc.Model(len(records), None, [sc.OnePer(records.source)])
+result = model.solve(sc.MinimizeDisagreement(pairs, scores))
 
 print(result)
-for match in result.sizes:
-    print(
-        [title for (_, title), label in zip(records, result.labels, strict=True) if label == match]
-    )
+records["entity"] = result.labels
+records["best title"] = [records.title[result.centres[entity]] for entity in result.labels]
+print(records.sort_values("entity").to_string(index=False))

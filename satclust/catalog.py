@@ -16,7 +16,8 @@ _SENSES = ("Minimize", "Maximize")
 
 def objective_names(sense: str = "") -> dict[str, str]:
     """Each objective's class name by its short name, such as "diameter-sum". It imports none."""
-    names = [name for name in _EXPORTS if name.startswith(sense or _SENSES)]
+    # With no sense given, a name that has both means the one that is minimised.
+    names = sorted(name for name in _EXPORTS if name.startswith(sense or _SENSES))
     return {"-".join(re.findall("[A-Z][a-z]*", name)[1:]).lower(): name for name in names}
 
 

@@ -1,4 +1,4 @@
-"""Linear and integer programmes on HiGHS, which the time limit and Ctrl-C stop."""
+"""Integer programmes on HiGHS, which the time limit and Ctrl-C stop."""
 
 from typing import Any
 
@@ -6,39 +6,30 @@ import numpy as np
 
 from satclust import clock
 from satclust.effort import GaveUp
-from satclust.native import Floats, Ints, ints
+from satclust.native import Bools, Floats, ints
 
 
 class Programme:
-    """Minimises `costs @ x`, for x from 0 to `upper`, under rows that can be added at any time.
+    """Minimises `costs @ x`, for x from 0 to `upper` that is whole where it is `integral`.
 
     Attributes
     ----------
     bound
         After `solve`, a value that no solution is below; infinite if there is none.
-    work
-        About the nanoseconds that it has taken, counted in steps.
     """
 
-    def __init__(self, costs: Floats, upper: Floats | float = 1.0, integral: bool = False) -> None:
+    def __init__(
+        self, costs: Floats, upper: Floats | float = 1.0, integral: Bools | bool = True
+    ) -> None:
         from highspy import Highs
-        from scipy.sparse import csr_array
 
-        n, self._highs, self._integral = len(costs), Highs(), integral
+        n, self._highs, self.bound = len(costs), Highs(), -np.inf
         self._scale = 2.0 ** np.round(np.log2(np.abs(costs).max(initial=0) or 1)) / 64
-        self._costs, self._lower, self._upper = (
-            costs / self._scale,
-            np.zeros(n),
-            np.zeros(n) + upper,
-        )
-        self._rows, self._low, self._high = csr_array((0, n)), np.zeros(0), np.zeros(0)
-        self.bound, self.work = -np.inf, 0.0
         self._set(output_flag=False, mip_rel_gap=0.0, mip_abs_gap=1e-10)
-        self._set(presolve="on" if integral else "off", simplex_dual_edge_weight_strategy=1)
         self._highs.HandleUserInterrupt = True
-        self._highs.addCols(n, self._costs, self._lower, self._upper, 0, ints([]), ints([]), [])
-        if integral:
-            self._highs.changeColsIntegrality(n, ints(np.arange(n)), np.ones(n, np.uint8))
+        limits = np.zeros(n), np.zeros(n) + upper
+        self._highs.addCols(n, costs / self._scale, *limits, 0, ints([]), ints([]), [])
+        self._highs.changeColsIntegrality(n, ints(np.arange(n)), np.full(n, integral, np.uint8))
 
     def _set(self, **options: Any) -> None:
         for name, value in options.items():
@@ -46,57 +37,31 @@ class Programme:
 
     def add(self, rows: Any, low: Any = -np.inf, high: Any = np.inf) -> None:
         """Keep each row of a matrix, times x, from `low` to `high`."""
-        from scipy.sparse import csr_array, vstack
+        from scipy.sparse import csr_array
 
         rows = csr_array(rows, dtype=float)
         low, high = (np.zeros(rows.shape[0]) + each for each in (low, high))
         arrays = ints(rows.indptr[:-1]), ints(rows.indices), rows.data
         self._highs.addRows(len(low), low, high, rows.nnz, *arrays)
-        self._rows = vstack([self._rows, rows], format="csr")
-        self._low, self._high = np.append(self._low, low), np.append(self._high, high)
 
-    def drop_slack(self, x: Floats) -> None:
-        """Remove the rows that a solution leaves well inside their limits."""
-        values = self._rows @ x
-        slack = np.minimum(values - self._low, self._high - values) > 0.1
-        self._highs.deleteRows(int(slack.sum()), ints(np.flatnonzero(slack)))
-        self._rows, self._low, self._high = (
-            self._rows[~slack],
-            self._low[~slack],
-            self._high[~slack],
-        )
-
-    def limit(self, columns: Ints, lower: Floats, upper: Floats) -> None:
-        """Give some variables other limits."""
-        self._lower[columns], self._upper[columns] = lower, upper
-        self._highs.changeColsBounds(len(columns), ints(columns), lower, upper)
+    def start_from(self, x: Floats) -> None:
+        """Tell it of a solution, which it then has to beat."""
+        self._highs.setSolution(len(x), ints(np.arange(len(x))), 1.0 * x)
 
     def solve(self, work: float) -> Floats | None:
-        """The best solution, or None if there is none. Raises `GaveUp` after about that `work`.
+        """The best solution that about so many nanoseconds find, or None if there is none at all.
 
-        A linear programme then resumes at the next call. An integer one returns its best so far.
+        Raises `GaveUp` if it has neither a solution nor a proof.
         """
-        highs, rows = self._highs, self._rows
-        step = 2e4 + 3 * rows.nnz + 5 * sum(rows.shape)
-        steps = int(min(work / step / (100 if self._integral else 1), 2e9)) + 1
-        self._set(**{"mip_max_nodes" if self._integral else "simplex_iteration_limit": steps})
+        highs = self._highs
+        node = 2e6 + 300 * highs.getNumNz() + 500 * (highs.getNumRow() + highs.getNumCol())
+        self._set(mip_max_nodes=int(min(work / node, 2e9)) + 1)
         clock.wait([highs.run], highs.cancelSolve)
-        info, solution, status = highs.getInfo(), highs.getSolution(), highs.getModelStatus().name
-        self.work += step * (max(info.simplex_iteration_count, 0) + 10)
-        if status == "kInfeasible":
+        solution = highs.getSolution()
+        if highs.getModelStatus().name == "kInfeasible":
             self.bound = np.inf
             return None
-        if self._integral:
-            self.bound = info.mip_dual_bound * self._scale
-        elif solution.dual_valid:
-            self.bound = self._dual_bound(np.array(solution.row_dual)) * self._scale
-        if status != "kOptimal" and not (self._integral and solution.value_valid):
+        self.bound = highs.getInfo().mip_dual_bound * self._scale
+        if not solution.value_valid:
             raise GaveUp
         return np.array(solution.col_value)
-
-    def _dual_bound(self, duals: Floats) -> float:
-        """Any multipliers give a true bound, so the solver's tolerances do not come into it."""
-        sides = np.where(duals > 0, self._low, self._high)
-        duals, sides = (np.where(np.isfinite(sides), each, 0) for each in (duals, sides))
-        reduced = self._costs - self._rows.T @ duals
-        return float(duals @ sides + np.minimum(reduced * self._lower, reduced * self._upper).sum())

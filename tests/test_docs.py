@@ -41,7 +41,7 @@ def test_docstrings(path):
     [
         ("teams", "There are 66 of those points, but 60 clusters must hold at least 120"),
         ("sites", "Optimal: clusters"),
-        ("record_linkage", "Optimal: clusters 4"),
+        ("record_linkage", "5 clusters of size"),
         ("feedback", "Refused."),
         ("new_constraint", "Impossible. These 3 constraints"),
         ("cross_validation", "The runs agree."),

@@ -84,6 +84,48 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
 
 
 @satclust.command()
+@click.argument("scores", type=FILE)
+@click.option(
+    "--records", type=FILE, help="A table of all the records, to write the entities beside."
+)
+@click.option("--id", metavar="COLUMN", help="Its column that SCORES refers to, if not named id.")
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="T",
+    help="The score above which a pair is more likely a match.",
+)
+@click.option(
+    "--unlisted",
+    type=float,
+    default=0.0,
+    metavar="S",
+    help="The score, less the threshold, of any other pair: 0 or less.",
+)
+@options.pair_columns
+@options.count
+@options.changes
+@options.formats
+@options.time_limit
+@options.search
+@options.output
+@options.report
+@options.json
+def link(records: Path | None, threshold: float | None, unlisted: float, **given: Any) -> Exit:
+    """Group records into entities, overruling as few scores as possible.
+
+    SCORES has two columns of ids and one of scores. The output marks each entity's best record.
+
+    \b
+    Example:
+      satclust link pairs.csv --threshold 0.5 --records people.csv --one-per source -o entities.csv
+    """
+    from satclust.cli.link import run
+
+    return run(Options(records or given["scores"], **given), threshold, unlisted)
+
+
+@satclust.command()
 @options.labels
 @options.model
 @options.json
@@ -108,17 +150,26 @@ def check(**given: Any) -> Exit:
 @options.backend
 @options.output
 @options.json
+@options.start
+@click.option(
+    "--between",
+    nargs=2,
+    type=click.Choice(options.OBJECTIVES),
+    metavar="A B",
+    help="Two objectives.",
+)
 @click.option("--pick", type=click.IntRange(1), metavar="N", help="The trade-off that -o writes.")
-def pareto(backend: str, pick: int | None, **given: Any) -> Exit:
-    """List the best trade-offs between diameter and separation.
+def pareto(backend: str, between: tuple[str, str] | None, pick: int | None, **given: Any) -> Exit:
+    """List the best trade-offs between diameter and separation, or any two objectives.
 
     \b
-    Example:
+    Examples:
       satclust pareto iris.csv -k 3 --ignore class --plot front.png --pick 2 -o labels.csv
+      satclust pareto sites.csv -k 8 --start last_year.csv --between moves inertia
     """
     from satclust.cli.pareto import run
 
-    return run(Options(**given), backend, pick)
+    return run(Options(**given), backend, between, pick)
 
 
 @satclust.command("cross-check")
@@ -256,16 +307,48 @@ def add(strategy: str, **given: Any) -> Exit:
 @options.symmetrize
 @options.formats
 @options.encoding
+@options.moves
 @options.output
 @options.json
-def add_points(new: Path, **given: Any) -> Exit:
+def add_points(new: Path, moves: int, **given: Any) -> Exit:
     """Place new points, moving old ones only if they must.
 
     POINTS has the columns of the first file, or distances between named points, old and new.
     """
     from satclust.cli.feedback import grow
 
-    return grow(Options(**given), new)
+    return grow(Options(**given), new, moves)
+
+
+@feedback.command("update-points")
+@_state
+@click.argument("new", metavar="POINTS", type=FILE)
+@options.formats
+@options.encoding
+@options.moves
+@options.output
+@options.json
+def update_points(new: Path, moves: int, **given: Any) -> Exit:
+    """Give old points new sizes or values.
+
+    POINTS has the columns of the first file, and a row for each point that has changed.
+    """
+    from satclust.cli.feedback import revise
+
+    return revise(Options(**given), new, moves)
+
+
+@feedback.command("remove-points")
+@_state
+@click.argument("names", metavar="POINT...", nargs=-1, required=True)
+@options.moves
+@options.output
+@options.json
+def remove_points(names: tuple[str, ...], moves: int, **given: Any) -> Exit:
+    """Remove points, and the constraints on them."""
+    from satclust.cli.feedback import shrink
+
+    return shrink(Options(**given), names, moves)
 
 
 @feedback.command()

@@ -28,7 +28,7 @@ def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
 
 
 def _from_file(path: Path, options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
-    """One `Links` for the hard links, and one for the soft links of each weight."""
+    """One `Links` for the hard links, and one for the soft ones."""
     try:
         links = read_links(
             path,
@@ -45,11 +45,14 @@ def _from_file(path: Path, options: Options, dataset: Dataset) -> Iterator[sc.Co
     for note in links.notes:
         warn(_own_flags(note), "Note: ")
     pairs, weights = dataset.names(links.pairs), np.nan_to_num(links.weights)
-    order = np.argsort(weights, kind="stable")
-    distinct, starts = np.unique(weights[order], return_index=True)
-    for weight, at in zip(distinct.tolist(), np.split(order, starts)[1:], strict=True):
-        bundle = sc.Links(pairs[at[links.must[at]]], pairs[at[~links.must[at]]])
-        yield sc.Soft(bundle, weight) if weight else bundle
+    for chosen in weights == 0, weights != 0:
+        must, cannot = chosen & links.must, chosen & ~links.must
+        bundle, own = (
+            sc.Links(pairs[must], pairs[cannot]),
+            np.append(weights[must], weights[cannot]),
+        )
+        if len(own):
+            yield sc.Soft(bundle, own if np.ptp(own) else own[0]) if own[0] else bundle
 
 
 def _own_flags(message: str) -> str:

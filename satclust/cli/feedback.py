@@ -1,7 +1,7 @@
 """``satclust feedback``: change a saved clustering one constraint at a time."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from satclust.cli.console import Exit, itemise, show
 from satclust.cli.constraints import column_rules, from_flags
 from satclust.cli.dataset import Dataset
 from satclust.cli.job import Job
-from satclust.cli.newcomers import add_points
+from satclust.cli.newcomers import add_points, update_points
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture
 from satclust.cli.progress import activity, solve_interruptibly
@@ -37,10 +37,8 @@ def start(options: Options, state: Path) -> Exit:
 def _start(options: Options, state: Path) -> Exit:
     if state.exists():
         raise InputError(f"{state} exists, and may hold feedback. Delete it, or use another name.")
-    if options.label_column and not options.labels:
-        options = replace(options, labels=options.points)
     job = Job.read(options)
-    labels = job.labels(gaps=True) if options.labels else None
+    labels = job.start
     if labels is not None and options.clusters is None:
         job = replace(job, model=job.model.replace(n_clusters=len(np.unique(labels[labels >= 0]))))
     objective = job.natural_objective()
@@ -81,16 +79,42 @@ def add(options: Options, strategy: str) -> Exit:
     return _change(options, extend)
 
 
-def grow(options: Options, new: Path) -> Exit:
+def grow(options: Options, new: Path, moves: int) -> Exit:
     """Add the points in another file."""
 
     def extend(session: Session) -> sc.Update:
         check_outputs(options, protected=[new])
         session.rules.append(session.current_rules)
-        return add_points(session, replace(options, points=new))
+        return add_points(session, replace(options, points=new), moves)
 
     # A conflict names refused points, which the picture has no place for.
     return _change(options, extend, drawable=False)
+
+
+def revise(options: Options, new: Path, moves: int) -> Exit:
+    """Give the points in another file the weights and values that they have there."""
+
+    def change(session: Session) -> sc.Update:
+        check_outputs(options, protected=[new])
+        session.keep_table()
+        return update_points(session, replace(options, points=new), moves)
+
+    return _change(options, change)
+
+
+def shrink(options: Options, names: Sequence[str], moves: int) -> Exit:
+    """Remove some points."""
+
+    def change(session: Session) -> sc.Update:
+        dataset = session.dataset
+        points = [dataset.point(name, None, "remove-points") for name in names]
+        session.keep_table()
+        session.table = dataset.table.rows(
+            np.delete(np.arange(dataset.data.n), dataset.data.rows(points))
+        )
+        return session.live.remove_points(points, moves=moves)
+
+    return _change(options, change, drawable=False)
 
 
 def remove(options: Options) -> Exit:
@@ -119,6 +143,7 @@ def undo(options: Options) -> Exit:
     """Take back the last change."""
 
     def take_back(session: Session) -> sc.Update:
+        session.table = session.earlier.pop(len(session.rules), session.table)
         del session.rules[-1:]
         return session.live.undo()
 

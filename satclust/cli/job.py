@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from satclust import catalog
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_flags
 from satclust.cli.dataset import Dataset, read_dataset, table_format
-from satclust.cli.options import MAXIMIZE, MINIMIZE, Options
+from satclust.cli.options import Options
 from satclust.cli.spec import Spec
 from satclust.errors import InputError
 from satclust.files.labels import read_labels
@@ -34,20 +34,71 @@ class Job:
     dataset: Dataset
     model: sc.Model
     objective: sc.Objective | None
+    _started: list[np.ndarray] = field(default_factory=list)
 
     @classmethod
-    def read(cls, options: Options) -> Job:
-        """Read every input but the labels."""
+    def read(cls, options: Options, dataset: Dataset | None = None) -> Job:
+        """Read every input, but for the points if they are given. Labels are read on demand."""
+        if options.label_column and not options.labels:
+            options = replace(options, labels=options.points)
         spec = Spec.read(options)
-        dataset = read_dataset(options, _reserved(options, spec))
+        dataset = dataset or read_dataset(options, _reserved(options, spec))
         constraints = [*from_flags(options, dataset), *spec.constraints(dataset)]
         model = sc.Model(dataset.data, options.clusters, constraints, outliers=spec.outliers)
-        names = MINIMIZE.get(options.minimize or ""), MAXIMIZE.get(options.maximize or "")
-        objectives = [catalog.by_default(name) for name in names if name]
+        job = cls(options, dataset, model, None)
+        flags = ("Minimize", options.minimize), ("Maximize", options.maximize)
+        objectives = [job.named(name, sense) for sense, name in flags if name]
         objectives += spec.objectives(dataset)
         if len(objectives) > 1:
             raise InputError("Give one objective: --minimize, --maximize or the one in --spec.")
-        return cls(options, dataset, model, next(iter(objectives), None))
+        return replace(job, objective=next(iter(objectives), None))._replanning()
+
+    def _replanning(self) -> Job:
+        """With the flags that say how far to stray from ``--start``, and with ``--then``."""
+        options, job = self.options, self
+        if (
+            options.max_moves is not None
+            or options.move_cost is not None
+            or options.minimize == "moves"
+        ):
+            home = self._home
+            if options.clusters is None:
+                job = replace(
+                    job, model=job.model.replace(n_clusters=len(set(home) - {-1}) or None)
+                )
+            if options.max_moves is not None:
+                job = replace(
+                    job, model=job.model.with_constraints(sc.MaxMoves(home, options.max_moves))
+                )
+            if options.move_cost is not None:
+                goal, price = job.natural_objective(), options.move_cost * sc.MinimizeMoves(home)
+                job = replace(job, objective=price if goal is None else goal + price)
+        if options.then:
+            if job.objective is None:
+                raise InputError("--then follows an objective: --minimize or --maximize.")
+            job = replace(
+                job, objective=sc.Lexicographic(job.objective, *map(job.named, options.then))
+            )
+        return job
+
+    def named(self, name: str, sense: str = "") -> sc.Objective:
+        """The objective with a short name."""
+        if name == "moves":
+            return sc.MinimizeMoves(self._home)
+        return catalog.by_default(catalog.objective_names(sense)[name])
+
+    @property
+    def _home(self) -> list[int]:
+        if self.start is None:
+            raise InputError("Moves are counted from some labels. Give them with --start.")
+        return self.start.tolist()
+
+    @property
+    def start(self) -> np.ndarray | None:
+        """The labels to begin from, if there are any. They are read once."""
+        if self.options.labels and not self._started:
+            self._started.append(self.labels(gaps=True))
+        return next(iter(self._started), None)
 
     @property
     def effort(self) -> dict[str, Any]:

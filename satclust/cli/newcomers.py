@@ -1,4 +1,4 @@
-"""``satclust feedback add-points``: read more points as the first were read, and place them."""
+"""``feedback add-points`` and ``update-points``: read more rows as the first were read."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,25 +9,25 @@ import numpy as np
 import satclust as sc
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_column
-from satclust.cli.dataset import Dataset, table_format
+from satclust.cli.dataset import Dataset, Layout, table_format
 from satclust.cli.options import Options
 from satclust.cli.session import Session
 from satclust.constraints.base import within
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
-from satclust.files.ids import locate
-from satclust.files.points import points_in
+from satclust.files.ids import locate, unknown_id
+from satclust.files.points import Points, points_in
 from satclust.files.table import Table, listing, read_table
 
 
-def add_points(session: Session, options: Options) -> sc.Update:
+def add_points(session: Session, options: Options, moves: int) -> sc.Update:
     """Add the points in `options.points`: all of them, or none if they are refused."""
     old, live = session.dataset, session.live
     new, rows, ids = (_read_distances if old.data.metric == "precomputed" else _read)(old, options)
     for note in new.notes:
         warn(note, "Note: ")
     if ids is None and old.data.ids is not None:  # Rows are counted from 1.
-        ids = range(old.data.n + 1, old.data.n + len(new) + 1)
+        ids = (np.max(old.data.ids) + 1 + np.arange(len(new))).tolist()
     data = old.data.extended(rows, ids)
     weights = dict(_weights(live.model, old, Dataset(new, data, None, ""), options.decimal))
     both = Dataset(_joined(old.table, new), data, None, "")
@@ -35,26 +35,63 @@ def add_points(session: Session, options: Options) -> sc.Update:
         each for rule in session.current_rules for each in from_column(both, *rule, old.data.n)
     ]
     values = dict(_values(live.model, Dataset(new, data, None, "")))
-    update = live.add_points(rows, ids, weights, values=values, constraints=links)
+    update = live.add_points(rows, ids, weights, values=values, constraints=links, moves=moves)
     if update.accepted:
         session.table = both.table
         session.sources.append(options.points)
     return update
 
 
-def _read(old: Dataset, options: Options) -> tuple[Table, Any, Any]:
-    """The new rows under the old columns, what `Data` needs of them, and their ids."""
+def update_points(session: Session, options: Options, moves: int) -> sc.Update:
+    """Take the weights and values of old points from `options.points`, which names them by id."""
+    old, live = session.dataset, session.live
+    layout, read = _as_the_first(old, options)
+    if read.ids is None or old.ids is None or layout.id_column is None:
+        raise InputError(
+            "To update points, start the state with --id, so that rows can be matched."
+        )
+    rows = locate(read.ids, old.ids)
+    for row in np.flatnonzero(rows < 0)[:1].tolist():
+        raise read.table.error(row, layout.id_column, unknown_id(read.ids[row], old.ids))
+    fixed = [*layout.used, *(column for _, column in session.current_rules)]
+    differs = read.table.cells[:, fixed] != old.table.cells[rows][:, fixed]
+    differs[:, : len(layout.used)] &= (
+        read.values != points_in(old.table.rows(rows), layout.used, None, options.decimal).values
+    )
+    for row, at in np.argwhere(differs)[:1].tolist():
+        raise read.table.error(
+            row, fixed[at], "this cannot change. Remove the point, and add it again."
+        )
+    new = Dataset(read.table, old.data, None, "")
+    weights, values = (
+        dict(_weights(live.model, old, new, options.decimal)),
+        dict(_values(live.model, new)),
+    )
+    update = live.update_points(old.names(rows).tolist(), weights, values=values, moves=moves)
+    order = np.arange(old.data.n)
+    order[rows] = old.data.n + np.arange(len(rows))
+    session.table = _joined(old.table, read.table).rows(order)
+    session.sources.append(options.points)
+    return update
+
+
+def _as_the_first(old: Dataset, options: Options) -> tuple[Layout, Points]:
     if (layout := old.layout) is None:
         raise InputError(
             "This state does not record how its points were read, so it cannot take more. Write "
             "its labels with feedback show -o, and give them to feedback start --labels."
         )
     table = _under_columns(read_table(options.points, **table_format(options)), old.table)
-    read = points_in(table, layout.used, layout.id_column, options.decimal)
+    return layout, points_in(table, layout.used, layout.id_column, options.decimal)
+
+
+def _read(old: Dataset, options: Options) -> tuple[Table, Any, Any]:
+    """The new rows under the old columns, what `Data` needs of them, and their ids."""
+    layout, read = _as_the_first(old, options)
     if read.ids and old.ids and layout.id_column is not None:
         for row in np.flatnonzero(locate(read.ids, old.ids) >= 0)[:1].tolist():
             message = f"the id {read.ids[row]!r} is in the state already. List only new points."
-            raise table.error(row, layout.id_column, message)
+            raise read.table.error(row, layout.id_column, message)
     return read.table, layout.scaled(read.values) if layout.used else len(read.table), read.ids
 
 

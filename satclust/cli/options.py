@@ -13,7 +13,10 @@ from click import option
 
 from satclust.catalog import objective_names
 
-MINIMIZE, MAXIMIZE = objective_names("Minimize"), objective_names("Maximize")
+_NEED_A_FILE = ("cost", "disagreement")  # so they have a place in --spec, or a command
+MINIMIZE = [name for name in objective_names("Minimize") if name not in _NEED_A_FILE]
+MAXIMIZE = list(objective_names("Maximize"))
+OBJECTIVES = list(dict.fromkeys(MINIMIZE + MAXIMIZE))
 _LIMITS = ("min_size", "max_size", "size_column", "max_diameter", "min_separation")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -70,6 +73,10 @@ class Options:
 
     minimize: str | None = None
     maximize: str | None = None
+    then: tuple[str, ...] = ()
+    max_moves: int | None = None
+    move_cost: float | None = None
+    scores: Path | None = None
     labels: Path | None = None
     label_column: str | None = None
 
@@ -85,7 +92,8 @@ class Options:
     @property
     def inputs(self) -> list[Path]:
         """The files that the command reads."""
-        return [path for path in (self.points, *self.spec, self.labels, *self.constraints) if path]
+        paths = self.points, *self.spec, self.labels, self.scores, *self.constraints
+        return [path for path in paths if path]
 
 
 class Command(click.Command):
@@ -185,6 +193,10 @@ points = group(
     ),
     option("--distances", is_flag=True, help="POINTS holds distances: a matrix, or pairs."),
 )
+pair_columns = group(
+    "Other options",
+    _many("--columns", "A,B,SCORE", "Those three columns, if SCORES has more.", callback=_names),
+)
 _FORMATS = "File formats (worked out from the file if left out)"
 header = group(
     _FORMATS,
@@ -258,8 +270,9 @@ constraints = group(
 )
 objective = group(
     "Objective",
-    option("--minimize", "--minimise", type=click.Choice(list(MINIMIZE))),
-    option("--maximize", "--maximise", type=click.Choice(list(MAXIMIZE))),
+    option("--minimize", "--minimise", type=click.Choice(MINIMIZE)),
+    option("--maximize", "--maximise", type=click.Choice(MAXIMIZE)),
+    _many("--then", "NAME", "The objective that breaks its ties.", type=click.Choice(OBJECTIVES)),
 )
 labels = group(
     "Labels",
@@ -270,6 +283,25 @@ start = group(
     "Labels",
     option("--start", "labels", type=FILE, help="Labels to begin from: the answer is no worse."),
     option("--label-column", metavar="COLUMN", help="Their column, if it is not named cluster."),
+    option(
+        "--max-moves", type=click.IntRange(0), metavar="N", help="At most N points change cluster."
+    ),
+    option(
+        "--move-cost",
+        type=click.FloatRange(0),
+        metavar="C",
+        help="Each that does adds C to the objective.",
+    ),
+)
+moves = group(
+    "Search",
+    option(
+        "--moves",
+        type=click.IntRange(0),
+        default=0,
+        metavar="N",
+        help="Up to N old points may move, for a better objective.",
+    ),
 )
 time_limit = group(
     "Search",

@@ -19,7 +19,7 @@ import satclust as sc
 from satclust.cli.dataset import Dataset, Layout
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
-from satclust.files.table import TEXT, Table
+from satclust.files.table import TEXT, Table, id_table
 
 MEMBER = "table.json"
 Rule = tuple[str, int]
@@ -40,6 +40,8 @@ class Session:
         How to read more points, or None if that is unknown.
     rules
         The rules that new points must obey: at the start, and after each change since.
+    earlier
+        The table before each change of its rows, by the length of `rules` after that change.
     """
 
     live: sc.IncrementalClustering
@@ -47,12 +49,15 @@ class Session:
     sources: list[Path]
     layout: Layout | None = None
     rules: list[list[Rule]] = field(default_factory=list)
+    earlier: dict[int, Table] = field(default_factory=dict)
 
     @property
     def dataset(self) -> Dataset:
         """The points, for constraints to refer to."""
         data = self.live.model.data
         ids = None if data.ids is None else list(map(str, data.ids))
+        if len(self.table) < data.n:  # a removal that Python made has been undone
+            self.table = _bare_table(self.table.path, data)
         return Dataset(self.table.rows(slice(data.n)), data, ids, "", self.layout)
 
     @property
@@ -60,22 +65,18 @@ class Session:
         """The rules in force."""
         return self.rules[-1] if self.rules else []
 
+    def keep_table(self) -> None:
+        """Begin a change of rows, in a way that `undo` can take back."""
+        self.rules.append(self.current_rules)
+        self.earlier[len(self.rules)] = self.dataset.table
+
     def save(self, path: Path) -> None:
         """Write the file, completely or not at all."""
-        table = self.dataset.table
-        content = {
+        content = _content(self.dataset.table) | {
             "sources": [str(source.resolve()) for source in self.sources],
-            "path": str(table.path.resolve()),
-            "cells": table.cells.tolist(),
-            "lines": table.lines.tolist(),
-            "positions": table.positions,
-            "header": table.header,
-            "delimiter": table.delimiter,
-            "numbers": [(column, values.tolist()) for column, values in table.numbers.items()],
-            "code_page": table.code_page,
-            "typed": list(table.typed.items()),
             "layout": self.layout and asdict(self.layout),
             "rules": self.rules,
+            "earlier": [(step, _content(table)) for step, table in self.earlier.items()],
         }
         with replacing(path) as temporary:
             self.live.save(temporary)
@@ -97,7 +98,24 @@ class Session:
             raise InputError(f"{path} is cut off or damaged ({error}).") from None
         layout = Layout(**content["layout"]) if content.get("layout") else None
         rules = [[(flag, column) for flag, column in step] for step in content.get("rules", [])]
-        return cls(live, _table(content), list(map(Path, content["sources"])), layout, rules)
+        earlier = {step: _table(table) for step, table in content.get("earlier", [])}
+        return cls(
+            live, _table(content), list(map(Path, content["sources"])), layout, rules, earlier
+        )
+
+
+def _content(table: Table) -> dict[str, Any]:
+    return {
+        "path": str(table.path.resolve()),
+        "cells": table.cells.tolist(),
+        "lines": table.lines.tolist(),
+        "positions": table.positions,
+        "header": table.header,
+        "delimiter": table.delimiter,
+        "numbers": [(column, values.tolist()) for column, values in table.numbers.items()],
+        "code_page": table.code_page,
+        "typed": list(table.typed.items()),
+    }
 
 
 def _table(content: dict[str, Any]) -> Table:
@@ -115,5 +133,5 @@ def _table(content: dict[str, Any]) -> Table:
 
 
 def _bare_table(path: Path, data: sc.Data) -> Table:
-    cells = np.array([[str(data.name(row))] for row in range(data.n)], dtype=TEXT)
-    return Table(path, cells, np.arange(data.n), (1,), ("row" if data.ids is None else "id",), ",")
+    names = [str(data.name(row)) for row in range(data.n)]
+    return id_table(path, "row" if data.ids is None else "id", names)

@@ -3,10 +3,13 @@
 import math
 import time
 from bisect import bisect_left
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import satclust as sc
 from satclust.cli.console import Exit, in_flags, itemise, show
@@ -17,6 +20,7 @@ from satclust.cli.progress import activity, solve_interruptibly
 from satclust.cli.summary import cluster_table, repair_list, result_facts
 from satclust.cluster_stats import measure_clusters
 from satclust.files.output import write_table
+from satclust.files.table import listing
 
 REPAIR_SECONDS = EVENING_SECONDS = 10
 EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}
@@ -25,11 +29,8 @@ EXITS = {sc.Status.INFEASIBLE: Exit.INFEASIBLE, sc.Status.UNKNOWN: Exit.UNKNOWN}
 def run(options: Options, backend: str, epsilon: float) -> Exit:
     """Read, solve, write and summarise."""
     check_outputs(options)
-    if options.label_column and not options.labels:
-        options = replace(options, labels=options.points)
     job = Job.read(options)
-    start = job.labels(gaps=True) if options.labels else None
-    settings = {"backend": backend, "epsilon": epsilon, "start": start}
+    settings = {"backend": backend, "epsilon": epsilon, "start": job.start}
     result, interrupted = search(job, job.natural_objective(), **settings)
     return conclude(job, result, interrupted)
 
@@ -84,9 +85,11 @@ def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:
     with activity("Writing the results"):
         written = write_files(job, result, repairs)
         clusters = measure_clusters(job.model, result.labels, result.objective)
+    moved = _moves(job, result)
     paragraphs = [
         job.dataset.description,
         _verdict(result, interrupted),
+        f"Moved {len(moved):,}: {listing(list(map(str, moved)))}." * bool(moved),
         cluster_table(clusters),
         itemise("Given up:", [repr(constraint) for constraint in result.broken]),
         repair_list(repairs),
@@ -94,6 +97,7 @@ def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:
     ]
     facts = {
         "interrupted": interrupted,
+        "moved": moved,
         "columns": job.model.data.columns,
         "clusters": [asdict(cluster) for cluster in clusters],
         "repairs": [{"kind": repair.kind, "description": str(repair)} for repair in repairs],
@@ -116,7 +120,7 @@ def write_files(job: Job, result: sc.Result, repairs: list[sc.Repair]) -> list[P
     """Write each output that the result has something for, and list them."""
     options, written = job.options, []
     if options.output and result.labels is not None:
-        write_table(job.dataset.table, result.labels, options.output, ())
+        write_labels(job, result, options.output)
         written.append(options.output)
     if options.plot and result.status is not sc.Status.UNKNOWN:
         draw = sc.plots.conflict if result.conflict else sc.plots.clusters
@@ -128,6 +132,21 @@ def write_files(job: Job, result: sc.Result, repairs: list[sc.Repair]) -> list[P
         write_text(options.report, page)
         written.append(options.report)
     return written
+
+
+def write_labels(job: Job, result: sc.Result, path: Path) -> None:
+    """Write the user's table with the labels, and with any centres marked."""
+    assert result.labels is not None
+    centres = job.model.data.rows(list(result.centres.values())) if result.centres else None
+    write_table(job.dataset.table, result.labels, path, (), centres)
+
+
+def _moves(job: Job, result: sc.Result) -> list[Hashable]:
+    """The points that have left their clusters in ``--start``."""
+    if job.start is None or result.labels is None:
+        return []
+    rows = np.flatnonzero((job.start >= 0) & (job.start != result.labels))
+    return [job.model.data.name(row) for row in rows.tolist()]
 
 
 def _verdict(result: sc.Result, interrupted: bool) -> str:

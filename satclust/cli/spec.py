@@ -10,14 +10,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import satclust as sc
 from satclust import catalog
 from satclust.cli.dataset import Dataset
 from satclust.cli.options import Options
 from satclust.errors import InputError
+from satclust.files.numbers import read_floats
 from satclust.files.text import read_text
 
-_COLUMN_KEYS = ("weights", "classes", "values", "where")
+_COLUMN_KEYS = ("weights", "classes", "values", "where", "labels", "costs")
 Entry = dict[str, Any]
 
 
@@ -62,11 +65,10 @@ class Spec:
         """The columns that hold something other than coordinates."""
         entries = [entry for _, entry in self.entries + self.goals]
         for entry in entries:  # grows by the tables nested in each
-            nested = (each for v in entry.values() for each in (v if isinstance(v, list) else [v]))
+            nested = (each for v in entry.values() for each in _listed(v))
             entries += [each for each in nested if isinstance(each, dict)]
-        named = (
-            (key, str(entry[key])) for entry in entries for key in _COLUMN_KEYS if key in entry
-        )
+        given = ((key, entry[key]) for entry in entries for key in _COLUMN_KEYS if key in entry)
+        named = ((key, str(each)) for key, value in given for each in _listed(value))
         return [text.partition("=")[0].strip() if key == "where" else text for key, text in named]
 
     def constraints(self, dataset: Dataset) -> Iterator[sc.Constraint]:
@@ -114,7 +116,7 @@ class Spec:
         return catalog.build(kind, arguments | ready)
 
     def _value(self, key: str, value: Any, dataset: Dataset) -> Any:
-        listed = value if isinstance(value, list) else [value]
+        listed = _listed(value)
         match key:
             case "point":
                 return dataset.point(value, self.options.index_base, key)
@@ -133,7 +135,22 @@ class Spec:
                     if len(built) != 1
                     else built[0]
                 )
-            case "must" | "cannot":
+            case "objectives":
+                if not all(isinstance(each, dict) for each in listed):
+                    raise InputError("objectives takes tables, as in { type = 'MinimizeInertia' }.")
+                return [self._build(each, sc.Objective, dataset) for each in listed]
+            case "labels":
+                column = dataset.table.column(str(value), key)
+                numbers = read_floats(dataset.table, [column], self.options.decimal)[:, 0]
+                return [
+                    int(each) if each % 1 == 0 else each for each in np.nan_to_num(numbers, nan=-1)
+                ]
+            case "costs":
+                columns = (dataset.table.column(str(name), key) for name in listed)
+                return np.transpose(
+                    [dataset.weights(at, self.options.decimal, True) for at in columns]
+                )
+            case "must" | "cannot" | "pairs":
                 return [self._value("points", pair, dataset) for pair in listed]
             case "classes":
                 cells = dataset.table.cells[:, dataset.table.column(str(value), key)]
@@ -146,6 +163,10 @@ class Spec:
                 table = dataset.table
                 return [table.names[table.column(str(name), key)] for name in listed]
         return value
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 @contextmanager

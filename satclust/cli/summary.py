@@ -38,6 +38,8 @@ def result_facts(result: sc.Result) -> dict[str, Any]:
         "objective": result.objective.quantity if result.objective else None,
         "value": result.value,
         "bound": result.bound,
+        "values": result.values,
+        "centres": result.centres,
         "penalty": result.penalty,
         "penalty_bound": result.penalty_bound,
         "broken": [repr(constraint) for constraint in result.broken],

@@ -185,6 +185,10 @@ class Cost(ABC):
     def value(self, labels: Ints) -> float:
         """The cost of labels given by row."""
 
+    def by_cluster(self, labels: Ints) -> Floats | None:
+        """What each cluster from 0 adds to the value, if that depends on its members alone."""
+        return None
+
     def prices(self, groups: Groups, k: int, colours: Ints) -> Prices | None:
         """Prices that are fitted to a colouring, where the value has a term for each point."""
         return None

@@ -139,7 +139,7 @@ class LinearCost(Cost):
             if self.table is None
             else k
         )
-        if not self.by_point or k > _MOST_RENAMED:
+        if not self.by_point or not labels.max() < k <= _MOST_RENAMED:
             return labels
         costs, kept = np.zeros((int(labels.max()) + 1, k)), labels >= 0
         if self.table is not None:

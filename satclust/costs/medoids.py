@@ -29,7 +29,7 @@ def finite(distances: Floats) -> Floats:
 class MedoidDistance(Cost):
     """Distances in a `space`, each times the weight of its row."""
 
-    priced, heats = True, ((0.3, 0.02), (0.15, 0.02))
+    priced, heats = True, ((0.3, 0.03), (0.9, 0.05))
 
     def __init__(self, data: Data, space: Space, weights: Floats) -> None:
         self.data, self.space, self.weights = data, space, weights
@@ -42,6 +42,9 @@ class MedoidDistance(Cost):
 
     def value(self, labels: Ints) -> float:
         return float(medoids(self.space, labels, self.weights)[1].sum())
+
+    def by_cluster(self, labels: Ints) -> Floats:
+        return medoids(self.space, labels, self.weights)[1]
 
     def prices(self, groups: Groups, k: int, colours: Ints) -> Prices:
         spread = self.space.farthest_first(min(k, 20))

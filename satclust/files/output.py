@@ -5,7 +5,7 @@ import gzip
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +40,13 @@ def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
         raise InputError(f"Cannot write {path.suffix} files. End the name in .xlsx or .csv.")
 
 
-def write_table(table: Table, labels: np.ndarray, path: StrPath, inputs: Iterable[StrPath]) -> None:
+def write_table(
+    table: Table,
+    labels: np.ndarray,
+    path: StrPath,
+    inputs: Iterable[StrPath],
+    centres: np.ndarray | None = None,
+) -> None:
     """Write the table's rows, in order, with `labels` as a last column named ``cluster``.
 
     The file is a workbook if `path` ends in ``.xlsx``, and otherwise UTF-8 text. It appears
@@ -50,32 +56,42 @@ def write_table(table: Table, labels: np.ndarray, path: StrPath, inputs: Iterabl
     ----------
     inputs
         Files that must not be replaced. The table's own file never is.
+    centres
+        Rows to mark with a 1, in a column ``cluster_centre`` before the last.
     """
     path = Path(path)
     check_output(path, [table.path, *inputs])
     if len(labels) != len(table):
         raise InputError(f"There are {len(labels)} labels for the {len(table)} rows of a table.")
     write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_text
+    added = (
+        {} if centres is None else {"cluster_centre": np.bincount(centres, minlength=len(table))}
+    )
     try:
         with replacing(path) as temporary:
-            write(table, np.asarray(labels), temporary)
+            write(table, added | {"cluster": np.asarray(labels)}, temporary)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _headings(table: Table) -> list[str]:
+def _headings(table: Table, added: Collection[str]) -> list[str]:
     headings = list(table.header) if any(table.header) else [f"column_{n}" for n in table.positions]
     taken = {heading.casefold() for heading in headings}
-    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
-    free = (name for suffix in suffixes if (name := f"cluster_previous{suffix}") not in taken)
-    return [*(next(free) if name.casefold() == "cluster" else name for name in headings), "cluster"]
+    for at, name in enumerate(map(str.casefold, headings)):
+        if name in added:
+            suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+            headings[at] = next(
+                new for end in suffixes if (new := f"{name}_previous{end}") not in taken
+            )
+            taken.add(headings[at])
+    return [*headings, *added]
 
 
-def _write_text(table: Table, labels: np.ndarray, path: Path) -> None:
+def _write_text(table: Table, added: Mapping[str, np.ndarray], path: Path) -> None:
     delimiter = table.delimiter if table.delimiter not in (None, " ") else ","
     if path.suffix.lower() == ".tsv":
         delimiter = "\t"
-    headings = defuse(np.array(_headings(table), dtype=TEXT))
+    headings = defuse(np.array(_headings(table, added), dtype=TEXT))
     # Excel needs a byte-order mark to show accents, but many programs trip over one.
     columns = itertools.chain([headings], (column.tolist() for column in table.cells.T))
     encoding = "utf-8" if all("".join(column).isascii() for column in columns) else "utf-8-sig"
@@ -89,14 +105,20 @@ def _write_text(table: Table, labels: np.ndarray, path: Path) -> None:
                 column.tolist() if index in table.numbers else defuse(column)
                 for index, column in enumerate(table.cells[rows].T)
             ]
-            writer.writerows(zip(*cells, labels[rows].tolist(), strict=True))
+            writer.writerows(
+                zip(*cells, *(each[rows].tolist() for each in added.values()), strict=True)
+            )
 
 
-def _write_workbook(table: Table, labels: np.ndarray, path: Path) -> None:
+def _write_workbook(table: Table, added: Mapping[str, np.ndarray], path: Path) -> None:
     from xlsxwriter import Workbook
 
     longest = np.strings.str_len(table.cells).max(initial=0)
-    if len(table) >= SHEET_ROWS or len(table.header) >= SHEET_COLUMNS or longest > CELL_LENGTH:
+    if (
+        len(table) >= SHEET_ROWS
+        or len(table.header) + len(added) > SHEET_COLUMNS
+        or longest > CELL_LENGTH
+    ):
         raise InputError(f"{table.path} does not fit in a worksheet. Write a .csv file.")
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet("clusters")
@@ -105,9 +127,9 @@ def _write_workbook(table: Table, labels: np.ndarray, path: Path) -> None:
         for position in {position for position, _ in table.typed} & set(table.positions):
             column = table.positions.index(position)
             sheet.set_column(column, column, DATE_WIDTH)
-        for column, heading in enumerate(_headings(table)):
+        for column, heading in enumerate(_headings(table, added)):
             sheet.write_string(0, column, heading)
-        for row, label in enumerate(labels.tolist()):
+        for row, numbers in enumerate(np.column_stack(list(added.values())).tolist()):
             for column, cell in enumerate(table.cells[row].tolist()):
                 if column in table.numbers and _fits(number := table.numbers[column][row]):
                     sheet.write_number(row + 1, column, number)
@@ -117,7 +139,7 @@ def _write_workbook(table: Table, labels: np.ndarray, path: Path) -> None:
                     sheet.write_number(row + 1, column, float(cell))
                 elif cell:
                     sheet.write_string(row + 1, column, cell)
-            sheet.write_number(row + 1, len(table.header), label)
+            sheet.write_row(row + 1, len(table.header), numbers)
 
 
 def _fits(number: np.number) -> bool:

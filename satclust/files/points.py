@@ -17,7 +17,7 @@ YEARS = range(1800, 2200)
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 STARTS_WITH_NUMBER = re.compile(r"\W*\d")
 ID_HEADING = re.compile(r"(.*[\W_])?id|index", re.IGNORECASE)
-LABEL_HEADING = re.compile(r"cluster(_previous.*)?", re.IGNORECASE)
+LABEL_HEADING = re.compile(r"cluster(_centre)?(_previous.*)?", re.IGNORECASE)
 NAME_HEADING = re.compile(r".*name|id|(person|student|pupil|member|player|guest)s?", re.IGNORECASE)
 LEAVE_OUT = "leave the column out with --ignore or --columns"
 

@@ -172,6 +172,12 @@ def read_table(
     return table
 
 
+def id_table(path: Path, heading: str, names: Sequence[str]) -> Table:
+    """A table of one column, for points that came with no rows of their own."""
+    cells = np.array(names, dtype=TEXT).reshape(-1, 1)
+    return Table(path, cells, np.arange(len(cells)), (1,), (heading,), ",")
+
+
 def listing(names: Sequence[str], limit: int = 12) -> str:
     """Join names for a message, leaving out the end of a long list."""
     return ", ".join([*names[:limit], "..."] if len(names) > limit else names)

@@ -41,7 +41,7 @@ def cover_exactly(reach: Bools, most: int, spare: int, effort: Effort) -> list[i
     # A spared client is served by a stand-in of its own.
     table = np.hstack([reach[:, candidates], np.eye(len(reach), len(reach) * bool(spare))])
     ones = np.arange(table.shape[1]) < len(candidates)
-    programme = Programme(np.zeros(len(ones)), integral=True)
+    programme = Programme(np.zeros(len(ones)))
     programme.add(table, low=1)
     programme.add(np.array([ones, ~ones]), high=[most, spare])
     found = programme.solve(1e9 * effort.level)

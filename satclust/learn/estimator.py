@@ -16,17 +16,21 @@ from satclust.constraints.base import Constraint, within
 from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
+from satclust.constraints.soft import Soft
 from satclust.data import centres as vectors
 from satclust.data.metrics import Metric, canonical
 from satclust.errors import InputError
 from satclust.learn.metric import MetricLearner
 from satclust.learn.nearest import nearest_row
 from satclust.learn.partial import label_constraints
+from satclust.learn.pricing import fair_price
 from satclust.model import Count, Model
 from satclust.native import frozen, ints, totals
 from satclust.objectives.base import Objective
 from satclust.objectives.fewest import MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
+from satclust.objectives.medoids import MinimizeMedoidDistance
+from satclust.objectives.penalty import MinimizePenalty
 from satclust.result import Conflict, Result, Status
 
 _EUCLIDEAN = ("euclidean", "sqeuclidean")
@@ -64,8 +68,9 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         An exact number, a range `(least, most)`, or None for any. With None the inertia would be
         0, so the default objective then gives the fewest clusters, made compact.
     objective
-        "inertia" (k-means), "diameter", "separation", "ratio", "diameter-sum",
-        "diameter-difference", "clusters", an `Objective`, or None for any valid clustering.
+        "inertia" (k-means), "medoid-distance", "diversity", "diameter", "radius", "separation",
+        "ratio", "diameter-sum", "diameter-difference", "clusters", an `Objective`, or None for any
+        valid clustering.
         "auto" is inertia, or the diameter if distances are precomputed.
     min_size, max_size
         The number of points in each cluster, bounds included.
@@ -75,6 +80,9 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         How many rows may be left out of every cluster, with the label -1.
     constraints
         Any other constraints. They name points by row position.
+    link_price
+        For links that may be wrong: what it costs to break one of those that `fit` is given, in the
+        objective's units. "auto" takes it from the data. With None they are never broken.
     metric
         As for `Model`. With "precomputed", `fit` takes a square matrix, dense or sparse.
     learn_metric
@@ -89,6 +97,8 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         The cluster of each row, and the number of non-empty clusters.
     cluster_centers_
         The mean of each cluster, in the columns of `X`. Absent if distances are precomputed.
+    medoid_indices_
+        The row at the centre of each cluster, if the objective has such rows.
     model_, result_
         The `Model` that was solved, and its `Result`, with the objective's value and bound.
     metric_learner_
@@ -113,6 +123,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         min_separation: float | None = None,
         outliers: int = 0,
         constraints: Iterable[Constraint] = (),
+        link_price: float | str | None = None,
         metric: Metric = "euclidean",
         learn_metric: bool = False,
         random_state: Any = 0,
@@ -127,6 +138,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         self.min_separation = min_separation
         self.outliers = outliers
         self.constraints = constraints
+        self.link_price = link_price
         self.metric = metric
         self.learn_metric = learn_metric
         self.random_state = random_state
@@ -157,7 +169,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
             If the constraints are proved impossible.
         TimeLimitError
             If time runs out before there are labels. If it runs out later, or an exact
-            objective is not proved best, there is a `ConvergenceWarning`.
+            objective that is no sum is not proved best, there is a `ConvergenceWarning`.
         """
         x = self._validated(X, reset=True)
         objective, links = self._objective(), Links(must_link, cannot_link)
@@ -166,15 +178,23 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         model = Model(
             given, self.n_clusters, self._constraints(), metric=self.metric, outliers=self.outliers
         )
-        if len(links.must) or len(links.cannot):
-            model = model.with_constraints(links)
+        linked = bool(len(links.must) or len(links.cannot))
+        if linked:
+            model = model.with_constraints(links if self.link_price is None else Soft(links))
         if partial_labels is not None:
             model = model.with_constraints(*label_constraints(partial_labels, model))
         learner = None
         if self.learn_metric:
             learner = self._learner(model).fit(x, None, links.must, links.cannot, partial_labels)
             model = model.replace(data=learner.transform(x))
+        if linked and self.link_price is not None and objective is not None:
+            objective += self._price(model, objective) * MinimizePenalty()
         self.result_ = self._solve(model, objective)
+        self.__dict__.pop("medoid_indices_", None)
+        if self.result_.centres is not None:
+            self.medoid_indices_ = np.array(
+                [row for _, row in sorted(self.result_.centres.items())]
+            )
         self.model_, self.metric_learner_ = model, learner
         self.labels_ = np.array(self.result_.labels)
         self.n_clusters_ = len(self.result_.sizes)
@@ -188,13 +208,16 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each new row, taken alone: constraints bind only the fitted rows.
 
-        That is the nearest centre for Euclidean inertia, and else the cluster of the nearest
-        fitted row that is no outlier. With `metric="precomputed"`, `X` holds the distances to the
-        fitted rows.
+        That is the nearest centre for Euclidean inertia, the nearest medoid for a sum of distances
+        to those, and else the cluster of the nearest fitted row that is no outlier. With
+        `metric="precomputed"`, `X` holds the distances to the fitted rows.
         """
         check_is_fitted(self, "labels_")
         x, data = self._mapped(self._validated(X, reset=False)), self.model_.data
-        if isinstance(self.result_.objective, MinimizeInertia) and data.metric in _EUCLIDEAN:
+        leading = getattr(self.result_.objective, "objectives", [self.result_.objective])[0]
+        if isinstance(leading, MinimizeMedoidDistance) and hasattr(self, "medoid_indices_"):
+            return self.labels_[nearest_row(data, x, np.sort(self.medoid_indices_))]
+        if isinstance(leading, MinimizeInertia) and data.metric in _EUCLIDEAN:
             used = np.array(list(self.result_.sizes))
             centres = np.asarray(self._mapped(self.cluster_centers_[used]), float)
             return used[vectors.nearest(_as_vectors(x), centres)]
@@ -239,6 +262,14 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
             return MinimizeClusters()
         return objective
 
+    def _price(self, model: Model, objective: Objective) -> float:
+        if not isinstance(self.link_price, str):
+            return self.link_price  # type: ignore[return-value]
+        if self.link_price != "auto":
+            raise InputError(f"link_price is a number, 'auto' or None, not {self.link_price!r}")
+        limit = None if self.time_limit is None else self.time_limit / 10
+        return fair_price(model, objective, limit, self.random_state)
+
     def _constraints(self) -> list[Constraint]:
         given = self.constraints
         constraints = list(given) if isinstance(given, Iterable) else [given]
@@ -272,7 +303,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
             raise InfeasibleError(result.conflict, model)
         if result.labels is None:
             raise TimeLimitError(f"{result.headline} Raise time_limit={self.time_limit}.")
-        unproved = objective is not None and objective.exact
+        unproved = objective is not None and objective.exact and not objective.adds_up
         if (unproved or result.stats.timed_out) and result.status is not Status.OPTIMAL:
             message = f"The search stopped short, with time_limit={self.time_limit}."
             warnings.warn(f"{message} {result.headline}", ConvergenceWarning, stacklevel=3)

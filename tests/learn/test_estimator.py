@@ -259,3 +259,24 @@ def test_a_centre_on_the_date_line():
     places = [(10, 179), (10, -179), (0, 0)]
     centres = sc.ConstrainedClustering(2, metric="haversine").fit(places).cluster_centers_
     assert np.abs(centres) == pytest.approx(np.array([[10, 180], [0, 0]]), abs=0.01)
+
+
+def test_medoids_are_named_and_predict():
+    x = [[0], [1], [5], [9], [20], [21], [22]]
+    fitted = sc.ConstrainedClustering(2, "medoid-distance").fit(x, must_link=[(2, 3)])
+    assert fitted.labels_[fitted.medoid_indices_].tolist() == [0, 1]
+    assert fitted.predict([[14]]) == fitted.labels_[-1]  # though the nearest row is 9
+
+
+@pytest.mark.parametrize(
+    ("price", "expected"),
+    [(None, [0, 0, 0, 0, 1]), ("auto", [0, 0, 0, 1, 1]), (1e3, [0, 0, 0, 0, 1])],
+)
+def test_a_priced_link_yields_to_clear_data(price, expected):
+    clustering = sc.ConstrainedClustering(2, link_price=price)
+    assert (
+        clustering.fit_predict(
+            [[0], [1], [2], [20], [25]], must_link=[(2, 3), (0, 1), (1, 2)]
+        ).tolist()
+        == expected
+    )

@@ -4,26 +4,25 @@ The cuts are those of Groetschel and Wakabayashi (1990): for sets S and T, the j
 them, less those within each, are at most the size of S. With one node and two that is transitivity.
 """
 
-import heapq
 from collections.abc import Iterator
-from itertools import count
+from typing import Any
 
 import numpy as np
 
 from satclust import clock
-from satclust.effort import GaveUp
 from satclust.graph.signed.graph import SignedGraph, fill, never_worth
+from satclust.graph.signed.projection import Projection
 from satclust.graph.sparse import components
 from satclust.native import Floats, Ints, ints, kernel, leaf, pairs, stopped
-from satclust.programme import Programme
 
-LARGEST = 600
+LARGEST = 1_200
 _WIDEST = 12  # nodes in a cut
-_SLICE = 1e8  # nanoseconds between two reports
+_PER_NODE = 100  # cuts that are looked for from each node
+_FAINT = 1e-4  # a pair that is joined less than this is not followed
 
 
 class BranchAndCut:
-    """The search on some nodes, in rising order, for a cost below `value`.
+    """The search on some nodes, in rising order, for a cost below the `value` of some `colours`.
 
     Attributes
     ----------
@@ -31,7 +30,7 @@ class BranchAndCut:
         What is proved of the part, and the best that is known, with colours if it found them.
     """
 
-    def __init__(self, graph: SignedGraph, nodes: Ints, value: float) -> None:
+    def __init__(self, graph: SignedGraph, nodes: Ints, colours: Ints, value: float) -> None:
         weights, total = clock.run(_table, graph, nodes, work=len(nodes) ** 2)
         self.value, self.bound, self.colours = value, 0.0, ints([])
         self._whole = bool((weights == np.round(weights)).all())
@@ -39,103 +38,90 @@ class BranchAndCut:
         self._twin = clock.run(_merge_twins, weights, work=len(nodes) ** 3)
         kept, self._twin = np.unique(self._twin, return_inverse=True)
         self._attraction -= float(weights[kept, kept].sum())
-        self._ends = np.triu_indices(len(kept), 1)
+        self._ends = a, b = np.triu_indices(len(kept), 1)
         self._weights = weights[np.ix_(kept, kept)][self._ends]
         self._upper, self._n = 1.0 * (self._weights > total), len(kept)
-        self._programme = Programme(-self._weights * self._upper, self._upper)
-        self._steps = self._search()
+        joined = self._upper * (colours[kept][a] == colours[kept][b])
+        self._work = 0.0
+        self._steps = self._search(
+            Projection.starting(self._weights * self._upper, self._upper, joined)
+        )
 
-    def advance(self, work: float, value: float) -> "BranchAndCut":
+    def advance(self, work: float, value: float) -> None:
         """Go on for about so many nanoseconds, knowing of a partition with this cost."""
-        self.value, until = min(self.value, value), self._programme.work + work
-        while self._programme.work < until and next(self._steps, False):
+        self.value, until = min(self.value, value), self._work + work
+        while self._work < until and next(self._steps, False):
             pass
-        return self
 
-    def _cost(self, bound: float) -> float:
-        """A bound on the cost, from one on the programme."""
-        cost = self._attraction + bound
-        return float(np.ceil(cost - 1e-9 * self._attraction)) if self._whole else cost
+    def _rounded(self, cost: Any) -> Any:
+        return np.ceil(cost - 1e-9 * self._attraction) if self._whole else cost
 
-    def _beaten(self, bound: float) -> bool:
-        return bound >= self.value * (1 - 1e-10) - 1e-13 * abs(self._attraction)
+    def _beaten(self, cost: Any) -> Any:
+        return self._rounded(cost) >= self.value * (1 - 1e-10) - 1e-13 * abs(self._attraction)
 
-    def _search(self) -> Iterator[bool]:
-        """Best first. Each entry of the queue fixes some pairs."""
-        programme, turn, fixed = self._programme, count(1), dict[int, float]()
-        queue: list[tuple[float, int, dict[int, float]]] = [(0.0, 0, {})]
-        if self._n == 1:
-            self._round(np.zeros(0))
-        while queue and self._n > 1 and not self._beaten(queue[0][0]):
-            columns = ints(list(fixed))
-            programme.limit(columns, np.zeros(len(columns)), self._upper[columns])
-            bound, _, fixed = heapq.heappop(queue)
-            programme.limit(ints(list(fixed)), *[np.array(list(fixed.values()), float)] * 2)
-            x, history = None, list[float]()
+    def _search(self, root: Projection) -> Iterator[bool]:
+        """Depth first, so that each programme starts from its parent's solution."""
+        sizes, stack = np.abs(root.gains[root.gains != 0]), [(0.0, root)]
+        length = 1 / sizes.mean() if len(sizes) else 1.0
+        self._round(root.x)
+        while stack:
+            (bound, programme), gaps = stack.pop(), list[float]()
+            patience = 12 if programme is root else 4
             while not self._beaten(bound):
-                self.bound = min([bound, *(each[0] for each in queue[:1])])
+                self.bound = float(self._rounded(np.min([bound, *(each[0] for each in stack)])))
                 yield True
-                try:
-                    x = programme.solve(_SLICE)
-                except GaveUp:
-                    continue
-                finally:
-                    bound = max(bound, self._cost(programme.bound))
-                if x is None or self._beaten(bound):
+                programme = self._cut(programme).stepped(length)
+                self._work += programme.work
+                cost = self._attraction - programme.bound
+                bound, doubt = max(bound, cost), np.minimum(programme.x, 1 - programme.x)
+                self._round(programme.x)
+                gaps.append(min([self.value - self._whole - cost, *gaps[-1:]]))
+                stalled = len(gaps) > patience and gaps[-1] > 0.9 * gaps[-1 - patience]
+                if stalled and not self._beaten(bound) and doubt.max() > 0.05:
+                    # A pair is settled if its other state would cost too much at these prices.
+                    settled = self._beaten(cost + np.abs(programme.reduced))
+                    settled &= programme.lower < programme.upper
+                    programme = programme.fixed(settled, programme.reduced[settled] > 0)
+                    pair = (
+                        doubt * ~settled * np.sqrt(np.abs(self._weights) * length + 0.1)
+                    ).argmax()
+                    sides = {programme.lower[pair], programme.upper[pair]}
+                    stack += [(bound, programme.fixed(pair, side)) for side in sorted(sides)]
                     break
-                self._round(x)
-                history.append(self.value - self._attraction - programme.bound)
-                patience, fractional = 3 if fixed else 10, np.minimum(x, 1 - x).max() > 1e-6
-                stalled = len(history) > patience and history[-1] > 0.97 * history[-1 - patience]
-                if (stalled and fractional) or not self._cut(
-                    x, len(history) < 2 or history[-1] < history[-2] - 1e-7
-                ):
-                    break
-            if (
-                x is not None
-                and not self._beaten(bound)
-                and (doubt := np.minimum(x, 1 - x)).max() > 1e-6
-            ):
-                pair = int((doubt * np.sqrt(np.abs(self._weights) + 1e-9)).argmax())
-                for side in 0.0, 1.0:
-                    heapq.heappush(queue, (bound, -next(turn), fixed | {pair: side}))
         self.bound = self.value
 
     def _round(self, x: Floats) -> None:
         """Keep the partition that a solution suggests, if it is the best so far."""
-        colours = components(self._n, pairs(np.column_stack(self._ends)[x > 0.5]))
-        joined = colours[self._ends[0]] == colours[self._ends[1]]
+        (a, b), close = self._ends, np.flatnonzero(x > 0.5)
+        colours = components(self._n, pairs(np.column_stack([a[close], b[close]])))
+        joined = colours[a] == colours[b]
         value = self._attraction - float(self._weights[joined].sum())
         if value < self.value and self._upper[joined].all():
             self.value, self.colours = value, colours[self._twin]
 
-    def _cut(self, x: Floats, may_drop: bool) -> bool:
+    def _cut(self, programme: Projection) -> Projection:
         from scipy.sparse import csr_array
 
         n, joined = self._n, np.zeros((self._n, self._n))
-        joined[self._ends] = x
-        work = (
-            20.0
-            * n
-            * float((np.bincount(np.append(*self._ends), np.tile(x > 1e-6, 2)) ** 2).mean())
-        )
-        sets, excess = clock.run(_separate, joined + joined.T, work=work + n * n)
-        self._programme.work += work
-        sets, first = np.unique(np.sort(sets), axis=0, return_index=True)
-        sets = sets[np.argsort(-excess[first], kind="stable")[: max(12 * n, 500)]]
-        if not len(sets):
-            return False
+        joined[self._ends] = programme.x
+        joined += joined.T
+        work = 15.0 * n * n + 8.0 * float((np.count_nonzero(joined > _FAINT, axis=1) ** 2).sum())
+        sets, excess = clock.run(_separate, joined, work=work)
+        self._work += work + 1_000 * len(sets)
+        sets = np.sort(sets)
+        first = np.unique(sets @ np.cos(np.arange(_WIDEST)), return_index=True)[1]  # no repeats
+        sets = sets[first[np.argsort(-excess[first], kind="stable")[: max(20 * n, 500)]]]
         # A member of S is written as its node plus n, and an empty place as -1.
-        a, b = (sets[:, at] for at in np.triu_indices(_WIDEST, 1))
-        rows, real = np.broadcast_to(np.arange(len(sets))[:, None], a.shape), a >= 0
-        signs = np.where((a < n) == (b < n), -1.0, 1.0)[real]
-        low, high = np.minimum(a % n, b % n)[real], np.maximum(a % n, b % n)[real]
-        columns = low * (2 * n - low - 3) // 2 + high - 1
-        if may_drop:
-            self._programme.drop_slack(x)
-        table = csr_array((signs, (rows[real], columns)), shape=(len(sets), len(x)))
-        self._programme.add(table, high=(sets >= n).sum(axis=1))
-        return True
+        places = np.triu_indices(_WIDEST, 1)
+        rows, at = np.nonzero(sets[:, places[0]] >= 0)
+        a, b = (sets[rows, each[at]] for each in places)
+        low, high = np.minimum(a % n, b % n), np.maximum(a % n, b % n)
+        columns, signs = (
+            low * (2 * n - low - 3) // 2 + high - 1,
+            np.where((a < n) == (b < n), -1.0, 1.0),
+        )
+        table = csr_array((signs, (rows, columns)), shape=(len(sets), len(programme.x)))
+        return programme.with_rows(table, (sets >= n).sum(axis=1))
 
 
 @kernel
@@ -197,6 +183,14 @@ def _grow(
     return size, rise
 
 
+@leaf
+def _fractional(joined: Floats) -> bool:
+    halves = 0
+    for share in joined.flat:
+        halves += 0.2 < share < 0.8
+    return halves > 0
+
+
 @kernel
 def _separate(joined: Floats, stop: Ints) -> tuple[Ints, Floats]:
     """Broken cuts and their excess per entry: greedily, from each pair that is partly joined.
@@ -204,13 +198,14 @@ def _separate(joined: Floats, stop: Ints) -> tuple[Ints, Floats]:
     Where no cut with one node in S is broken, the pair is tried as S.
     """
     n, found = len(joined), 0
-    sets, excess = np.full((n * n, _WIDEST), -1, np.int32), np.empty(n * n)
+    sets, excess = np.full((_PER_NODE * n + 1, _WIDEST), -1, np.int32), np.empty(_PER_NODE * n + 1)
     for paired in range(2):
-        for a in range(n if found < n else 0):
-            friends = np.flatnonzero(joined[a] > 1e-6)
-            gains = np.empty(len(friends))
+        for a in range(n if not paired or (found < n and _fractional(joined)) else 0):
+            friends = np.flatnonzero(joined[a] > _FAINT)
+            gains, room = np.empty(len(friends)), min(found + _PER_NODE, len(excess) - 1)
             for b in range(n if len(friends) and not stopped(stop) else 0):
-                if a == b or (joined[a, b] > 1 - 1e-6 if paired else joined[a, b] <= 1e-6):
+                whole, none = joined[a, b] > 1 - _FAINT, joined[a, b] <= _FAINT
+                if a == b or found == room or (whole or b < a if paired else none):
                     continue
                 sign = 1.0 if paired else -1.0
                 for at in range(len(friends)):
@@ -220,7 +215,7 @@ def _separate(joined: Floats, stop: Ints) -> tuple[Ints, Floats]:
                 members[0], members[1] = a + n, b + n * paired
                 size, rise = _grow(joined, members, 2, gains, friends)
                 rise -= sign * joined[a, b] + 1 + paired
-                if rise > 1e-4 and found < len(excess) - 1:
+                if rise > (1e-2 if paired else 1e-9):
                     excess[found], found = rise / (size - 1), found + 1
                 else:
                     members[:] = -1

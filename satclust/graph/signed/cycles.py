@@ -22,7 +22,7 @@ def pack_cycles(graph: SignedGraph, colours: Ints, wanted: Bools) -> Floats:
     places = csr_array((np.arange(len(graph.others)), graph.others, graph.start), shape=(n, n))
     twins, packed = ints(places.tocsc().data), np.zeros(n)
     arrays = twins, np.abs(graph.weights), ints(colours), wanted, packed
-    clock.run(_pack, graph, *arrays, work=100 * len(twins))
+    clock.run(_pack, graph, *arrays, work=1_000 * len(twins))
     return packed
 
 

@@ -112,7 +112,7 @@ class AssignmentRelaxation(Relaxation):
         problem, table, k = self.problem, self.table[active], self.problem.k
         allowed, each, n = np.isfinite(table), eye_array(k), len(active)
         costs = np.append(np.where(allowed, table, 0), np.zeros(k))
-        programme = Programme(costs, np.append(allowed, np.ones(k)), integral=True)
+        programme = Programme(costs, np.append(allowed, np.ones(k)))
 
         def add(on_groups: Any, on_colours: Any, **limits: Any) -> None:
             used = csr_array((on_groups.shape[0], k)) if on_colours is None else on_colours

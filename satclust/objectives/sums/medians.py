@@ -16,6 +16,7 @@ from satclust.objectives.sums.search import Relaxation
 
 _SAMPLE = 2_500  # points that stand for a large data set
 _STEPS = 1e8  # of swapping at level 1
+_HOPEFUL = 0.05
 _WORK = 3e8  # nanoseconds for the bound at level 1
 
 
@@ -45,7 +46,7 @@ class MedianRelaxation(Relaxation):
                 else np.where(np.arange(n) < self.k, np.arange(n), -1)
             )
             return
-        centres, sums = medoids(cost.space, labels, cost.weights)
+        centres = medoids(cost.space, labels, cost.weights)[0]
         others = rng.permutation(n)
         centres = ints(np.append(centres, others[~np.isin(others, centres)])[: self.k])
         if n > TABULATED:
@@ -56,14 +57,22 @@ class MedianRelaxation(Relaxation):
                     rows[self._swapped(table, cost.weights[rows], start, level**0.5)[0]]
                 )
             return
-        if level == 1 or self.capacity[1] == np.inf:
+        if level == 1 or self._free:
             yield self._offer(centres, level * min(1, (n / 300) ** 3))
+
+    def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
+        cost, n = self.cost, len(labels)
+        if n > TABULATED or self.k >= n - cost.data.outliers:
+            return
+        centres, sums = medoids(cost.space, labels, cost.weights)
         if self._branching is None:
             problem = Medians(
                 cost.distances, cost.weights, self.k, cost.data.outliers, *self.capacity
             )
             self._branching = MedianBound(problem, self._first_prices(centres), np.inf)
-        for _ in range(int(level * (1 + n // 1_000))):
+        # Branching is hopeless from a wide gap, and the search needs the time.
+        hopeful = self.bound > (1 - _HOPEFUL / (1 if self._free else max(n / 100, 1))) * sums.sum()
+        for _ in range(int((level if hopeful else 1) * (1 + n // 1_000))):
             self._branching.advance(
                 _WORK * min(1, n / 300),
                 min(float(sums.sum()), self._least if self._free else np.inf),
@@ -76,7 +85,7 @@ class MedianRelaxation(Relaxation):
             ]
             for at in np.argsort(values)[:3]:
                 if values[at] < np.inf:
-                    yield self._offer(picked[at], 0) if self.capacity[1] == np.inf else None
+                    yield self._offer(picked[at], 0) if self._free else None
             yield None
 
     @property

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 
@@ -77,7 +78,8 @@ def _relax(
     """Cycles of links give a bound. It is in floats, which light weights would be lost in."""
     weights = np.abs(penalty.pair_costs.costs)
     assert best.labels is not None
-    for guess in links.advance(level, best.labels) if len(weights) > _FEW_LINKS else ():
+    guesses = chain(links.advance(level, best.labels), links.tighten(level, best.labels))
+    for guess in guesses if len(weights) > _FEW_LINKS else ():
         if guess is not None and base.rules.hold(guess):
             best.offer(guess, penalty.value(guess))
         bound = Fraction(links.bound - 1e-11 * weights.sum()) * penalty.scale

@@ -17,6 +17,7 @@ from satclust.engine.search import Search
 from satclust.engine.solutions import all_if_few
 from satclust.native import Ints, ints
 from satclust.objectives.best import Best
+from satclust.objectives.sums.pool import ClusterPool
 from satclust.rules.base import Rules
 
 _WORK, _MOST_WORK = 6e5, 6e8  # nanoseconds of annealing at level 1: per point, and in all
@@ -41,6 +42,10 @@ class Relaxation(ABC):
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         """Work for a while, knowing of valid `labels`. Yield each guess, or None for a bound."""
 
+    def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
+        """The same, for slow work on the bound, which is done after the annealing."""
+        return iter(())
+
     def settled(self, labels: Ints) -> Ints:
         """Rows that are best left where they are in `labels`."""
         return ints([])
@@ -63,6 +68,7 @@ class SumSearch:
 
     def __post_init__(self) -> None:
         self._mended, self._turn = 0, 0
+        self._pool = ClusterPool(self.cost, self.base.rules)
         self._local: tuple[LocalSearch, Terms] | None = None
 
     @property
@@ -71,22 +77,28 @@ class SumSearch:
         return self.best.labels
 
     def run(self, epsilon: float = 0) -> None:
+        self._take(self._labels)
         best, latest = self.best, self._labels
-        gain = 1e-3 if len(latest) > _LARGE else 1e-7
-        self._take(latest)
+        # Centres can be shifted a little for ever, so their gains have to be noticeable too.
+        gain = 1e-3 if len(latest) > _LARGE else 3e-4 if self.cost.priced else 1e-7
         for level in best.levels(self.search.patience / 20, closing=0.5, gain=gain, near=0):
             for _, relaxation in self.relaxations:
-                with clock.share(0.45):
-                    for guess in relaxation.advance(level, latest if level > 1 else self._labels):
-                        self._take(guess)
-                        if best.closed(epsilon):
-                            return
+                self._follow(relaxation.advance(level, latest), epsilon)
             if not best.closed(epsilon):
                 latest = self._anneal(level)
+            for _, relaxation in self.relaxations:
+                self._follow(relaxation.tighten(level, latest), epsilon)
             if not best.closed(epsilon):
                 self._try_everything(level)
             if best.closed(epsilon):
                 return
+
+    def _follow(self, guesses: Iterator[Ints | None], epsilon: float) -> None:
+        with clock.share(0.45):
+            for guess in () if self.best.closed(epsilon) else guesses:
+                self._take(guess)
+                if self.best.closed(epsilon):
+                    return
 
     def _take(self, guess: Ints | None) -> None:
         """Note the bounds, and make what can be made of a guess."""
@@ -114,7 +126,8 @@ class SumSearch:
         """Returns where the last run ended, which may be better than the best in some parts."""
         search, labels, heats = self.search, self._labels, self.cost.heats
         settled = self.relaxations[0][1].settled(labels) if len(self.relaxations) == 1 else ints([])
-        runs = len(heats) if len(labels) <= _LARGE else 1
+        self._pool.add(labels)
+        runs = len(heats) * round(level ** (0.5 * bool(self._pool))) if len(labels) <= _LARGE else 1
         work = level * min(_WORK * (len(labels) - len(settled)), _MOST_WORK) / runs
         for _ in range(runs):
             self._turn += 1
@@ -122,11 +135,15 @@ class SumSearch:
                 found := self._run(work, heats[(self._turn - 1) % len(heats)], settled)
             ) is not None:
                 self.best.offer(labels := found, self.cost.value(found))
+                self._pool.add(found)
+        with clock.share(0.5):
+            self._take(self._pool.combined(search.most, level * _WORK * len(labels) / 4))
         if self._local is None:  # a cost with only a value
             with clock.share(0.8):
                 self.best.offer(*improve(search, self.base.rules, self.cost, labels, 0, spare=1))
         elif self.cost.priced:
             self._take(labels)
+            return self._labels
         return labels
 
     def _run(self, work: float, heat: tuple[float, float], settled: Ints) -> Ints | None:

@@ -17,7 +17,9 @@ from satclust.native import Ints, ints, pairs
 from satclust.objectives.sums.search import Relaxation
 
 _STEPS = 300_000  # of the exact search on one small part, at level 1
-_WORK = 3e8  # nanoseconds of linear programming at level 1, for all parts together
+_WORK = 3e8  # nanoseconds of linear programming in a slice, for all parts together
+_DENSE = 40  # edges at a node
+_HOPEFUL = 0.08  # the relative gap below which the programmes get most of the time
 _CHUNK = 20_000  # small parts in one job
 
 
@@ -95,20 +97,36 @@ class SignedRelaxation(Relaxation):
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         if first := not self._started:
             self._start()
-        colours = labels[self.groups.first]
-        changed = self._adopt(
-            np.where(colours < 0, colours.max() + 1 + np.arange(len(colours)), colours)
-        )
+        changed = self._learn(labels)
         if first and self.groups.n <= _CHUNK:
             yield self._report(True)
         changed |= self._solve_small(level) or (first and self.groups.n > _CHUNK)
         if changed or first:
-            packed = pack_cycles(self.graph, self.colours, np.isin(self.part, self._open()))
-            self.bounds = np.maximum(self.bounds, np.bincount(self.part, packed * (1 - 1e-12)))
+            self._pack()
         yield self._report(changed)
-        for _ in range(max(int(level / 3), 1)):  # so that a time limit loses little
-            if len(self._open(cutting.LARGEST)):
-                yield self._report(self._cut(min(level, 3) * _WORK))
+
+    def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
+        if self._learn(labels):
+            self._pack()
+            yield self._report(False)
+        for turn in range(int(2 * level)):  # in slices, so that a time limit loses little
+            parts = self._open(cutting.LARGEST)
+            hopeful = self.bounds[parts].sum() > (1 - _HOPEFUL) * self.values[parts].sum()
+            if len(parts) and (hopeful or turn < 1 + level / 10):
+                yield self._report(self._cut(_WORK))
+
+    def _learn(self, labels: Ints) -> bool:
+        colours = labels[self.groups.first]
+        alone = colours.max() + 1 + np.arange(len(colours))
+        return self._adopt(np.where(colours < 0, alone, colours))
+
+    def _pack(self) -> None:
+        edges, sizes = np.bincount(self.part, np.diff(self.graph.start)), self.members.degrees
+        slow = (edges > _DENSE * sizes) & (sizes <= cutting.LARGEST)  # and cuts do better there
+        packed = pack_cycles(
+            self.graph, self.colours, np.isin(self.part, self._open()) & ~slow[self.part]
+        )
+        self.bounds = np.maximum(self.bounds, np.bincount(self.part, packed * (1 - 1e-12)))
 
     def _solve_small(self, level: float) -> bool:
         parts, colours = self._open(small.LARGEST), self.colours + self.groups.n
@@ -135,7 +153,9 @@ class SignedRelaxation(Relaxation):
         nodes = {part: self.members.around(ints([part]))[1] for part in parts}
         self._programmes = {
             part: self._programmes.get(part)
-            or cutting.BranchAndCut(self.graph, nodes[part], self.values[part])
+            or cutting.BranchAndCut(
+                self.graph, nodes[part], self.colours[nodes[part]], self.values[part]
+            )
             for part in parts
         }
         jobs = [
