@@ -83,7 +83,7 @@ def cp_sat_diameter(x, k, spare, ceiling):
             model.add(width >= distance).only_enforce_if(same := model.new_bool_var(""))
             for c in range(k):
                 model.add_bool_or([~member[a][c], ~member[b][c], same])
-    model.minimize(width / 1e4)
+    model.minimize(1e-4 * width)
     return run_cp_sat(model)
 
 

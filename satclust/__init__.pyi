@@ -9,6 +9,7 @@ from .audit.verify import verify as verify
 from .constraint_graph import ConstraintGraph as ConstraintGraph
 from .constraints.base import Constraint as Constraint
 from .constraints.base import Violation as Violation
+from .constraints.connected import Connected as Connected
 from .constraints.counting import Distinct as Distinct
 from .constraints.counting import OnePer as OnePer
 from .constraints.counting import Quota as Quota
@@ -52,6 +53,7 @@ from .objectives.diversity import MaximizeDiversity as MaximizeDiversity
 from .objectives.fewest import MinimizeClusters as MinimizeClusters
 from .objectives.inertia import MinimizeInertia as MinimizeInertia
 from .objectives.medoids import MinimizeMedoidDistance as MinimizeMedoidDistance
+from .objectives.most import MaximizeClusters as MaximizeClusters
 from .objectives.pairs import MinimizeCut as MinimizeCut
 from .objectives.pairs import MinimizeDisagreement as MinimizeDisagreement
 from .objectives.penalty import MinimizePenalty as MinimizePenalty

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.base import Constraint
+from satclust.data.inputs import plain
+from satclust.data.paths import is_graph
+from satclust.errors import InputError
 from satclust.native import totals
 from satclust.objectives.base import Objective
 from satclust.templating import fragment
@@ -152,6 +155,8 @@ class Result:
         For each non-empty cluster, its point at the centre, if the objective has such points.
     values
         The value of each objective in a sum, a `Lexicographic` or a front; or else just `value`.
+    ids
+        Those of the model.
     diameter, separation
         Set on the points of the default Pareto front.
     """
@@ -171,6 +176,31 @@ class Result:
     separation: float | None = None
     centres: dict[int, Hashable] | None = None
     values: tuple[float, ...] | None = None
+    ids: tuple[Hashable, ...] | None = None
+
+    def onto(self, target: Any, name: str = "cluster") -> Any:
+        """A copy of a networkx graph or a data frame, with the labels as an attribute or a column.
+
+        Nodes name points. A frame's rows are matched by index if that holds the model's ids, and
+        otherwise by position.
+        """
+        if self.labels is None:
+            raise InputError(f"a result that is {self.status.name} has no labels")
+        by_name = dict(zip(self.ids or range(len(self.labels)), self.labels.tolist(), strict=True))
+        if is_graph(target):
+            graph = target.copy()
+            for node, attributes in graph.nodes(data=True):
+                if node not in by_name:
+                    raise InputError(f"the node {node!r} is no point of the model")
+                attributes[name] = by_name[node]
+            return graph
+        names = list(map(plain, getattr(target, "index", ())))
+        if self.ids and names and all(each in by_name for each in names):
+            return target.assign(**{name: [by_name[each] for each in names]})
+        if len(target) != len(self.labels):
+            raise InputError(f"the frame has {len(target):,} rows for {len(self.labels):,} points")
+        add = getattr(target, "assign", None) or target.with_columns
+        return add(**{name: self.labels.copy()})
 
     @property
     def sizes(self) -> dict[int, int]:

@@ -345,6 +345,7 @@ class Run:
             objective=self._named(),
             centres=centres,
             values=values,
+            ids=data.ids,
         )
 
     def _certificate(self) -> Certificate:

@@ -61,6 +61,13 @@ def each_fits(c, labels, amount):
     )
 
 
+def in_one_piece(rows, edges):
+    reached = set(rows[:1])
+    for _, edge in itertools.product(rows, edges):
+        reached |= set(edge) if reached & set(edge) and set(edge) <= set(rows) else set()
+    return reached == set(rows)
+
+
 def breaks(c, x, labels):
     """How many times the labels break a constraint."""
     match type(c).__name__:
@@ -95,6 +102,8 @@ def breaks(c, x, labels):
             holds = each_fits(c, labels, lambda rows: len({c.values[r] for r in rows} - {None}))
         case "MaxMoves":
             holds = sum(-1 != a != b for a, b in zip(c.labels, labels, strict=True)) <= c.limit
+        case "Connected":
+            holds = all(in_one_piece(rows, c.graph.ends.tolist()) for rows in clusters(labels))
         case "OnePer":
             found = [(label, v) for label, v in zip(labels, c.values, strict=True) if label >= 0]
             holds = all(v is None or found.count((label, v)) == 1 for label, v in found)
@@ -169,7 +178,7 @@ def value(objective, x, labels, constraints=()):
             return diameter(x, labels, dims, 0) + diameter(x, labels, dims, 1)
         case "MinimizeDiameterDifference":
             return abs(diameter(x, labels, dims, 0) - diameter(x, labels, dims, 1))
-        case "MinimizeClusters":
+        case "MinimizeClusters" | "MaximizeClusters":
             return len(clusters(labels))
         case "MinimizeInertia":
             return inertia(x, labels)

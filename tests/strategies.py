@@ -60,6 +60,7 @@ def constraint(n, k, kinds):
             named,
         ),
         "distinct": st.builds(lambda v, r, c: sc.Distinct(v, *r, cluster=c), values, counts, named),
+        "connected": st.builds(sc.Connected, st.lists(pair, min_size=n - 1, max_size=2 * n)),
         "one per": st.builds(sc.OnePer, values),
         "moves": st.builds(sc.MaxMoves, labellings(n, k), st.integers(0, 3)),
         "must": some.map(lambda points: sc.MustLink(*points)),

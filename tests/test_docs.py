@@ -40,6 +40,7 @@ def test_docstrings(path):
     ("name", "expected"),
     [
         ("teams", "There are 66 of those points, but 60 clusters must hold at least 120"),
+        ("territories", "Moved: ["),
         ("sites", "Optimal: clusters"),
         ("record_linkage", "5 clusters of size"),
         ("feedback", "Refused."),

@@ -67,9 +67,9 @@ def demo(**given: Any) -> Exit:
 def solve(backend: str, epsilon: float, **given: Any) -> Exit:
     """Find clusters that obey the constraints, or the conflict.
 
-    POINTS is a CSV file, a workbook or an ARFF file with a row for each point. Constraints name
-    points by --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia, as
-    k-means does, or the diameter where there is no inertia; a range or no -k finds the fewest
+    POINTS is a CSV file, a workbook, an ARFF file or a map, with a row for each point. Constraints
+    name points by --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia,
+    as k-means does, or the diameter where there is no inertia; a range or no -k finds the fewest
     clusters. A table with no numbers gets even groups. Ctrl-C keeps the best labels so far.
 
     \b
@@ -77,6 +77,7 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
       satclust solve iris.csv -k 3 --ignore class --minimize diameter -o labels.csv
       satclust solve people.xlsx -k 4 --id name --constraints links.csv --report out.html
       satclust solve sites.csv --columns lat,lon --metric haversine --max-diameter 50
+      satclust solve areas.gpkg -k 8 --connected --size people 5% -o regions.gpkg --plot map.png
     """
     from satclust.cli.solve import run
 
@@ -304,6 +305,7 @@ def add(strategy: str, **given: Any) -> Exit:
 @feedback.command("add-points")
 @_state
 @click.argument("new", metavar="POINTS", type=FILE)
+@click.option("--edges", type=FILE, help="The neighbours of the new points, if those were listed.")
 @options.symmetrize
 @options.formats
 @options.encoding

@@ -55,7 +55,11 @@ def _finite(value: Any) -> Any:
 def in_flags(message: str) -> str:
     """A message of the library, with the number of clusters as the flag that sets it."""
     ranged = re.sub(r"n_clusters=\((\d+), (\d+)\)", r"-k \1-\2", message)
-    return ranged.replace("n_clusters=", "-k ").replace("Use outliers=", "Use --outliers ")
+    return (
+        ranged.replace("n_clusters=", "-k ")
+        .replace("pass edges=", "add --edges")
+        .replace("Use outliers=", "Use --outliers ")
+    )
 
 
 def tabulate(rows: Sequence[Sequence[str]]) -> str:

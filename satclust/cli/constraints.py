@@ -9,6 +9,7 @@ import numpy as np
 import satclust as sc
 from satclust.cli.console import warn
 from satclust.cli.dataset import Dataset
+from satclust.cli.graphs import graph_of
 from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.links import read_links
@@ -18,12 +19,16 @@ def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
     """Every constraint that the command line itself states."""
     if options.index_base not in (None, 0, 1):
         raise InputError(f"--index-base takes 0 or 1, not {options.index_base}.")
+    if options.edges and not options.connected and "cut" not in (options.minimize, *options.then):
+        raise InputError("--edges says who are neighbours. Add --connected, or --minimize cut.")
     return [
         *(each for path in options.constraints for each in _from_file(path, options, dataset)),
         *_on_points(options, dataset),
         *(each for rule in column_rules(options, dataset) for each in from_column(dataset, *rule)),
         *_counts(options, dataset),
         *_limits(options, dataset),
+        *(_total(options, dataset, *each) for each in options.size),
+        *([sc.Connected(graph_of(options, dataset))] if options.connected else []),
     ]
 
 
@@ -123,4 +128,21 @@ def _limits(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
             column, options.decimal, signed=min(filter(None, sizes), default=0) < 0
         )
     if sizes != (None, None):
-        yield sc.ClusterSize(*sizes, weights=weights)
+        yield sc.ClusterSize(*sizes, weights=weights, name=options.size_column)
+
+
+def _total(options: Options, dataset: Dataset, name: str, limits: str) -> sc.Constraint:
+    """What one ``--size`` asks."""
+    number = r"(\d+(?:\.\d*)?(?:e\d+)?|\.\d+)"
+    match = re.fullmatch(rf"{number}(?:(%)|(\+)|(?:-|\.\.){number})?", limits.replace(" ", ""))
+    if not match or float(match[1]) > float(match[4] or "inf"):
+        raise InputError(f"--size {name}: {limits!r} is not a range such as 90-110, 90+ or 5%.")
+    weights = dataset.weights(dataset.table.column(name, "--size"), options.decimal)
+    low, high = float(match[1]), None if match[3] else float(match[4] or match[1])
+    if match[2]:
+        if not isinstance(options.clusters, int):
+            raise InputError(f"--size {name} {limits} is around the mean, so give -k one number.")
+        mean = sum(weights) / options.clusters
+        low, high = max(mean * (1 - low / 100), 0), mean * (1 + low / 100)
+    whole = (int(each) if each and each % 1 == 0 else each for each in (low or None, high))
+    return sc.ClusterSize(*whole, weights=weights, name=name)

@@ -14,11 +14,13 @@ from satclust.cli.options import Options
 from satclust.cli.progress import activity
 from satclust.data.metrics import canonical
 from satclust.data.points import Data
+from satclust.data.shapes import places
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
+from satclust.files.maps import is_map, read_map
 from satclust.files.numbers import read_floats
-from satclust.files.points import Points, read_points
+from satclust.files.points import Points, points_in, read_points
 from satclust.files.table import Format, Table, listing
 
 _NO_COORDINATE = re.compile(r"(.*[\W_])?id|index|row|class|label|target")
@@ -134,10 +136,42 @@ def read_dataset(options: Options, reserved: Mapping[str, str]) -> Dataset:
     options = replace(options, metric=str(canonical(options.metric)))
     matrix = options.distances or options.metric == "precomputed"
     with activity(f"Reading {options.points}"):
-        dataset = _read_matrix(options) if matrix else _read_coordinates(options, reserved)
+        if is_map(options.points):
+            dataset = _read_map(options)
+        else:
+            dataset = _read_matrix(options) if matrix else _read_coordinates(options, reserved)
     for note in dataset.table.notes:
         warn(note, "Note: ")
     return dataset
+
+
+def _read_map(options: Options) -> Dataset:
+    """The coordinates are the fields in ``--columns``, or else the middle of each shape."""
+    table = read_map(options.points, options.sheet, options.encoding)
+    used = [table.column(name, "--columns") for name in options.columns]
+    id_column = None if options.id is None else table.column(options.id, "--id")
+    read = points_in(table, used, id_column, ".")
+    if used:
+        return _of_points(read, options)
+    if options.standardize or options.distances or options.metric not in ("euclidean", "haversine"):
+        raise InputError(
+            "On a map, distances are between the shapes, unless --columns names fields."
+        )
+    (xy, on_globe), crs = places(table.shapes), table.shapes.crs
+    names, columns = (
+        _names(read.ids, len(table), options),
+        ["latitude", "longitude"] if on_globe else ["x", "y"],
+    )
+    if options.metric == "haversine" and not on_globe and crs is None:
+        raise InputError(f"{options.points} has no coordinate system. Leave out --metric.")
+    if options.metric == "haversine" and not on_globe:
+        (xy, on_globe), columns = places(table.shapes.to_crs(4326)), ["latitude", "longitude"]
+    unit = "km" if on_globe else "the file's unit" if crs is None else crs.axis_info[0].unit_name
+    data = Data(xy, "haversine" if on_globe else "euclidean", names, columns)
+    description = (
+        f"{data.n:,} shapes from {options.points}; distance between their middles, in {unit}."
+    )
+    return Dataset(read.table, data, read.ids, description)
 
 
 def _read_matrix(options: Options) -> Dataset:
@@ -173,6 +207,10 @@ def _read_coordinates(options: Options, reserved: Mapping[str, str]) -> Dataset:
         decimal=options.decimal,
         **table_format(options),
     )
+    return _of_points(read, options)
+
+
+def _of_points(read: Points, options: Options) -> Dataset:
     if options.standardize and options.metric == "haversine":
         raise InputError("--metric haversine needs degrees. Leave out --standardize.")
     table = read.table if options.columns else _with_doubts(read)

@@ -13,6 +13,7 @@ from satclust import catalog
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_flags
 from satclust.cli.dataset import Dataset, read_dataset, table_format
+from satclust.cli.graphs import edges_to_cut
 from satclust.cli.options import Options
 from satclust.cli.spec import Spec
 from satclust.errors import InputError
@@ -83,6 +84,8 @@ class Job:
 
     def named(self, name: str, sense: str = "") -> sc.Objective:
         """The objective with a short name."""
+        if name == "cut":
+            return sc.MinimizeCut(edges_to_cut(self.options, self.dataset))
         if name == "moves":
             return sc.MinimizeMoves(self._home)
         return catalog.by_default(catalog.objective_names(sense)[name])
@@ -160,6 +163,7 @@ def _reserved(options: Options, spec: Spec) -> dict[str, str]:
         "--distinct": [name for name, _ in options.distinct],
         "--one-per": options.one_per,
         "--size-column": [options.size_column],
+        "--size": [name for name, _ in options.size],
         "weights": spec.columns,
     }
     if options.labels == options.points:

@@ -10,6 +10,7 @@ import satclust as sc
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_column
 from satclust.cli.dataset import Dataset, Layout, table_format
+from satclust.cli.graphs import graph_of
 from satclust.cli.options import Options
 from satclust.cli.session import Session
 from satclust.constraints.base import within
@@ -35,7 +36,10 @@ def add_points(session: Session, options: Options, moves: int) -> sc.Update:
         each for rule in session.current_rules for each in from_column(both, *rule, old.data.n)
     ]
     values = dict(_values(live.model, Dataset(new, data, None, "")))
-    update = live.add_points(rows, ids, weights, values=values, constraints=links, moves=moves)
+    graph = graph_of(options, replace(both, ids=old.ids and list(map(str, data.ids or ()))))
+    update = live.add_points(
+        rows, ids, weights, values=values, edges=graph, constraints=links, moves=moves
+    )
     if update.accepted:
         session.table = both.table
         session.sources.append(options.points)

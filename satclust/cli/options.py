@@ -59,6 +59,9 @@ class Options:
     distinct: tuple[tuple[str, Range], ...] = ()
     one_per: tuple[str, ...] = ()
     outliers: int | None = None
+    connected: bool = False
+    edges: Path | None = None
+    size: tuple[tuple[str, str], ...] = ()
     max_diameter: float | None = None
     min_separation: float | None = None
     two_diameter: tuple[float, float] | None = None
@@ -92,7 +95,7 @@ class Options:
     @property
     def inputs(self) -> list[Path]:
         """The files that the command reads."""
-        paths = self.points, *self.spec, self.labels, self.scores, *self.constraints
+        paths = self.points, *self.spec, self.labels, self.scores, self.edges, *self.constraints
         return [path for path in paths if path]
 
 
@@ -104,7 +107,7 @@ class Command(click.Command):
         for each, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
             switch = getattr(each, "is_flag", False) and not each.secondary_opts
             if count > 1 and not each.multiple and not switch:
-                several = " For several limits, use --spec." * (each.name in _LIMITS)
+                several = " For several limits, use --size or --spec." * (each.name in _LIMITS)
                 flag = "/".join([*each.opts, *each.secondary_opts])
                 raise click.UsageError(
                     f"{flag} is given {count} times. Give it once.{several}", ctx
@@ -210,7 +213,7 @@ formats = group(
     _FORMATS,
     option("--delimiter", metavar="MARK", help="One character, tab or space."),
     option("--decimal", metavar="MARK", help="The decimal mark: . or ,"),
-    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    option("--sheet", "--layer", metavar="NAME", help="The sheet of a workbook, or a map's layer."),
 )
 link_formats = group(
     _FORMATS,
@@ -265,6 +268,14 @@ constraints = group(
         help="The greatest size of a cluster.",
     ),
     option("--size-column", metavar="COLUMN", help="Sizes add up this column, not rows."),
+    _many(
+        "--size",
+        "COLUMN LIMITS",
+        "Each cluster's total: 90-110, 90+, 0-110, or 5% around the mean.",
+        nargs=2,
+    ),
+    option("--connected", is_flag=True, help="Each cluster is in one piece."),
+    option("--edges", type=FILE, help="Pairs of neighbours, in place of those by place or shape."),
     _many("--spec", "FILE", "A TOML file, for what flags cannot say.", type=FILE),
     option("--index-base", type=int, metavar="0|1", help="Name points by row, counting from this."),
 )
@@ -322,7 +333,9 @@ epsilon = group(
 )
 output = group(
     "Output",
-    option("-o", "--output", type=FILE, help="Your table with a cluster column: .csv or .xlsx."),
+    option(
+        "-o", "--output", type=FILE, help="Your table with a cluster column: .csv, .xlsx or a map."
+    ),
     option("--plot", type=FILE, help="A picture: .png, .svg or .pdf."),
 )
 report = group("Output", option("--report", type=FILE, help="One self-contained HTML page."))

@@ -10,6 +10,7 @@ from typing import Any
 from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
+from satclust.files.maps import is_map
 from satclust.files.output import check_output
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -25,6 +26,10 @@ def check_outputs(options: Options, *others: Path | None, protected: Iterable[Pa
             raise InputError("Name a file to write, not '-'. To read labels in a pipe, use --json.")
         if not access(path if path.exists() else path.parent, W_OK):
             raise InputError(f"Cannot write {path}: permission denied.")
+    if options.output and is_map(options.output) and not is_map(options.points):
+        raise InputError(
+            f"Only a map can be written as one. End {options.output} in .csv or .xlsx."
+        )
     for first, second in combinations(outputs, 2):
         if first.resolve() == second.resolve():
             raise InputError(f"Two outputs are named {second}. Give each a name of its own.")

@@ -118,17 +118,24 @@ def _find_repairs(job: Job, result: sc.Result) -> list[sc.Repair]:
 
 def write_files(job: Job, result: sc.Result, repairs: list[sc.Repair]) -> list[Path]:
     """Write each output that the result has something for, and list them."""
-    options, written = job.options, []
+    options, written, shapes = job.options, [], job.dataset.table.shapes
     if options.output and result.labels is not None:
         write_labels(job, result, options.output)
         written.append(options.output)
     if options.plot and result.status is not sc.Status.UNKNOWN:
+        from satclust.plots.maps import connections
+
         draw = sc.plots.conflict if result.conflict else sc.plots.clusters
-        write_picture(options.plot, draw, job.model, result)
+        if not result.conflict and (shapes is not None or connections(job.model)):
+            write_picture(options.plot, sc.plots.regions, job.model, result, shapes)
+        else:
+            write_picture(options.plot, draw, job.model, result)
         written.append(options.plot)
     if options.report:
         title, notes = f"Clusters of {options.points.name}", [job.dataset.description]
-        page = sc.report.page(job.model, result, title=title, notes=notes, repairs=repairs)
+        page = sc.report.page(
+            job.model, result, title=title, notes=notes, repairs=repairs, shapes=shapes
+        )
         write_text(options.report, page)
         written.append(options.report)
     return written

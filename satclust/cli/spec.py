@@ -15,6 +15,7 @@ import numpy as np
 import satclust as sc
 from satclust import catalog
 from satclust.cli.dataset import Dataset
+from satclust.cli.graphs import edges_to_cut, graph_of
 from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.numbers import read_floats
@@ -100,7 +101,20 @@ class Spec:
             ready["points"] = [self._value("point", each, dataset) for each in entry["points"]]
         elif kind is sc.ClusterSize and "weights" in entry:
             column = dataset.table.column(str(entry["weights"]), "weights")
+            entry = {"name": str(entry["weights"])} | entry
             ready["weights"] = dataset.weights(column, self.options.decimal, signed=True)
+        elif (
+            "graph" in known
+            and not entry.keys() & {"dims", "metric"}
+            and not isinstance(entry.get("graph"), list)
+        ):
+            path, entry = (
+                Path(str(entry["graph"])) if "graph" in entry else None,
+                entry | {"graph": None},
+            )
+            ready["graph"] = (graph_of if kind is sc.Connected else edges_to_cut)(
+                self.options, dataset, path
+            )
         elif "values" in entry and "name" in known:
             entry = {"name": str(entry["values"])} | entry
         for key in sorted(entry.keys() - {"type", *known}):
@@ -150,7 +164,7 @@ class Spec:
                 return np.transpose(
                     [dataset.weights(at, self.options.decimal, True) for at in columns]
                 )
-            case "must" | "cannot" | "pairs":
+            case "must" | "cannot" | "pairs" | "graph":
                 return [self._value("points", pair, dataset) for pair in listed]
             case "classes":
                 cells = dataset.table.cells[:, dataset.table.column(str(value), key)]

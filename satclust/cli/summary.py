@@ -5,7 +5,7 @@ from typing import Any
 
 import satclust as sc
 from satclust.cli.console import itemise, tabulate
-from satclust.cluster_stats import Cluster
+from satclust.cluster_stats import Cluster, as_rows
 
 _SHOWN = 20
 
@@ -14,7 +14,7 @@ def cluster_table(clusters: Sequence[Cluster]) -> str:
     """Each cluster's size and diameter, and the two points that are that far apart."""
     if not clusters:
         return ""
-    table = tabulate([Cluster.HEADINGS, *(cluster.cells() for cluster in clusters[:_SHOWN])])
+    table = tabulate(as_rows(clusters[:_SHOWN]))
     return table + f"\nand {len(clusters) - _SHOWN:,} more clusters" * (len(clusters) > _SHOWN)
 
 

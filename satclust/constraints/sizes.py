@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -102,7 +102,8 @@ class ClusterSize(InRange):
     """Every non-empty cluster, or that one `cluster`, has a size in range, bounds included.
 
     The size is the number of points, or the sum of their `weights`, one per row. Weights and their
-    limits may be negative. A named cluster is held to its limits even when it is empty.
+    limits may be negative. A named cluster is held to its limits even when it is empty. `name` is
+    what messages call the weights; a data frame's column lends its own.
     """
 
     at_least: float | None = None
@@ -110,11 +111,14 @@ class ClusterSize(InRange):
     _: KW_ONLY
     weights: Sequence[float] | None = None
     cluster: int | None = None
+    name: str | None = field(default=None, compare=False)
 
     per_row = "weights"
 
     def __post_init__(self) -> None:
         self._check_range(signed=self.weights is not None)
+        if self.name is None and isinstance(name := getattr(self.weights, "name", None), str):
+            object.__setattr__(self, "name", name or None)
         if self.weights is not None:
             weights = as_weights(self.weights, "ClusterSize", signed=True)
             object.__setattr__(self, "weights", weights)
@@ -137,4 +141,6 @@ class ClusterSize(InRange):
         return looser_counts(self, data.n) if self.weights is None else iter(())
 
     def describe(self, data: Data) -> str:
-        return f"{self._must('hold')} points" if self.weights is None else self._must("weigh")
+        if self.weights is None:
+            return f"{self._must('hold')} points"
+        return f"{self._must('hold')} of {self.name!r}" if self.name else self._must("weigh")

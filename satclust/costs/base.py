@@ -98,6 +98,26 @@ class Terms(NamedTuple):
             self.provisional or other.provisional,
         )
 
+    def merged(self, block: Ints) -> Terms | None:
+        """For larger groups, with each of these in one `block`; None if there is no telling."""
+        from scipy.sparse import csr_array
+
+        if self.dense is not None or self.medoids:
+            return None
+        total, points = (
+            csr_array((np.ones(len(block)), (block, np.arange(len(block))))),
+            self.points,
+        )
+        if points:
+            mass = total @ points[1]
+            points = (
+                total @ (points[0] * points[1][:, None]) / np.where(mass, mass, 1)[:, None],
+                mass,
+            )
+        return self._replace(
+            table=None if self.table is None else total @ self.table, points=points
+        )
+
     @property
     def flat(self) -> bool:
         """Whether all labels cost the same."""
@@ -178,6 +198,8 @@ class Cost(ABC):
     priced = False
     #: The temperatures between which annealing takes turns to run, for a typical move's cost of 1.
     heats: tuple[tuple[float, float], ...] = ((0.15, 0.005), (0.4, 0.01))
+    #: The least gain, as a part of the value, that is worth waiting for.
+    grain = 1e-3
     #: The only rows whose labels can affect the value, if that is known.
     rows: Ints | None = None
 

@@ -44,7 +44,7 @@ class LinearCost(Cost):
     any_pair: float = 0.0
     constant: float = 0.0
 
-    heats = ((0.25, 0.04), (0.5, 0.06), (0.12, 0.02))
+    grain, heats = 1e-7, ((0.25, 0.04), (0.5, 0.06), (0.12, 0.02))
 
     @property
     def by_point(self) -> bool:

@@ -29,7 +29,7 @@ def finite(distances: Floats) -> Floats:
 class MedoidDistance(Cost):
     """Distances in a `space`, each times the weight of its row."""
 
-    priced, heats = True, ((0.3, 0.03), (0.9, 0.05))
+    priced, grain, heats = True, 3e-4, ((0.3, 0.03), (0.9, 0.05))
 
     def __init__(self, data: Data, space: Space, weights: Floats) -> None:
         self.data, self.space, self.weights = data, space, weights

@@ -9,6 +9,7 @@ import numpy as np
 from satclust.data.inputs import as_list, is_whole, plain
 from satclust.data.paths import is_graph
 from satclust.data.points import Data
+from satclust.data.shapes import touching
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, pairs, read_only
 
@@ -74,10 +75,14 @@ class Edges:
     size: int | None = None
 
     @classmethod
-    def of(cls, graph: Any, owner: str) -> "Edges":
+    def of(cls, graph: Any, owner: str, weighted: bool = True) -> "Edges":
         """Two directions make one edge, and parallel edges of a multigraph add up."""
         if isinstance(graph, Edges):
             return graph
+        if hasattr(graph, "geom_type"):
+            graph = touching(graph)
+        elif type(graph).__module__.startswith("libpysal"):
+            graph = graph.sparse
         if hasattr(graph, "tocoo"):
             if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
                 raise InputError(f"{owner} takes a square matrix, not shape {graph.shape}")
@@ -95,7 +100,8 @@ class Edges:
                 )
             )
             ends = pair_array(f"{owner} takes edges", [edge[:2] for edge in listed])
-            return cls(ends, pair_numbers("weights", [edge[2] for edge in listed], len(ends)))
+            weights = [edge[2] if weighted else 1 for edge in listed]
+            return cls(ends, pair_numbers("weights", weights, len(ends)))
         ends = pair_array(f"{owner} takes a networkx graph, a sparse matrix, or edges", graph)
         if ends.dtype == object:
             first: dict[frozenset[Hashable], int] = {}

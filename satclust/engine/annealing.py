@@ -8,7 +8,9 @@ import numpy as np
 from satclust.costs.base import MAX_TABLE, Terms
 from satclust.engine.loads import LoadKind, Loads
 from satclust.engine.patch import Patch
+from satclust.engine.regions import Regions
 from satclust.graph.annealing.circuit import Circuit
+from satclust.graph.annealing.contiguity import Contiguity
 from satclust.graph.annealing.energy import Energy
 from satclust.graph.annealing.limits import Limits
 from satclust.graph.annealing.partition import Partition
@@ -21,6 +23,7 @@ from satclust.rules.tallies import Gate, Tallies
 
 _NEIGHBOURS = 10  # of each group, whose clusters it tries
 _COLOURS = 4  # and its cheapest colours, that it tries too
+_SWAPPED = 60  # groups in a region, up to which two of them are likely to be able to swap
 _CROWDED = 8  # pairs for each group, from which they are kept in a table
 _SPREAD_OUT = 8, 12  # the colours from which, and the columns up to which, they are worth finding
 
@@ -46,13 +49,17 @@ class _Kind(NamedTuple):
 class Annealing:
     """Anneals the groups of a patch under the rules that have tallies. It ignores the others."""
 
-    def __init__(self, loads: Loads, patch: Patch, held: Bools, terms: Terms) -> None:
+    def __init__(
+        self, loads: Loads, patch: Patch, held: Bools, terms: Terms, regions: Regions | None
+    ) -> None:
         self.loads, self.problem, self.patch, self.terms = loads, loads.problem, patch, terms
+        self.held, self.regions = held, regions
+        self._contiguity = regions.contiguity if regions else Contiguity.none()
         found = (rule.tallies(self.problem.k) for rule in self.problem.rules.checked)
         self.tallies = Tallies.of_all(each for each in found if each is not None)
         self._limits, self._circuit = self._lay_limits(), self._lay_circuit()
         self._energy = self._lay_energy()
-        self._freedom = self._lay_freedom(held)
+        self.freedom = self._lay_freedom(held)
 
     @property
     def step_work(self) -> float:
@@ -62,19 +69,27 @@ class Annealing:
         entries = sum(map(len, lists)) / self.problem.groups.n + len(self._limits.or_none)
         energy = self._energy
         scans += len(energy.own) + len(energy.dense) / 5 + 6 * len(energy.demand) / self.problem.k
-        return 120 + 15 * entries + 6 * energy.x.shape[1] + scans
+        work = 120 + 15 * entries + 6 * energy.x.shape[1] + scans
+        if self.regions:  # a step inside a region ends at once
+            return 15 + work * min(1, 2 * (self.problem.most / self.problem.groups.n) ** 0.5)
+        return work
 
-    def run(self, colours: Ints, schedule: Schedule, seed: int) -> bool:
-        """Change `colours` to the best valid ones that it meets. If there are none, to the last."""
+    def run(self, colours: Ints, schedule: Schedule, seed: int, only: Ints | None = None) -> float:
+        """Change `colours` to the best valid ones that it meets, and return their cost.
+
+        If there are none, that is infinite and they are the last. It may visit `only` some groups.
+        """
         groups, k = self.problem.groups, self.problem.k
-        if not len(self._freedom.movable):
-            return False
+        freedom = self.freedom if only is None else self.freedom._replace(movable=only)
+        if not len(freedom.movable):
+            return np.inf
         state = State(
             Partition.unplaced(groups.sizes, k),
             _fresh(self._limits, "held", "strain", "fine", "faults", "keys", "counts"),
             _fresh(self._circuit, "slack", "price", "totals"),
             _fresh(self._energy, "table", "own", "sums", "masses", "served", "medoid_cost"),
-            self._freedom,
+            freedom,
+            self._contiguity,
             colours.copy(),
             np.zeros(groups.n + 1, np.int32),
             np.zeros(groups.n, np.bool_),
@@ -82,10 +97,9 @@ class Annealing:
             np.full(1, seed),
         )
         anneal(state, colours.astype(np.int64), schedule, self.step_work)
-        valid = bool(state.figures[BEST] < np.inf)
-        found = state.best if valid else state.partition.colours
+        found = state.best if state.figures[BEST] < np.inf else state.partition.colours
         colours[:] = np.where(found == k, -1, found)
-        return valid
+        return float(state.figures[BEST])
 
     def _kinds(self) -> Iterator[_Kind]:
         groups, k, needed = self.problem.groups, self.problem.k, self.loads.needed
@@ -200,6 +214,8 @@ class Annealing:
 
     @property
     def _swaps(self) -> bool:
+        if self.regions and self.problem.groups.n > _SWAPPED * self.problem.most:
+            return False
         return bool(len(self._limits.or_none) or self.tallies.gates or self.problem.spare)
 
     def _lay_freedom(self, held: Bools) -> Freedom:
@@ -214,7 +230,10 @@ class Annealing:
         ]
         (many, flat), guided = _SPREAD_OUT, 0.7
         spatial = energy.squares > 0 and problem.k >= many and energy.x.shape[1] <= flat
-        if len(energy.demand) or (spatial and not self.terms.ties):
+        if self.regions:
+            fixed = self.loads.counts[0] == self.loads.counts[-1] and not problem.spare
+            hints, guided = [self.regions.between], 0.999 if fixed else 0.9
+        elif len(energy.demand) or (spatial and not self.terms.ties):
             hints.append(_nearest(energy))
             guided = 0.7 if len(limits.or_none) > 2 else 0.95
         elif energy.table.size and not len(energy.dense) and not self.terms.ties:
@@ -223,7 +242,7 @@ class Annealing:
         start, order = Graph.by_key(listed[:, 0], n)
         codes = np.cos(limits.kinds + 0.618 * limits.values) * limits.weights
         likeness = np.bincount(_listed(limits.start, limits.kinds)[:, 0], codes, n).astype(float)
-        if len(energy.dense):
+        if by_table := bool(len(energy.dense) and not self.regions):
             guided = 0.5 if self._swaps else 0.95
         counts = self.loads.counts
         return Freedom(
@@ -239,6 +258,7 @@ class Annealing:
             most=int(counts[-1]),
             spare=problem.spare,
             swaps=self._swaps,
+            by_table=by_table,
             likeness=likeness,
             scratch=np.zeros(problem.k + 1),
         )

@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from satclust.data.sandwich import even_parts
 from satclust.effort import Effort, GaveUp
 from satclust.engine.encoding import Decision, Encoding
+from satclust.engine.islands import bands, carved, refute_islands
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.patch import relax
 from satclust.engine.query import Query
+from satclust.engine.regional import LARGE_REGION
 from satclust.native import Ints, ints
 from satclust.rules.base import Refuted, Rule, Rules
 from satclust.rules.frame import ClusterCount
@@ -65,8 +68,26 @@ class Detours:
     def labels(self) -> Ints | None:
         """Leave out the checked rules, or put simpler ones in their place, and mend the rest."""
         search, rules = self.search, self.query.rules
+        for graph in rules.maps:
+            refute_islands(search.data, rules, graph)
+        labels = self._by_heuristics()
+        for graph in rules.maps[: labels is None and self.effort.proofs]:
+            with suppress(GaveUp):
+                labels = carved(search.data, rules, graph, self.effort)
+        return labels if not rules.maps or (labels is not None and rules.hold(labels)) else None
+
+    def _by_heuristics(self) -> Ints | None:
+        search, rules = self.search, self.query.rules
         own, checked = suggestions(search, rules, self.effort), rules.checked
         fast, colours = rules.fast + ClusterCount(*rules.counts), search.colours_needed(rules)
+        large = search.data.n >= LARGE_REGION * colours and self.effort.level < 3
+        if rules.maps and large and self.query.start is None and not fast.lower(colours).far:
+            # Without the map, sizes are met by scattering points, all of which would be undone.
+            fast = Rules(*(rule for rule in fast if not rule.lower(colours).loads))
+            if (even := self._even_parts(fast)) is not None and (
+                even := self._mended(even, own)
+            ) is not None:
+                return even
         troublesome = Rules(*(rule for rule in checked if rule in search.engaged))
         many = colours > MANY_COLOURS
         if len(troublesome) and not (many or len(own) or self._suits_annealing(troublesome)):
@@ -81,7 +102,7 @@ class Detours:
                 break
             broken = Rules(*(rule for rule in checked if rule.broken(labels) is not None))
             if not len(broken):
-                return labels
+                return labels if not rules.maps or rules.hold(labels) else self._mended(labels, own)
             search.engaged.update(broken)
             chosen += broken
             if many and chosen.local and chosen.symmetric and len(chosen.rows) <= _FEW_ROWS:
@@ -93,8 +114,31 @@ class Detours:
             if not (len(stricter) and stricter.lowered):
                 break
         return (
-            self._mended(labels) if labels is not None and self._suits_annealing(chosen) else None
+            self._mended(labels, own if rules.maps else Rules())
+            if labels is not None and self._suits_annealing(chosen)
+            else None
         )
+
+    def _even_parts(self, pairwise: Rules) -> Ints | None:
+        """A start for regions that are balanced in several ways. What it breaks is left out."""
+        data, rules, k = self.search.data, self.query.rules, self.query.rules.counts[1]
+        tight = [
+            band for band in bands(rules) if band.high < 2 * band.weights.sum() / k or band.low
+        ]
+        placed = rules.counts[0] == k and data.embedding.shape[1] > 1
+        if len(tight) < 2 or not (placed and rules.symmetric) or pairwise.lower(k).left_out:
+            return None
+        means = [band.weights.sum() / k for band in tight]
+        slack = min(
+            min(b.high / mean - 1, 1 - b.low / mean) for b, mean in zip(tight, means, strict=True)
+        )
+        labels = even_parts(
+            data.embedding, np.transpose([b.weights for b in tight]), k, max(slack, 1e-3)
+        )
+        groups = self.search.problem(pairwise, k).groups
+        colours, splits = labels[groups.first], groups.of[pairwise.lower(k).splits]
+        colours[splits[colours[splits[:, 0]] == colours[splits[:, 1]], 0]] = -1
+        return groups.labels(colours)
 
     def _suits_annealing(self, rules: Rules) -> bool:
         """Whether annealing can mend these rules, and SAT would have to take on many points."""
@@ -104,8 +148,8 @@ class Detours:
             return False
         return any(rule.tallies(min(k, MANY_COLOURS)) is not None for rule in rules)
 
-    def _mended(self, labels: Ints) -> Ints | None:
-        search, rules = self.search, self.query.rules
+    def _mended(self, labels: Ints, own: Rules) -> Ints | None:
+        search, rules = self.search, self.query.rules + own
         used = max(int(labels.max()) + 1, max(rules.named, default=0) + 1, rules.counts[0])
         k = max(min(int((1 + self.effort.level) * used), search.colours_needed(rules)), used)
         problem = search.problem(rules, k)
@@ -115,7 +159,9 @@ class Detours:
         prices = search.prices(problem, replace(self.query, start=labels))
         with suppress(Refuted):  # it holds for this many colours alone
             LocalSearch(problem, search.rng).mend(colours, prices, self.effort)
-        return labels if rules.hold(labels := problem.groups.labels(colours)) else None
+        labels = problem.groups.labels(colours)
+        placed = np.count_nonzero(labels < 0) <= search.data.outliers
+        return labels if placed and rules.hold(labels) else None
 
     def _choose_cases(self, fast: Rules, chosen: Rules, labels: Ints) -> Rules:
         """Lowered rules that imply the `chosen` ones, from SAT on just their own groups."""

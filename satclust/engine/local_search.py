@@ -6,7 +6,7 @@ and swaps under tolls, and annealing. Rules that do not lower are asked after ea
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from satclust.engine.annealing import Annealing
 from satclust.engine.loads import Loads, split_until
 from satclust.engine.patch import PATCH_POINTS, Patch, affordable, clashing, everyone, lift
 from satclust.engine.problem import Problem
+from satclust.engine.regional import LARGE_REGION, RegionalAnnealing
+from satclust.engine.regions import Regions
 from satclust.graph.annealing.search import Schedule
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.flow import balance
@@ -31,6 +33,7 @@ _SMALL_TABLE = 300_000  # groups times colours, up to which one patch holds ever
 _DENSE_TABLE = 5_000_000  # and up to which an operator may have every price at once
 _FLOW_COLOURS = 32  # a step of flow costs their cube
 _MENDING, _MOST_MENDING = 3e5, 3e9  # nanoseconds of annealing at level 1: per group, and in all
+_SHAPING = 1.5e5  # nanoseconds for each group, in which large regions get their first shape
 _OPTIONS = 12  # colours that each group considers under tolls
 _PARTNERS = 30  # groups with which each is tried in a swap, when moves are evaluated in full
 
@@ -115,15 +118,27 @@ class LocalSearch:
     def _seed(self) -> int:
         return int(self.rng.integers(1, 2**31 - 1))
 
+    @cached_property
+    def _regions(self) -> Regions | None:
+        return (
+            Regions(self.problem, self.loads.tightest_weights())
+            if self.problem.rules.maps
+            else None
+        )
+
+    def _large_regions(self, colours: Ints) -> bool:
+        return len(colours) >= LARGE_REGION * count_clusters(colours)
+
     def _annealing(self, colours: Ints, terms: Terms, first: Ints | None = None) -> Annealing:
         """On all groups or, if distances make that too many, on the `first` and some others."""
         problem, drawn = self.problem, self.rng.permutation(len(colours))
         if problem.forms.far and problem.data.n > PATCH_POINTS:
+            drawn = self._regions.borders_first(colours, drawn) if self._regions else drawn
             ranked = drawn if first is None else np.append(first, drawn[~np.isin(drawn, first)])
             patch = lift(problem, affordable(problem, ranked), colours)
         else:
             patch = everyone(problem)
-        return Annealing(self.loads, patch, self.held, terms)
+        return Annealing(self.loads, patch, self.held, terms, self._regions)
 
     def meet_sizes(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
         """Move groups until the sizes and the number of clusters fit. False if that fails."""
@@ -166,11 +181,24 @@ class LocalSearch:
         faulty = problem.rules.checked.broken(problem.groups.labels(colours))
         first = None if faulty is None else problem.groups.containing(faulty)
         stages = [(prices.terms(), 0.01, 0.2), (Terms(), 1, 1)]
-        for terms, heat, share in stages[stages[0][0].flat :]:
+        if regions := self._regions:  # short borders keep the shapes sensible at any cost
+            stages.insert(1, (regions.smoothed(Terms(), colours), 0.2, 0.5))
+        for terms, heat, share in (stages := stages[stages[0][0].flat :]):
             annealing = self._annealing(colours, terms, first)
+            if regions:
+                if (joined := regions.joined(colours, annealing.freedom, self.rng)) is None:
+                    return False
+                if not annealing.patch.allows(joined[annealing.patch.nodes]):
+                    return False
+                colours[:] = joined
+                if self._large_regions(colours) and not terms.provisional:
+                    shaping = RegionalAnnealing(annealing, self.rng, smooth=not terms.pairs)
+                    work = share * effort.level * _SHAPING * len(colours)
+                    if shaping.run(colours, work, (0.3, 0.02)) < np.inf:
+                        return True
             work = share * effort.level * min(_MENDING * len(colours), _MOST_MENDING)
             schedule = Schedule(int(work / annealing.step_work), heat, heat, first_valid=True)
-            if annealing.run(colours, schedule, self._seed()):
+            if annealing.run(colours, schedule, self._seed()) < np.inf:
                 return True
         return False
 
@@ -189,9 +217,13 @@ class LocalSearch:
         if work > (affordable_work := 0.6e9 * clock.left()):  # a run that is cut off ends hot
             work = max(affordable_work, 0)
             clock.note_cut()
-        met = known.run(colours, Schedule(int(work / known.step_work), *heat), self._seed())
+        if self._regions:
+            smooth = self._large_regions(colours) and len(self.loads.kinds) > 1 and not terms.pairs
+            value = RegionalAnnealing(known, self.rng, smooth).run(colours, work, heat)
+        else:
+            value = known.run(colours, Schedule(int(work / known.step_work), *heat), self._seed())
         labels = self.problem.groups.labels(colours)
-        return labels if met and self.problem.rules.hold(labels) else None
+        return labels if value < np.inf and self.problem.rules.hold(labels) else None
 
     def descend(self, colours: Ints, cost: Cost, tolerance: float) -> Iterator[tuple[Ints, float]]:
         """Yield valid colours and their cost less a constant, each better than the last.

@@ -13,7 +13,7 @@ from satclust.engine.problem import Problem
 from satclust.errors import TooLargeError
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.sparse import Graph
-from satclust.native import Bools, Ints, ints, pairs
+from satclust.native import Bools, Ints, ints, pairs, shared
 from satclust.sat.colouring import Colouring
 
 PATCH_POINTS = 2_500  # what a patch can hold and still be built in a moment
@@ -46,6 +46,13 @@ class Patch:
         formula.apart(self.graph.edges())
         for colour, edges in self.own.items():
             formula.apart(edges, colour)
+
+    def allows(self, colours: Ints) -> bool:
+        """Whether colours by position, with -1 for none, join no rivals and are not barred."""
+        placed = np.flatnonzero(colours >= 0)
+        own = ((colours[edges] == c).all(axis=1).any() for c, edges in self.own.items())
+        joined = shared(colours, self.graph.edges()).any() or any(own)
+        return bool(self.allowed[placed, colours[placed]].all() and not joined)
 
     def conflicts_for(self, usable: Bools) -> ConflictGraph:
         """The conflicts with fewer colours allowed: a mask by colour, or by node and colour."""

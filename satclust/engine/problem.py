@@ -36,9 +36,17 @@ class Problem:
         How many rows may yet be left out, with the colour -1. It is 0 once they are chosen.
     """
 
-    def __init__(self, data: Data, rules: Rules, k: int, earlier: Problem | None = None) -> None:
-        """What does not differ from an `earlier` problem is shared with it."""
-        self.data, self.rules, self.k, self.forms = data, rules, k, rules.lower(k)
+    def __init__(
+        self,
+        data: Data,
+        rules: Rules,
+        k: int,
+        earlier: Problem | None = None,
+        joins: Ints | None = None,
+    ) -> None:
+        """What does not differ from an `earlier` problem is shared. `joins` replace the rules'."""
+        forms = rules.lower(k) if joins is None else rules.lower(k)._replace(joins=joins)
+        self.data, self.rules, self.k, self.forms = data, rules, k, forms
         self.least, self.most = rules.counts[0], min(rules.counts[1], k)
         out = self.forms.left_out[0] if self.forms.left_out else ints([])
         self.spare = 0 if self.forms.left_out else data.outliers

@@ -1,6 +1,7 @@
 """Read a clustering: a table with a ``cluster`` column, or a bare list of labels."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from satclust.errors import InputError
 from satclust.files.formulas import restore
 from satclust.files.ids import likeness, locate, read_ids, unknown_id
+from satclust.files.maps import is_map, read_map
 from satclust.files.table import NUMERAL, Format, StrPath, Table, listing, read_table
 
 MAX_DIGITS = 18  # What an int64 is sure to hold.
@@ -47,12 +49,15 @@ def read_labels(
     InputError
         If a point has no label, or several, or a label is negative.
     """
-    table = read_table(path, **format)
+    mapped = is_map(Path(path))
+    table = (
+        read_map(Path(path), format.get("sheet"), None) if mapped else read_table(path, **format)
+    )
     bare = len(table.header) == 1
-    if bare and NUMERAL.fullmatch(table.cells[0, 0]):
+    if bare and not mapped and NUMERAL.fullmatch(table.cells[0, 0]):
         label_column = 0
     else:
-        table = table.with_header()
+        table = table if mapped else table.with_header()
         label_column = table.column(column, "--label-column")
     labels = _number_labels(table, label_column, ("", "-1") if note else ("-1",) * outliers)
     if ids is not None and not bare:

@@ -13,6 +13,7 @@ import numpy as np
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.files.formulas import defuse
+from satclust.files.maps import is_map, write_map
 from satclust.files.numbers import EXACT_FLOATS
 from satclust.files.rows import WORKBOOKS
 from satclust.files.table import CHUNK_ROWS, TEXT, StrPath, Table
@@ -49,8 +50,9 @@ def write_table(
 ) -> None:
     """Write the table's rows, in order, with `labels` as a last column named ``cluster``.
 
-    The file is a workbook if `path` ends in ``.xlsx``, and otherwise UTF-8 text. It appears
-    complete or not at all. A column already named ``cluster`` is kept as ``cluster_previous``.
+    The file is a workbook if `path` ends in ``.xlsx``, a map if it is named as one, and otherwise
+    UTF-8 text. It appears complete or not at all. A column already
+    named ``cluster`` is kept as ``cluster_previous``.
 
     Parameters
     ----------
@@ -63,13 +65,21 @@ def write_table(
     check_output(path, [table.path, *inputs])
     if len(labels) != len(table):
         raise InputError(f"There are {len(labels)} labels for the {len(table)} rows of a table.")
+    if is_map(path) and table.shapes is None:
+        raise InputError(
+            f"Cannot write {path}: there are no shapes. End the name in .csv or .xlsx."
+        )
     write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_text
     added = (
         {} if centres is None else {"cluster_centre": np.bincount(centres, minlength=len(table))}
     )
+    added["cluster"] = np.asarray(labels)
     try:
+        if is_map(path):
+            names = dict(zip(table.header, _headings(table, added), strict=False))
+            return write_map(table.shapes.rename(columns=names).assign(**added), path)
         with replacing(path) as temporary:
-            write(table, added | {"cluster": np.asarray(labels)}, temporary)
+            write(table, added, temporary)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median_high
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -58,6 +58,8 @@ class Table:
         The encoding of text that was not Unicode.
     typed
         The cells of a workbook that were dates, times or truth values.
+    shapes
+        For a map, its GeoDataFrame.
     """
 
     path: Path
@@ -71,6 +73,7 @@ class Table:
     numbers: dict[int, np.ndarray] = field(default_factory=dict)
     code_page: str | None = None
     typed: Typed = field(default_factory=dict)
+    shapes: Any = None
 
     def __len__(self) -> int:
         return len(self.cells)

@@ -74,7 +74,7 @@ class FewestMoves:
             countable and moves == Loads(search.problem(rules, k)).forced_moves(self.home)
         )
         try:
-            if not self.proved:
+            if not self.proved and not (rules.maps and statement.data.n > _SMALL):
                 self._grow(search.problem(rules, k))
         except TooLargeError:
             return

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.base import Constraint, flatten, holds
+from satclust.constraints.connected import with_edges
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME
 from satclust.data.extent import count_clusters
@@ -147,6 +148,7 @@ class IncrementalClustering:
         weights: Any = None,
         *,
         values: Any = None,
+        edges: Any = None,
         constraints: Iterable[Constraint] = (),
         moves: int = 0,
         objective: Objective | None = None,
@@ -166,6 +168,8 @@ class IncrementalClustering:
             mapping from each such constraint to its weights, or a list for each measure in turn.
         values
             The same for a `Distinct`, a `OnePer`, or a `Quota` that has a mask.
+        edges
+            Needed if a `Connected` has a graph: the edges that join the new points to it.
         constraints
             More constraints, such as links to the new points, to be met in the same step.
         moves
@@ -176,6 +180,7 @@ class IncrementalClustering:
         state, data = self._now[0], self.model.data.extended(rows, ids)
         given = Entries.of(state.model.constraints, weights, values)
         old = [each.extended(data, given.for_extending()) for each in state.model.constraints]
+        old = [with_edges(each, data, edges) for each in old]
         model = Model(data, state.model.n_clusters, [*old, *constraints])
         home = np.append(state.labels, np.full(data.n - len(state.labels), NO_HOME, np.int32))
 

@@ -56,11 +56,13 @@ class Best:
         closing: float = 0.1,
         gain: float = 0,
         near: float = _NEAR,
+        enough: float = 0,
     ) -> Iterator[float]:
         """Rising levels of effort, until the search is neither improving nor `near` a proof.
 
         That is when two levels in a row, from `patience` up, have not lowered the value by a part
-        `gain` of itself, nor the gap by a part `closing`.
+        `gain` of itself, nor the gap by a part `closing`. A relative gap within `enough` is not
+        worth closing.
         """
         history: list[tuple[float, float]] = []
         for level in rising_levels(first):
@@ -69,7 +71,7 @@ class Best:
             if len(history) > 1 and level > 2 * patience and not gap <= near * abs(self.value):
                 old_value, old_gap = history[-2]
                 gained = old_value - self.value > gain * abs(self.value)
-                if not gained and not gap < (1 - closing) * old_gap:
+                if not gained and not enough * abs(self.value) < gap < (1 - closing) * old_gap:
                     return
             history.append((self.value, gap))
             yield level

@@ -67,7 +67,9 @@ class MaximizeDiversity(DistanceObjective):
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         cost = self.cost(search.data)
         relaxations = [(1.0, each) for each in self.relaxations(search, base, cost)]
-        SumSearch(search, best, base, cost, relaxations, symmetric=True).run(epsilon)
+        loop = SumSearch(search, best, base, cost, relaxations, symmetric=True)
+        loop.anneal(0.03)  # its bound makes no guesses, and a brief run is already good
+        loop.run(epsilon)
 
 
 class _EvenShares(Relaxation):

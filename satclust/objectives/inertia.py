@@ -26,6 +26,7 @@ _ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and t
 _CHAIN = 10  # starts' worth of work in one search for centres
 _HARMLESS = 1.002  # rules that raise the inertia less than this leave the best centres as they are
 _ANNEALING, _MOST_ANNEALING = 1e5, 2e8  # nanoseconds for each start: per point, and in all
+_HEATS = (0.3, 0.01), (0.1, 0.003)  # for regions
 _RESTART_WORK = 2e6  # points times clusters times columns, up to which every restart is made
 _RESTART_COLOURS = 30  # with more clusters, good and bad luck even out within each start
 
@@ -84,6 +85,17 @@ class MinimizeInertia(Objective):
         assert best.labels is not None
         cost = base.cost
         assert isinstance(cost, Inertia)
+        if (
+            base.rules.maps
+        ):  # new centres are of no use to regions, whose annealing has its own starts
+            work = self.n_init * min(_ANNEALING * max(search.data.n, 150), 1.5 * _MOST_ANNEALING)
+            for turn, length in enumerate(best.lengths(tries=3, gain=3e-3)):
+                best.offer(
+                    *annealed(
+                        search, base, best.labels, work * min(length / 16, 1), _HEATS[turn % 2]
+                    )
+                )
+            return
         with clock.share(0.5):
             best.offer(*improve(search, base.rules, cost, best.labels, 10 * _ROUGH))
         chains = -(-self.n_init // _CHAIN)

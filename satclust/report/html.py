@@ -8,10 +8,11 @@ from itertools import islice
 from typing import Any
 
 from satclust import plots
-from satclust.cluster_stats import Cluster, measure_clusters
+from satclust.cluster_stats import as_rows, measure_clusters
 from satclust.model import Model
 from satclust.plots.canvas import render
 from satclust.plots.links import link_rows
+from satclust.plots.maps import connections
 from satclust.repairs import Repair
 from satclust.report.constraints import outcomes
 from satclust.result import Result
@@ -25,6 +26,7 @@ def page(
     title: str = "Clusters",
     notes: Sequence[str] = (),
     repairs: Sequence[Repair] = (),
+    shapes: Any = None,
 ) -> str:
     """One HTML page with the summary, pictures and constraints. It needs matplotlib.
 
@@ -36,6 +38,8 @@ def page(
         Sentences to put under the title.
     repairs
         What `Model.repairs` returned, to list under a conflict.
+    shapes
+        A GeoDataFrame with a row for each point, to draw as a map.
     """
     return fill(
         "page.html",
@@ -43,22 +47,21 @@ def page(
         notes=notes,
         result=result,
         repairs=repairs,
-        headings=Cluster.HEADINGS,
-        clusters=[
-            cluster.cells() for cluster in measure_clusters(model, result.labels, result.objective)
-        ],
-        pictures=dict(_pictures(model, result)),
+        clusters=as_rows(measure_clusters(model, result.labels, result.objective)),
+        pictures=dict(_pictures(model, result, shapes)),
         constraints=list(islice(outcomes(model, result), MOST_ROWS + 1)),
     )
 
 
-def _pictures(model: Model, result: Result) -> Iterator[tuple[str, str]]:
+def _pictures(model: Model, result: Result, shapes: Any) -> Iterator[tuple[str, str]]:
     """Each picture's description and its SVG, in base 64."""
 
     def encoded(draw: Callable[..., object], *subjects: Any) -> str:
         return base64.b64encode(render("svg", draw, model, *subjects)).decode()
 
-    if result.labels is not None:
+    if result.labels is not None and (shapes is not None or connections(model)):
+        yield "The regions", encoded(plots.regions, result, shapes)
+    elif result.labels is not None:
         yield "The clusters", encoded(plots.clusters, result)
     if result.conflict:
         yield "The conflict", encoded(plots.conflict, result)

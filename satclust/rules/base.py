@@ -12,6 +12,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.effort import Effort
+from satclust.graph.sparse import Graph
 from satclust.native import Bools, Floats, Ints, ints
 from satclust.rules.forms import Forms
 from satclust.rules.tallies import Gate, Tallies
@@ -209,6 +210,12 @@ class Rules(Rule):
     def tallies(self, k: int) -> Tallies | None:
         known = [found for rule in self if (found := rule.tallies(k)) is not None]
         return Tallies.of_all(known) if len(known) == len(self) else None
+
+    @cached_property
+    def maps(self) -> tuple[Graph, ...]:
+        """The graphs in which each cluster has to be connected."""
+        found = (rule.tallies(1) for rule in self if not (rule.lowered or rule.local))
+        return tuple(graph for each in found if each for graph in each.connected)
 
     @cached_property
     def fast(self) -> Rules:

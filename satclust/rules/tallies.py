@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from satclust.graph.sparse import Graph
 from satclust.native import Floats, Ints, ints
 from satclust.rules.forms import Load
 
@@ -62,11 +63,15 @@ class Gate(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """Conditions that must all hold. The `or_none` loads may be 0 as well."""
+    """Conditions that must all hold. The `or_none` loads may be 0 as well.
+
+    Each cluster is in one piece in each of the graphs on the rows that are listed as `connected`.
+    """
 
     or_none: tuple[Load, ...] = ()
     values: tuple[ValueCount, ...] = ()
     gates: tuple[Gate, ...] = ()
+    connected: tuple[Graph, ...] = ()
 
     @classmethod
     def of_all(cls, several: Iterable[Tallies]) -> Tallies:

@@ -18,7 +18,9 @@ ANY_COUNT = st.one_of(
     st.builds(sc.MinimizeRatio, dims=DIMS),
 )
 TWO_ONLY = st.sampled_from([sc.MinimizeDiameterSum(), sc.MinimizeDiameterDifference()])
-EXACT = ANY_COUNT | st.sampled_from([sc.MinimizeClusters(), sc.MinimizeRadius()])
+EXACT = ANY_COUNT | st.sampled_from(
+    [sc.MinimizeClusters(), sc.MaximizeClusters(), sc.MinimizeRadius()]
+)
 
 
 def close(value):
@@ -39,7 +41,7 @@ def solve_and_compare(case, objective, **options):
     if objective is None:
         return result, None
     assert result.value == close(oracle.value(objective, case.x, result.labels.tolist()))
-    best = max if isinstance(objective, sc.MaximizeSeparation) else min
+    best = max if "Maximize" in repr(objective) else min
     return result, best(oracle.value(objective, case.x, labels) for labels in labellings)
 
 

@@ -68,6 +68,6 @@ def test_clusters_are_measured_unless_that_takes_too_long(monkeypatch):
     model, labels = sc.Model(range(1, 61), 2, metric="canberra"), [0] * 59 + [2]
     first, second = clusters.measure_clusters(model, labels)
     assert (first.diameter, first.widest_pair) == (pytest.approx(58 / 60), (0, 58))
-    assert second.cells() == ("2", "1", "0", "-")
+    assert tuple(second.cells().values()) == ("2", "1", "0", "-")
     monkeypatch.setattr(clusters, "MEASURING_SECONDS", 0)
-    assert clusters.measure_clusters(model, labels)[0].cells() == ("0", "59", "-", "-")
+    assert clusters.as_rows(clusters.measure_clusters(model, labels))[1] == ("0", "59", "-", "-")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from satclust.graph.annealing.energy import Energy
 from satclust.graph.annealing.partition import NOBODY, Partition, mate
 from satclust.graph.colouring import ConflictGraph, rivals
-from satclust.native import Bools, Floats, Ints, draw, leaf, step
+from satclust.native import Bools, Floats, Ints, draw, leaf, scan, step
 
 
 class Freedom(NamedTuple):
@@ -26,6 +26,8 @@ class Freedom(NamedTuple):
         The colours to use, and the rows that may be left out.
     swaps
         Whether swaps are worth trying.
+    by_table
+        Whether the guided moves are the best ones by the table, and not those of the hints.
     likeness, scratch
         Nodes with the same likeness count the same under every limit. And a number for each colour.
     """
@@ -42,6 +44,7 @@ class Freedom(NamedTuple):
     most: int
     spare: int
     swaps: bool
+    by_table: bool
     likeness: Floats
     scratch: Floats
 
@@ -70,7 +73,7 @@ def propose(
 ) -> tuple[int, int]:
     """A colour for v, and a node there to swap with or -1. A low `choice` is a good guess."""
     count, k, used = freedom.start[v + 1] - freedom.start[v], len(partition.rank), partition.used[0]
-    if len(energy.dense) and choice < freedom.guided:
+    if freedom.by_table and choice < freedom.guided:
         if not freedom.swaps:
             return _best_colour(partition, energy, v), NOBODY
         u = _best_partner(freedom, partition, energy, v)
@@ -81,7 +84,7 @@ def propose(
     if count and choice < freedom.guided:
         u = freedom.hints[freedom.start[v] + int(draw(random) * count)]
         if u >= 0:
-            return partition.colours[u], mate(partition, u, random) if freedom.swaps else NOBODY
+            return partition.colours[u], mate(partition, u, random) if freedom.swaps else u
         b = -1 - u
     elif kind < 0.55:
         u = freedom.movable[int(draw(random) * len(freedom.movable))]
@@ -120,3 +123,14 @@ def _best_partner(freedom: Freedom, partition: Partition, energy: Energy, v: int
         if rise < least and freedom.likeness[u] == freedom.likeness[v]:
             best, least = u, rise
     return best
+
+
+@scan
+def flood(freedom: Freedom, partition: Partition, queue: Ints, count: int) -> None:
+    """Spread the colours of the first `count` in the queue, along the hints, to nodes of -2."""
+    colours, head = partition.colours, 0
+    while head < count:
+        v, head = queue[head], head + 1
+        for u in freedom.hints[freedom.start[v] : freedom.start[v + 1]]:
+            if colours[u] == -2 and blocker(freedom, partition, u, colours[v]) == -1:
+                colours[u], queue[count], count = colours[v], u, count + 1

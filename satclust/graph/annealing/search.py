@@ -1,7 +1,8 @@
-"""The annealing loop. It never joins rivals or uses a barred colour, and is fined for all else.
+"""The annealing loop. It never joins rivals, uses a barred colour or breaks a region in two.
 
-Each limit has a price of its own, which rises while it is broken and sinks while it holds (the
-breakout method of Morris, 1993). So the search crosses invalid ground, and is driven off it again.
+It is fined for all else. Each limit has a price of its own, which rises while it is broken and
+sinks while it holds (the breakout method of Morris, 1993). So the search crosses invalid ground,
+and is driven off it again.
 """
 
 import math
@@ -19,6 +20,7 @@ from satclust.graph.annealing.circuit import (
     implicated,
     switch,
 )
+from satclust.graph.annealing.contiguity import Contiguity, stays_whole
 from satclust.graph.annealing.energy import Energy, change, commit
 from satclust.graph.annealing.limits import Limits, assess, carry, excess, weigh
 from satclust.graph.annealing.partition import NOBODY, Partition, place
@@ -49,6 +51,7 @@ class State(NamedTuple):
     circuit: Circuit
     energy: Energy
     freedom: Freedom
+    contiguity: Contiguity
     best: Ints
     stale: Ints
     is_stale: Bools
@@ -62,26 +65,32 @@ NOW, BEST, COUNT_PRICE = range(3)
 class Schedule(NamedTuple):
     """The temperature falls from `hot` to `cold`, in units of a typical move's cost.
 
-    With `first_valid`, the search works on the faults alone, and stops when there are none.
+    With `first_valid`, the search works on the faults alone, and stops when there are none. The
+    prices of limits start at `rigour` times their least, which can keep a valid start near valid.
     """
 
     steps: int
     hot: float
     cold: float
     first_valid: bool = False
+    rigour: float = 1.0
 
 
 def anneal(state: State, colours: Ints, schedule: Schedule, step_work: float) -> None:
     """Search from `colours`, given a `state` in which every node is left out."""
-    steps, hot, cold, first_valid = schedule
+    steps, hot, cold, first_valid, rigour = schedule
     work = (steps + len(colours)) * step_work
-    clock.run(_anneal, state, colours, int(steps), float(hot), float(cold), first_valid, work=work)
+    clock.run(
+        _anneal, state, colours, int(steps), float(hot), float(cold), first_valid, rigour, work=work
+    )
 
 
 @step
-def _miscount(state: State, more: int) -> int:
+def _miscount(state: State, more: int, out: int) -> int:
+    """How far the numbers of colours and of outliers would be off, with so many more of each."""
     used, freedom = state.partition.used[0] + more, state.freedom
-    return max(freedom.least - used, used - freedom.most, 0)
+    surplus = max(state.partition.sizes[-1] + out - freedom.spare, 0)
+    return max(freedom.least - used, used - freedom.most, 0) + surplus
 
 
 @leaf
@@ -102,7 +111,7 @@ def _record(state: State, tiny: float) -> bool:
     cost = state.figures[NOW] + state.circuit.totals[COST]
     if cost >= state.figures[BEST] - tiny or state.limits.faults[0] or state.circuit.totals[FAULTS]:
         return False
-    if _miscount(state, _NONE) or state.partition.sizes[-1] > state.freedom.spare:
+    if _miscount(state, _NONE, _NONE):
         return False
     for at in range(state.stale[-1]):
         v = state.stale[at]
@@ -114,7 +123,7 @@ def _record(state: State, tiny: float) -> bool:
 @step
 def _troubled(state: State, v: int) -> bool:
     fined = state.limits.fine[state.partition.colours[v]] > 0
-    return fined or _miscount(state, _NONE) > 0 or implicated(state.circuit, v)
+    return fined or _miscount(state, _NONE, _NONE) > 0 or implicated(state.circuit, v)
 
 
 @step
@@ -128,7 +137,9 @@ def _try(state: State, v: int, b: int, u: int, allowance: float) -> bool:
     u = rival if rival >= 0 else u if freedom.swaps else NOBODY
     alone, both = foresee(state.circuit, partition, v, u, b)
     more = int(b < k and not partition.sizes[b]) - int(a < k and partition.sizes[a] == rows)
-    alone += state.figures[COUNT_PRICE] * (_miscount(state, more) - _miscount(state, _NONE))
+    alone += state.figures[COUNT_PRICE] * (
+        _miscount(state, more, -rows * int(a == k)) - _miscount(state, _NONE, _NONE)
+    )
     first = int(rival >= 0 or (b == k and partition.sizes[k] + rows > freedom.spare))
     for swap in range(first, 2 if u >= 0 else 1):
         partner = u if swap else NOBODY
@@ -139,7 +150,11 @@ def _try(state: State, v: int, b: int, u: int, allowance: float) -> bool:
         if len(limits.or_none) and weigh(limits, partition, v, partner, b) > room:
             continue
         rival = blocker(freedom, partition, u, a) if swap else -1
-        if rival == -1 or rival == v:
+        if rival != -1 and rival != v:
+            continue
+        if not len(state.contiguity.start) or stays_whole(
+            state.contiguity, partition, v, partner, b
+        ):
             for turn in range(swap + 1):
                 _move(state, u if turn else v, a if turn else b)
             state.figures[NOW] += rise
@@ -167,7 +182,14 @@ def _reprice(state: State, rates: tuple[float, float], heat: float) -> None:
                 circuit.price[gate], circuit.slack[gate] < 0, rates, heat
             )
     price = state.figures[COUNT_PRICE]
-    state.figures[COUNT_PRICE] = _repriced(price, _miscount(state, _NONE) > 0, rates, 4 * heat)
+    state.figures[COUNT_PRICE] = _repriced(
+        price, _miscount(state, _NONE, _NONE) > 0, rates, 4 * heat
+    )
+
+
+@leaf
+def _rise(state: State, v: int, u: int, b: int) -> float:
+    return change(state.energy, state.partition, v, u, b)
 
 
 @leaf
@@ -186,9 +208,10 @@ def _begin(state: State, colours: Ints) -> float:
     for v in range(len(colours)):
         state.best[v] = len(partition.rank)
         if colours[v] >= 0:
+            state.figures[NOW] += _rise(state, v, NOBODY, colours[v])
             _move(state, v, colours[v])
     soft, count = math.exp(soft / count) if count else 0.0, 0.0
-    for _ in range(min(2_000, 10 * len(colours))):
+    for _ in range(min(20_000, 10 * len(colours))):
         if count >= 100:
             break
         v = state.freedom.movable[int(draw(state.random) * len(state.freedom.movable))]
@@ -197,18 +220,25 @@ def _begin(state: State, colours: Ints) -> float:
         )
         u = u if len(state.energy.dense) else NOBODY
         if b != partition.colours[v]:
-            rise = abs(change(state.energy, partition, v, u, b))
+            rise = abs(_rise(state, v, u, b))
             total, count = total + rise, count + (rise > 0)
     return max(soft, total / max(count, 1.0)) or 1.0
 
 
 @scan
 def _anneal(
-    state: State, colours: Ints, steps: int, hot: float, cold: float, first_valid: bool, stop: Ints
+    state: State,
+    colours: Ints,
+    steps: int,
+    hot: float,
+    cold: float,
+    first_valid: bool,
+    rigour: float,
+    stop: Ints,
 ) -> None:
     partition, nodes, random = state.partition, state.freedom.movable, state.random
     unit = _begin(state, colours)
-    _reprice(state, (0.0, 0.0), hot * unit)  # every price starts from the least
+    _reprice(state, (0.0, 0.0), rigour * hot * unit)
     length, tiny, turn = max(len(nodes), _SWEEP), 1e-9 * unit, 0
     sweeps = max(steps // length, 2)
     rise = max(_RISE, math.exp(_GROWTH / sweeps))

@@ -51,7 +51,7 @@ class BranchAndCut:
         """Go on for about so many nanoseconds, knowing of a partition with this cost."""
         self.value, until = min(self.value, value), self._work + work
         while self._work < until and next(self._steps, False):
-            pass
+            clock.check()
 
     def _rounded(self, cost: Any) -> Any:
         return np.ceil(cost - 1e-9 * self._attraction) if self._whole else cost
@@ -105,7 +105,7 @@ class BranchAndCut:
         n, joined = self._n, np.zeros((self._n, self._n))
         joined[self._ends] = programme.x
         joined += joined.T
-        work = 15.0 * n * n + 8.0 * float((np.count_nonzero(joined > _FAINT, axis=1) ** 2).sum())
+        work = 50.0 * n * n + 8.0 * float((np.count_nonzero(joined > _FAINT, axis=1) ** 2).sum())
         sets, excess = clock.run(_separate, joined, work=work)
         self._work += work + 1_000 * len(sets)
         sets = np.sort(sets)

@@ -38,6 +38,12 @@ class SignedGraph(NamedTuple):
         from scipy.sparse import coo_array
 
         n, apart = len(rows), ends[:, 0] != ends[:, 1]
+        if len(values):  # an attraction that can never be met is no part of the search
+            has = coo_array(
+                (np.ones(len(values)), tuple(values.T)), shape=(n, values[:, 1].max() + 1)
+            ).tocsr()
+            at, weights = np.flatnonzero(weights > 0), weights.copy()
+            weights[at[has[ends[at, 0]].multiply(has[ends[at, 1]]).sum(axis=1) > 0]] = -np.inf
         both = np.concatenate([ends[apart], ends[apart, ::-1]]).T
         table = coo_array((np.tile(weights[apart], 2), tuple(both)), shape=(n, n)).tocsr()
         if unlisted:

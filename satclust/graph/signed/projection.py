@@ -51,7 +51,7 @@ class Projection:
     @property
     def work(self) -> float:
         """About the nanoseconds that `stepped` takes."""
-        return 1e6 + 3.0 * _STEPS * _SWEEPS * self.rows.nnz + 30.0 * len(self.x)
+        return 1e6 + 5.0 * _STEPS * _SWEEPS * self.rows.nnz + 80.0 * len(self.x)
 
     def with_rows(self, rows: Any, limits: Floats) -> "Projection":
         """With more rows, and without those that have no price."""

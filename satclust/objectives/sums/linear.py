@@ -7,6 +7,7 @@ from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.objectives.best import Best
 from satclust.objectives.sums.assignment import AssignmentRelaxation
+from satclust.objectives.sums.cuts import CutRelaxation
 from satclust.objectives.sums.search import Relaxation, SumSearch
 from satclust.objectives.sums.signed import SignedRelaxation
 
@@ -16,7 +17,9 @@ def linear_relaxations(search: Search, base: Query, cost: LinearCost) -> list[Re
     found: list[Relaxation] = []
     if cost.by_point:
         found.append(AssignmentRelaxation(search, base, cost.points))
-    if cost.by_pair or cost.constant or not found:
+    if cost.by_pair and CutRelaxation.suits(search, base, cost):
+        found.append(CutRelaxation(search, base, cost.pairs))
+    elif cost.by_pair or cost.constant or not found:
         found.append(SignedRelaxation(search, base, cost.pairs))
     return found
 

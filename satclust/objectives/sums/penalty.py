@@ -55,7 +55,12 @@ def least_penalty(
                 if not (kept := penalty.kept(best.labels))[at]:  # try it on top of all that is kept
                     kept[at] = True
                     attempt(penalty.keeping(kept), Effort(level, proofs=False))
-        while not best.closed():
+        assert best.labels is not None
+        far = (
+            2 * best.bound < best.value
+            and np.count_nonzero(~penalty.kept(best.labels)) > _FEW_LINKS
+        )
+        while not best.closed() and not (far and turn and search.patience < math.inf):
             answer = search.ask(base.within(Effort(level)) + Budget(penalty, best.value - 1))
             best.prove(best.value if answer.refutation else min(answer.floor, best.value))
             clock.check()

@@ -23,6 +23,7 @@ from satclust.rules.base import Rules
 _WORK, _MOST_WORK = 6e5, 6e8  # nanoseconds of annealing at level 1: per point, and in all
 _STAGES = 8  # of a run under prices that have to be refitted
 _LARGE = 5_000  # points from which a gain has to be noticeable to keep the search going
+_CLOSE = 2e-3  # the gap that is then not worth another level
 _SMALL = 600  # points times clusters, up to which SAT is asked to beat the value
 _MENDED = 4  # suggestions that break a rule, and are mended
 
@@ -79,13 +80,16 @@ class SumSearch:
     def run(self, epsilon: float = 0) -> None:
         self._take(self._labels)
         best, latest = self.best, self._labels
-        # Centres can be shifted a little for ever, so their gains have to be noticeable too.
-        gain = 1e-3 if len(latest) > _LARGE else 3e-4 if self.cost.priced else 1e-7
-        for level in best.levels(self.search.patience / 20, closing=0.5, gain=gain, near=0):
+        gain = max(self.cost.grain, 1e-3 * (len(latest) > _LARGE))
+        # Regions improve by lucky new starts, which come after long silences.
+        patience = self.search.patience / (2 if self.base.rules.maps and gain < 1e-4 else 20)
+        for level in best.levels(patience, closing=0.5, gain=gain, near=0, enough=1e-4):
             for _, relaxation in self.relaxations:
                 self._follow(relaxation.advance(level, latest), epsilon)
+            if len(latest) > _LARGE and patience < np.inf and best.closed(_CLOSE):
+                return
             if not best.closed(epsilon):
-                latest = self._anneal(level)
+                latest = self.anneal(level)
             for _, relaxation in self.relaxations:
                 self._follow(relaxation.tighten(level, latest), epsilon)
             if not best.closed(epsilon):
@@ -94,7 +98,7 @@ class SumSearch:
                 return
 
     def _follow(self, guesses: Iterator[Ints | None], epsilon: float) -> None:
-        with clock.share(0.45):
+        with clock.share(0.45 if len(self._labels) <= _LARGE else 0.8):
             for guess in () if self.best.closed(epsilon) else guesses:
                 self._take(guess)
                 if self.best.closed(epsilon):
@@ -122,12 +126,16 @@ class SumSearch:
         query = replace(self.base, cost=self.cost if self.cost.priced else near, start=guess)
         return self.search.ask(query.within(Effort(proofs=False))).labels
 
-    def _anneal(self, level: float) -> Ints:
+    def anneal(self, level: float) -> Ints:
         """Returns where the last run ended, which may be better than the best in some parts."""
         search, labels, heats = self.search, self._labels, self.cost.heats
         settled = self.relaxations[0][1].settled(labels) if len(self.relaxations) == 1 else ints([])
         self._pool.add(labels)
-        runs = len(heats) * round(level ** (0.5 * bool(self._pool))) if len(labels) <= _LARGE else 1
+        runs = (
+            len(heats) * round(level ** (0.5 * bool(self._pool)))
+            if len(labels) <= _LARGE and level >= 1
+            else 1
+        )
         work = level * min(_WORK * (len(labels) - len(settled)), _MOST_WORK) / runs
         for _ in range(runs):
             self._turn += 1

@@ -18,6 +18,7 @@ from satclust.objectives.sums.search import Relaxation
 
 _STEPS = 300_000  # of the exact search on one small part, at level 1
 _WORK = 3e8  # nanoseconds of linear programming in a slice, for all parts together
+_QUICK, _PER_PART = 150, 5e7  # nodes in a part that is usually settled in so many nanoseconds
 _DENSE = 40  # edges at a node
 _HOPEFUL = 0.08  # the relative gap below which the programmes get most of the time
 _CHUNK = 20_000  # small parts in one job
@@ -104,16 +105,18 @@ class SignedRelaxation(Relaxation):
         if changed or first:
             self._pack()
         yield self._report(changed)
+        if first and len(sparse := self._open(_QUICK)) > 1:  # quicker than annealing them all
+            yield self._report(self._cut(sparse, _PER_PART * len(sparse)))
 
     def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         if self._learn(labels):
             self._pack()
             yield self._report(False)
-        for turn in range(int(2 * level)):  # in slices, so that a time limit loses little
-            parts = self._open(cutting.LARGEST)
+        for turn in range(int(2 * level)):  # in slices, so that the bound is seen to rise
+            parts = self._open(cutting.LARGEST)[: int(_WORK / _PER_PART)]
             hopeful = self.bounds[parts].sum() > (1 - _HOPEFUL) * self.values[parts].sum()
             if len(parts) and (hopeful or turn < 1 + level / 10):
-                yield self._report(self._cut(_WORK))
+                yield self._report(self._cut(parts, _WORK))
 
     def _learn(self, labels: Ints) -> bool:
         colours = labels[self.groups.first]
@@ -147,24 +150,25 @@ class SignedRelaxation(Relaxation):
                 self.bounds[chunk] = np.maximum(self.bounds[chunk], bounds)
         return bool(chunks) and self._adopt(colours)
 
-    def _cut(self, work: float) -> bool:
-        """Share the work among the open parts, as far as it goes."""
-        parts = self._open(cutting.LARGEST)[: max(int(work / 2e7), 1)].tolist()
-        nodes = {part: self.members.around(ints([part]))[1] for part in parts}
-        self._programmes = {
-            part: self._programmes.get(part)
-            or cutting.BranchAndCut(
-                self.graph, nodes[part], self.colours[nodes[part]], self.values[part]
+    def _cut(self, parts: Ints, work: float) -> bool:
+        """Share the work among some open parts. What is done by the deadline counts."""
+
+        def advance(part: int) -> None:
+            if part not in self._programmes:
+                own = self.members.around(ints([part]))[1]
+                known = self.colours[own], self.values[part]
+                self._programmes[part] = cutting.BranchAndCut(self.graph, own, *known)
+            self._programmes[part].advance(work / len(parts), self.values[part])
+
+        self._programmes = {p: self._programmes[p] for p in parts.tolist() if p in self._programmes}
+        with clock.share(0.8):
+            parallel.run_all(
+                [partial(advance, p) for p in parts.tolist()], self.search.n_jobs, shared=True
             )
-            for part in parts
-        }
-        jobs = [
-            partial(self._programmes[p].advance, work / len(parts), self.values[p]) for p in parts
-        ]
-        parallel.run_all(jobs, self.search.n_jobs, shared=True)
         colours = self.colours + self.groups.n
         for part, programme in self._programmes.items():
             self.bounds[part] = max(self.bounds[part], programme.bound)
             if len(programme.colours) and programme.value < self.values[part]:
-                colours[nodes[part]] = nodes[part][programme.colours]
+                own = self.members.around(ints([part]))[1]
+                colours[own] = own[programme.colours]
         return bool((colours < self.groups.n).any()) and self._adopt(colours)

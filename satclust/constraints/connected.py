@@ -1,0 +1,107 @@
+"""Clusters that hang together on a map or a graph."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from satclust.constraints.base import Constraint, Violation, as_written, listing
+from satclust.constraints.encoder import Encoder
+from satclust.data.edges import Edges
+from satclust.data.metrics import Metric
+from satclust.data.neighbours import neighbours
+from satclust.data.points import Data, Dims
+from satclust.errors import InputError
+from satclust.graph.pieces import pieces, strays
+from satclust.graph.sparse import Graph
+from satclust.native import Ints, pairs
+from satclust.rules.connected import Connectivity
+
+
+@dataclass(frozen=True, repr=False)
+class Connected(Constraint):
+    """Every cluster is connected in a graph, through its own members.
+
+    Parameters
+    ----------
+    graph
+        A networkx graph whose nodes name points, an array of such pairs, a sparse matrix, or a
+        GeoDataFrame, whose polygons are neighbours if they share a side. By default: the model's
+        own graph; Delaunay's neighbours in a plane or on the globe; or else the nearest few.
+    dims, metric
+        What those default neighbours are found by.
+    """
+
+    graph: Any = None
+    _: KW_ONLY
+    dims: Dims = None
+    metric: Metric | None = None
+    symmetric = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.dims, list):
+            object.__setattr__(self, "dims", tuple(self.dims))
+        if self.graph is not None:
+            if self.dims is not None or self.metric is not None:
+                raise InputError(
+                    "Connected takes a graph, or dims and metric to find one, not both"
+                )
+            object.__setattr__(self, "graph", Edges.of(self.graph, "Connected", weighted=False))
+
+    def __repr__(self) -> str:
+        return as_written(self, positional=int(self.graph is not None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_found"}
+
+    def edges(self, data: Data) -> Ints:
+        """The neighbours as pairs of rows. The last ones are remembered."""
+        found = vars(self).get("_found")
+        if found is None or found[0] is not data:
+            if self.graph is None and not data.has_distances:
+                raise InputError("the points have no places to find neighbours by, so give a graph")
+            ends = self.graph.rows(data) if self.graph else neighbours(data, self.dims, self.metric)
+            found = vars(self)["_found"] = (
+                data,
+                pairs(Graph.from_edges(data.n, pairs(ends)).edges()),
+            )
+        return found[1]
+
+    def check(self, data: Data, n_clusters: int) -> None:
+        self.edges(data)
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        piece = pieces(self.edges(data), labels)
+        lost = strays(piece, labels)
+        for cluster in np.unique(labels[lost]).tolist():
+            rows = lost[labels[lost] == cluster]
+            count = 1 + len(np.unique(piece[rows]))
+            message = f"cluster {cluster} is in {count:,} pieces; cut off: {_names(data, rows)}"
+            yield Violation(self, tuple(rows.tolist()), message)
+
+    def encode(self, enc: Encoder) -> None:
+        graph = Graph.from_edges(enc.data.n, self.edges(enc.data))
+        enc.add_rule(Connectivity(graph, enc.data.outliers, partial(_names, enc.data)))
+
+    def describe(self, data: Data) -> str:
+        return "each cluster must be in one piece"
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint:
+        return replace(self, graph=self.graph and self.graph.restricted(data, kept))
+
+
+def with_edges(constraint: Constraint, data: Data, edges: Any) -> Constraint:
+    """The constraint for `data`, which has gained points, with their edges in any graph of it."""
+    if not isinstance(constraint, Connected) or constraint.graph is None:
+        return constraint.mapped(lambda inner: with_edges(inner, data, edges))
+    if edges is None:
+        raise InputError(f"{constraint!r} needs the edges of the new points: pass edges=")
+    more = Edges.of(edges, "Connected", weighted=False).rows(data)
+    ends = np.concatenate([constraint.graph.rows(data), more])
+    return Connected(ends if data.ids is None else np.fromiter(data.ids, object)[ends])
+
+
+def _names(data: Data, rows: Ints) -> str:
+    return listing([data.name(row) for row in rows[:12].tolist()] + [None] * (len(rows) - 12))

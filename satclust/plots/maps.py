@@ -1,0 +1,133 @@
+"""Clusters as regions on a map, beside their totals."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from satclust.cluster_stats import Total, limited_totals
+from satclust.constraints.base import within
+from satclust.constraints.connected import Connected
+from satclust.data.shapes import are_areas, touching
+from satclust.errors import InputError
+from satclust.model import Model
+from satclust.native import Floats, Ints, pairs, shared, totals
+from satclust.plots import canvas
+from satclust.plots.canvas import COLOURS, GREY, INK, RED
+from satclust.plots.plane import flatten
+from satclust.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_EDGES, _MOST_NUMBERS, _MOST_PANELS = 20_000, 60, 4
+
+
+def connections(model: Model) -> list[Connected]:
+    """The model's `Connected` constraints, soft and nested ones too."""
+    return [c for each in model.constraints for c in within(each) if isinstance(c, Connected)]
+
+
+def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The clusters, with neighbours in different colours, and their totals against their limits.
+
+    Parameters
+    ----------
+    clustering
+        A `Result`, or a label for each point.
+    shapes
+        A GeoDataFrame with a row for each point. Without it, points are joined to their neighbours.
+    """
+    result = clustering if isinstance(clustering, Result) else None
+    if result and result.labels is None:
+        raise InputError(f"a result that is {result.status.name} has no clusters to draw")
+    if shapes is not None and len(shapes) != model.data.n:
+        raise InputError(f"there are {len(shapes):,} shapes for {model.data.n:,} points")
+    labels, ax = model.data.labelling(result.labels if result else clustering), canvas.axes(ax)
+    connected, areas = connections(model), shapes is not None and are_areas(shapes)
+    edges = connected[0].edges(model.data) if connected else pairs()
+    edges = np.transpose(touching(shapes).nonzero()) if areas and not connected else edges
+    colours = _colours(labels, edges)
+    if shapes is None:
+        xy = flatten(model.data, connected[0].dims if connected else None).xy
+        globe = model.data.metric == "haversine"
+    else:
+        globe = shapes.crs is not None and shapes.crs.is_geographic
+        xy = shapes.representative_point().get_coordinates().to_numpy()
+    if areas:
+        shapes.plot(ax=ax, color=colours[labels], alpha=0.75, linewidth=0, rasterized=len(xy) > 500)
+        borders = (
+            shapes.make_valid().to_frame("shape").set_geometry("shape").dissolve(labels).boundary
+        )
+        borders.plot(ax=ax, color=INK, linewidth=0.6, rasterized=len(xy) > 500)
+    else:
+        _draw_points(ax, xy, labels, colours, edges)
+    _number(ax, xy, labels)
+    ax.set_aspect(1 / max(np.cos(np.radians(np.median(xy[:, 1]))), 0.2) if globe else 1, "datalim")
+    ax.set_axis_off()
+    shown = limited_totals(model, labels)[:_MOST_PANELS]
+    for at, total in enumerate(shown):
+        place = 1.15, 1 - (at + 0.8) / max(len(shown), 2), 0.55, 0.62 / max(len(shown), 2)
+        _draw_total(ax.inset_axes(place), total, np.flatnonzero(totals(labels)), colours)
+    return canvas.finish(
+        ax, result.headline if result else f"{len(np.unique(labels[labels >= 0])):,} regions"
+    )
+
+
+def _colours(labels: Ints, edges: Ints) -> np.ndarray:
+    """A colour for each cluster, and last for the outliers. Neighbours differ where they can."""
+    import networkx as nx
+
+    ends = labels[edges]
+    graph = nx.Graph(
+        np.unique(ends[(ends[:, 0] != ends[:, 1]) & (ends >= 0).all(axis=1)], axis=0).tolist()
+    )
+    chosen, uses = np.full(labels.max() + 1, -1), np.zeros(len(COLOURS))
+    for cluster in range(len(chosen)):
+        taken = np.isin(range(len(COLOURS)), chosen[list(graph.adj.get(cluster, ()))])
+        chosen[cluster] = (uses + len(chosen) * taken).argmin()
+        uses[chosen[cluster]] += 1
+    return np.append(np.array(COLOURS)[chosen], GREY)
+
+
+def _draw_points(ax: Axes, xy: Floats, labels: Ints, colours: np.ndarray, edges: Ints) -> None:
+    inner, many = (
+        edges[shared(labels, edges)][: _MOST_EDGES * (len(edges) < _MOST_EDGES)],
+        len(xy) > 2_000,
+    )
+    for colour in COLOURS:
+        lines = xy[inner[colours[labels[inner[:, 0]]] == colour]]
+        lines = np.concatenate([lines, np.full((len(lines), 1, 2), np.nan)], axis=1).reshape(-1, 2)
+        ax.plot(*lines.T, color=colour, linewidth=0.5, alpha=0.5, rasterized=many)
+        size = np.clip(12_000 / len(xy) if len(inner) else 90_000 / len(xy), 1.5, 40)
+        x, y = xy[colours[labels] == colour].T
+        ax.scatter(x, y, color=colour, s=size, linewidths=0, rasterized=many)
+    ax.scatter(xy[labels < 0, 0], xy[labels < 0, 1], color=INK, marker="x", s=30, linewidths=1)
+
+
+def _number(ax: Axes, xy: Floats, labels: Ints) -> None:
+    """Write each cluster's number on the member nearest its middle."""
+    used, box = (
+        np.flatnonzero(totals(labels)),
+        {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8},
+    )
+    for cluster in used if len(used) <= _MOST_NUMBERS else ():
+        own = xy[labels == cluster]
+        x, y = own[((own - own.mean(axis=0)) ** 2).sum(axis=1).argmin()]
+        ax.text(x, y, str(cluster), ha="center", va="center", fontsize=8, bbox=box)
+
+
+def _draw_total(ax: Axes, total: Total, used: Ints, colours: np.ndarray) -> None:
+    ax.scatter(
+        used, total.held[used], color=colours[used], s=np.clip(500 / len(used), 6, 30), zorder=3
+    )
+    for limit in total.limit.at_least, total.limit.at_most:
+        if limit is not None and np.isfinite(limit):
+            ax.axhline(limit, color=RED, linestyle="--", linewidth=0.8)
+    ax.set_title(f"{canvas.literal(total.name)} by cluster, and its limits", loc="left", fontsize=9)
+    ax.locator_params(axis="x", integer=True)
+    ax.yaxis.set_major_formatter("{x:,.7g}")
+    ax.tick_params(labelsize=8)
+    ax.margins(y=0.15)
+    ax.spines[["top", "right"]].set_visible(False)
