@@ -41,16 +41,17 @@ def satclust() -> None:
 @satclust.command()
 @options.output
 @options.report
-def demo(**given: Any) -> Exit:
+@click.option("--review", is_flag=True, help="Open the flowers in the review page instead.")
+def demo(review: bool, **given: Any) -> Exit:
     """Cluster the iris flowers, then explain a contradiction.
 
     \b
     Example:
       satclust demo --report iris.html
     """
-    from satclust.cli.demo import run
+    from satclust.cli import demo
 
-    return run(**given)
+    return demo.review() if review else demo.run(**given)
 
 
 @satclust.command()
@@ -291,9 +292,9 @@ def start(state: Path, **given: Any) -> Exit:
 @options.json
 @click.option(
     "--strategy",
-    type=click.Choice(["fewest-moves", "greedy", "optimal"]),
+    type=click.Choice(["fewest-moves", "learn", "greedy", "optimal"]),
     default="fewest-moves",
-    help="Move the fewest points, accept only simple improvements, or find the best objective.",
+    help="Move the fewest points; let similar ones follow; only improve; or find the optimum.",
 )
 def add(strategy: str, **given: Any) -> Exit:
     """Add constraints, or refuse them all and say why."""
@@ -358,11 +359,17 @@ def remove_points(names: tuple[str, ...], moves: int, **given: Any) -> Exit:
 @options.changes
 @options.output
 @options.json
-def remove(**given: Any) -> Exit:
+@click.option(
+    "--strategy",
+    type=click.Choice(["optimal", "learn", "fewest-moves"]),
+    default="optimal",
+    help="Find the optimum, learn again from the links that are left, or move nothing.",
+)
+def remove(strategy: str, **given: Any) -> Exit:
     """Drop constraints, and improve the objective."""
     from satclust.cli.feedback import remove
 
-    return remove(Options(**given))
+    return remove(Options(**given), strategy.replace("-", "_"))
 
 
 @feedback.command()
@@ -385,3 +392,32 @@ def show(**given: Any) -> Exit:
     from satclust.cli.feedback import display
 
     return display(Options(**given))
+
+
+@feedback.command()
+@_state
+@click.option("-n", "--count", type=click.IntRange(1), default=5, help="How many pairs to list.")
+@options.json
+def suggest(count: int, **given: Any) -> Exit:
+    """List the pairs most worth asking about, and likely mistakes."""
+    from satclust.cli.feedback import suggest
+
+    return suggest(Options(**given), count)
+
+
+@satclust.command()
+@click.argument("state", type=FILE)
+@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="By default, any free one.")
+def review(state: Path, port: int) -> Exit:
+    """Improve a saved clustering in your browser, by answering about pairs.
+
+    The page is served to this machine alone, and each answer is saved to STATE at once.
+
+    \b
+    Example:
+      satclust feedback start tickets.csv tickets.state -k 12 --ignore text
+      satclust review tickets.state
+    """
+    from satclust.cli.review import serve
+
+    return serve(state, port)

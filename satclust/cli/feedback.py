@@ -117,7 +117,7 @@ def shrink(options: Options, names: Sequence[str], moves: int) -> Exit:
     return _change(options, change, drawable=False)
 
 
-def remove(options: Options) -> Exit:
+def remove(options: Options, strategy: str) -> Exit:
     """Drop the constraints on the command line. Each link in a file is dropped on its own."""
 
     def drop(session: Session) -> sc.Update:
@@ -125,7 +125,7 @@ def remove(options: Options) -> Exit:
         dropped = column_rules(options, dataset)
         session.rules.append([rule for rule in session.current_rules if rule not in dropped])
         stated = one_by_one(_stated(options, dataset), dataset.data)
-        return session.live.remove(*stated, *_outgrown(model, dataset, dropped))
+        return session.live.remove(*stated, *_outgrown(model, dataset, dropped), strategy=strategy)
 
     return _change(options, drop)
 
@@ -141,13 +141,18 @@ def _outgrown(model: sc.Model, dataset: Dataset, rules: list[Rule]) -> Iterator[
 
 def undo(options: Options) -> Exit:
     """Take back the last change."""
+    return _change(options, Session.undo)
 
-    def take_back(session: Session) -> sc.Update:
-        session.table = session.earlier.pop(len(session.rules), session.table)
-        del session.rules[-1:]
-        return session.live.undo()
 
-    return _change(options, take_back)
+def suggest(options: Options, count: int) -> Exit:
+    """List the pairs that are most worth asking about, and the answers that look wrong."""
+    live = _open(options).live
+    with activity("Choosing the pairs"):
+        pairs, suspects = live.suggest(count), list(map(repr, live.suspects()))
+    asked = itemise("Same or different?", [f"{a}  {b}" for a, b in pairs], most=count)
+    paragraphs = [asked or "No pair is left to ask about.", itemise("Likely mistakes:", suspects)]
+    show(paragraphs, {"status": "feasible", "pairs": pairs, "suspects": suspects}, options.json)
+    return Exit.OK
 
 
 def display(options: Options) -> Exit:

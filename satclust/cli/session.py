@@ -40,6 +40,8 @@ class Session:
         How to read more points, or None if that is unknown.
     rules
         The rules that new points must obey: at the start, and after each change since.
+    skipped
+        The pairs that a reviewer has passed over, each with the length of `rules` at the time.
     earlier
         The table before each change of its rows, by the length of `rules` after that change.
     """
@@ -50,6 +52,8 @@ class Session:
     layout: Layout | None = None
     rules: list[list[Rule]] = field(default_factory=list)
     earlier: dict[int, Table] = field(default_factory=dict)
+    skipped: list[tuple[str, str, int]] = field(default_factory=list)
+    _written: tuple[Any, str] = None, ""
 
     @property
     def dataset(self) -> Dataset:
@@ -65,6 +69,13 @@ class Session:
         """The rules in force."""
         return self.rules[-1] if self.rules else []
 
+    def undo(self) -> sc.Update:
+        """Take back the last change."""
+        update = self.live.undo()
+        self.table = self.earlier.pop(len(self.rules), self.table)
+        del self.rules[-1:]
+        return update
+
     def keep_table(self) -> None:
         """Begin a change of rows, in a way that `undo` can take back."""
         self.rules.append(self.current_rules)
@@ -72,7 +83,11 @@ class Session:
 
     def save(self, path: Path) -> None:
         """Write the file, completely or not at all."""
-        content = _content(self.dataset.table) | {
+        key = self.table, self.live.model.data.n, len(self.table.numbers)
+        if self._written[0] != key:  # a large table takes longer to encode than all the rest
+            self._written = key, json.dumps(_content(self.dataset.table))
+        content = {
+            "skipped": self.skipped,
             "sources": [str(source.resolve()) for source in self.sources],
             "layout": self.layout and asdict(self.layout),
             "rules": self.rules,
@@ -80,8 +95,11 @@ class Session:
         }
         with replacing(path) as temporary:
             self.live.save(temporary)
-            with ZipFile(temporary, "a", ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr(MEMBER, json.dumps(content))
+            text = f"{self._written[1][:-1]}, {json.dumps(content)[1:]}"
+            with ZipFile(
+                temporary, "a", ZIP_DEFLATED, compresslevel=int(len(text) < 1e6)
+            ) as archive:
+                archive.writestr(MEMBER, text)
 
     @classmethod
     def load(cls, path: Path) -> Session:
@@ -99,9 +117,9 @@ class Session:
         layout = Layout(**content["layout"]) if content.get("layout") else None
         rules = [[(flag, column) for flag, column in step] for step in content.get("rules", [])]
         earlier = {step: _table(table) for step, table in content.get("earlier", [])}
-        return cls(
-            live, _table(content), list(map(Path, content["sources"])), layout, rules, earlier
-        )
+        skipped = [(a, b, step) for a, b, step in content.get("skipped", [])]
+        sources = list(map(Path, content["sources"]))
+        return cls(live, _table(content), sources, layout, rules, earlier, skipped)
 
 
 def _content(table: Table) -> dict[str, Any]:

@@ -58,8 +58,8 @@ class FewestMoves:
         self.labels: Ints | None = None
         self.method, self.proved = "recolouring", False
 
-    def run(self) -> None:
-        """Raises `Refuted` if no labels are valid."""
+    def run(self, quick: bool = False) -> None:
+        """Raises `Refuted` if no labels are valid. A `quick` search is content with few moves."""
         search, statement = self.search, self.statement
         self.budget = statement.penalty.whole(self.weight)
         self.labels = self._recolour()
@@ -74,7 +74,7 @@ class FewestMoves:
             countable and moves == Loads(search.problem(rules, k)).forced_moves(self.home)
         )
         try:
-            if not self.proved and not (rules.maps and statement.data.n > _SMALL):
+            if not self.proved and not ((quick or rules.maps) and statement.data.n > _SMALL):
                 self._grow(search.problem(rules, k))
         except TooLargeError:
             return

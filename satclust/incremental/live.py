@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Hashable, Iterable
+from itertools import islice
 from os import PathLike
 from typing import Any
 
@@ -14,11 +15,14 @@ from satclust.constraints.connected import with_edges
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME
 from satclust.data.extent import count_clusters
+from satclust.data.inputs import is_whole
 from satclust.errors import InputError
 from satclust.incremental import storage
 from satclust.incremental.entries import Entries, overwritten
+from satclust.incremental.landscape import Landscape
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
+from satclust.incremental.teaching import Lesson
 from satclust.incremental.update import Update
 from satclust.model import Model
 from satclust.native import Ints, ints
@@ -27,6 +31,8 @@ from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.fewest import AnyClustering, MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
 from satclust.result import Result
+
+STRATEGIES = "fewest_moves", "learn", "greedy", "optimal"
 
 
 class IncrementalClustering:
@@ -75,6 +81,7 @@ class IncrementalClustering:
             random_state,
         )
         self._kept_count: int | None = None
+        self._learnt: Lesson | None = None
         home = _home(model, labels)
         outcome = self._strategies(goal).adopt(model, home)
         if outcome.state is None:
@@ -120,25 +127,76 @@ class IncrementalClustering:
         Parameters
         ----------
         strategy
-            "fewest_moves" moves the fewest points, ties going to the better objective. "optimal"
-            finds the best objective under all the constraints. "greedy" is the paper's Figure 8:
+            "fewest_moves" moves the fewest points, ties going to the better objective. "learn"
+            takes all the links as examples, so that similar points follow. "optimal" finds
+            the best objective under all the constraints. "greedy" is the paper's Figure 8:
             links only, accepted only if a simple move also improves the objective.
         """
-        if strategy not in ("fewest_moves", "greedy", "optimal"):
-            raise InputError(
-                f"strategy must be 'fewest_moves', 'greedy' or 'optimal', not {strategy!r}"
-            )
+        if strategy not in STRATEGIES:
+            raise InputError(f"strategy must be one of {STRATEGIES}, not {strategy!r}")
         state = self._now[0]
         new = [each for each in flatten(constraints) if not self._repeats(each)]
+        if strategy == "learn":
+            return self._commit(self._strategies().learn(state, new, self._lesson.land))
         return self._commit(getattr(self._strategies(), strategy)(state, new))
 
-    def remove(self, *constraints: Constraint | list[Constraint]) -> Update:
-        """Drop constraints, and improve the objective as far as the freedom allows."""
+    @property
+    def _lesson(self) -> Lesson:
+        """What the present links teach. The shape of the data is worked out once."""
+        state, known = self._now[0], self._learnt
+        if known is None or known.state is not state:
+            same = known is not None and known.state.model.data is state.model.data
+            land = (
+                known.land if known and same else Landscape.of(state.model.data, self.random_state)
+            )
+            self._learnt = known = Lesson(state, land)
+        return known
+
+    def suggest(
+        self, count: int = 1, *, skip: Iterable[tuple[Hashable, Hashable]] = ()
+    ) -> list[tuple[Hashable, Hashable]]:
+        """The pairs that are most worth asking about, as point names; fewer if no more are open.
+
+        None has an answer that follows from the links so far, and none is among those to `skip`.
+        """
+        if not is_whole(count) or count < 0:
+            raise InputError(f"count must be a whole number, 0 or more, not {count!r}")
+        name, passed = self.model.data.name, set(map(frozenset, skip))
+        named = ((name(a), name(b)) for a, b in self._lesson.questions())
+        return list(islice((pair for pair in named if frozenset(pair) not in passed), count))
+
+    def certainty(self, points: Iterable[Hashable] | None = None) -> np.ndarray:
+        """For some points, or all: how clearly each is in its cluster, from about -1 to 1."""
+        rows = np.arange(self.model.data.n) if points is None else self._rows(points)
+        return self._lesson.margins(rows).astype(float)
+
+    def suspects(self, doubt: float = 0.5) -> list[Constraint]:
+        """The links that are most likely to be mistakes, worst first.
+
+        Each is judged by what the other links teach, and listed if its chance of being wrong seems
+        above `doubt`. With 0, all are listed.
+        """
+        return [link for chance, link in self._lesson.suspects() if chance >= doubt]
+
+    def remove(
+        self, *constraints: Constraint | list[Constraint], strategy: str = "optimal"
+    ) -> Update:
+        """Drop constraints, and improve the objective as far as the freedom allows.
+
+        With the `strategy` "learn" it learns again from the links that are left, and with
+        "fewest_moves" nothing moves.
+        """
+        if strategy not in (known := ("optimal", "learn", "fewest_moves")):
+            raise InputError(f"strategy must be one of {known}, not {strategy!r}")
         model, dropped = self.model, flatten(constraints)
         for constraint in dropped:
             if all(each.without(model.data, [constraint]) is each for each in model.constraints):
                 raise InputError(f"{constraint!r} is not in the model, so it cannot be removed")
         freed = State.of(model.without_constraints(*dropped), self.objective, self._now[0].labels)
+        if strategy == "learn":
+            return self._commit(self._strategies().learn(freed, [], self._lesson.land))
+        if strategy == "fewest_moves":
+            return self._commit(Outcome(freed, "no move", proved=True))
         return self._commit(self._strategies().reoptimise(freed))
 
     def add_points(

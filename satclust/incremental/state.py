@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from satclust.constraints.base import Constraint
 from satclust.constraints.links import CannotLink, Links, MustLink
 from satclust.constraints.membership import InCluster, NotInCluster
@@ -73,6 +75,14 @@ class State:
                 return replace(self, labels=labels, score=score, penalty=penalty)
             labels[rows] = self.labels[rows]
         return None
+
+    def relabelled(self, labels: Ints) -> State | None:
+        """The state with other labels, if they are valid and the penalty is no higher."""
+        if (penalty := self._price(labels)) > self.penalty * (1 + 1e-14):
+            return None
+        rows = ints(np.flatnonzero(labels != self.labels))
+        score = self.score.moved(labels, rows, self.labels[rows])
+        return replace(self, labels=labels, score=score, penalty=penalty)
 
     def _price(self, labels: Ints) -> float:
         """The penalty: infinite if anything hard is broken."""

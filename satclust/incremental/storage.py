@@ -27,6 +27,7 @@ from satclust.objectives.base import Objective
 FORMAT, VERSION = "satclust-incremental", 3
 _DESCRIBED = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
 _ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
+_COMPRESSED = 1_000_000  # bytes
 _SETTINGS = ("time_limit", "random_state", "kept_count")
 
 
@@ -81,7 +82,9 @@ def save(path: str | PathLike[str], saved: Saved) -> None:
     if not Path(path).absolute().parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: its folder does not exist")
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+        # Each answer rewrites the file, and compressing a large one would take seconds.
+        large = sum(each.nbytes for each in arrays.values()) > _COMPRESSED
+        (np.savez if large else np.savez_compressed)(file, **arrays)
 
 
 def _pooled(items: list[Any]) -> tuple[tuple[Any, ...], Ints]:
@@ -107,6 +110,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, date):
         return {"time" if isinstance(value, datetime) else "day": value.isoformat()}
     if type(value) in (tuple, list):
+        if set(map(type, value)) <= {int, float, str, bool}:
+            return list(value)
         return [_encode(item, arrays) for item in value]
     if isinstance(value, np.ndarray):
         if value.dtype == object:

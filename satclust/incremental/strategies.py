@@ -22,9 +22,11 @@ from satclust.effort import Effort
 from satclust.engine.search import Search
 from satclust.errors import InputError
 from satclust.incremental.fewest_moves import FewestMoves, homeward
+from satclust.incremental.landscape import Landscape
 from satclust.incremental.nearby import NearbySearch
 from satclust.incremental.scores import Score
 from satclust.incremental.state import State, demands, sort_out
+from satclust.incremental.teaching import Lesson
 from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
@@ -90,7 +92,9 @@ class Strategies:
                 return Outcome(found, "nearby search" if candidates[0] else "no move", proved=True)
         return self.repair(after.model, state.labels, state.penalty, share)
 
-    def repair(self, model: Model, home: Ints, budget: float, share: float = 1) -> Outcome:
+    def repair(
+        self, model: Model, home: Ints, budget: float, share: float = 1, quick: bool = False
+    ) -> Outcome:
         """The fewest moves from `home` by the engine, or the conflict that forbids any."""
         statement, objective = (
             demands(model, self.objective),
@@ -105,7 +109,7 @@ class Strategies:
                 lambda x: Score.of(model.data, objective, x).key,
             )
             try:
-                repair.run()
+                repair.run(quick)
             except Refuted as refuted:
                 return Outcome(None, "impossible", True, find_conflict(search, statement, refuted))
         if repair.labels is None:
@@ -130,6 +134,19 @@ class Strategies:
         found = self.reoptimise(limited)
         assert found.state is not None
         return found._replace(state=State.of(model, self.objective, found.state.labels))
+
+    def learn(self, state: State, new: Sequence[Constraint], land: Landscape) -> Outcome:
+        """The labels that the links teach, and then the fewest moves that make those valid."""
+        after = state.constrained(new)
+        if len(after.others.penalty):  # settle first which soft constraints are kept
+            if (first := self.fewest_moves(state, new, 0.4)).state is None:
+                return first
+            after = first.state
+        taught = Lesson(after, land).labels()
+        if found := after.relabelled(taught):
+            return Outcome(found, "learning", proved=True)
+        outcome = self.repair(after.model, taught, after.penalty, quick=True)
+        return outcome._replace(method="learning", proved=True) if outcome.state else outcome
 
     def optimal(self, state: State, new: Sequence[Constraint]) -> Outcome:
         outcome = self.fewest_moves(state, new, share=0.3)

@@ -1,0 +1,113 @@
+"""Which pairs to ask about, and which answers to doubt."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from satclust.incremental.beliefs import Beliefs
+from satclust.incremental.landscape import squares
+from satclust.native import Floats, Ints, ints
+
+Pair = tuple[int, int]
+
+_LIKELY = 0.08  # the score from which another cluster is worth asking about
+_KIN = 0.1  # the overlap from which two clusters may be one
+_MARGIN = 0.25  # between the two best scores, over which doubt fades
+_EXPLORE = 0.3  # the worth of a point that is far from all examples, however clear it seems
+
+
+class Questions:
+    """Pairs of rows, best first. Some may follow from the links, or come again.
+
+    A doubtful point is asked against an example of its likeliest cluster, then of the next, and so
+    on. One or two answers so place it for good, and a wrong one misplaces that point alone.
+
+    Attributes
+    ----------
+    leaders
+        Each cluster's largest group, or -1.
+    """
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self.beliefs, self.answers = beliefs, beliefs.answers
+        order = np.lexsort([self.answers.rivals.degrees, self.answers.sizes])
+        self.order, self.leaders = order[~beliefs.discredited[order]], np.full(beliefs.k, -1)
+        self.leaders[beliefs.colours[self.order]] = self.order
+
+    def __iter__(self) -> Iterator[Pair]:
+        for group in self.order[::-1].tolist():
+            yield from self._to_settle(group)
+        yield from self._between_clusters(_KIN)
+        for at in self._doubtful():
+            row = int(self.beliefs.land.rows[at])
+            found = (self._example(c, at) for c in np.argsort(-self.beliefs.scores[at])[:2])
+            yield from [(row, other) for other in found if other != row][:1]
+
+    def _example(self, cluster: int, near: int) -> int:
+        """The row that is most surely in a cluster: of its leader, or else in its middle."""
+        beliefs = self.beliefs
+        if self.leaders[cluster] >= 0:
+            members = np.flatnonzero(self.answers.group == self.leaders[cluster])
+            return int(self.answers.rows[members[beliefs.unaided[members, cluster].argmax()]])
+        at = np.flatnonzero(beliefs.scores.argmax(axis=1) == cluster)
+        if len(at):
+            near = at[squares(beliefs.x[at], beliefs.x[at].mean(axis=0, keepdims=True)).argmin()]
+        return int(beliefs.land.rows[near])
+
+    def _to_settle(self, group: int) -> Iterator[Pair]:
+        """What would show that a group is in its cluster, or that it does found a new one."""
+        beliefs, leaders, rivals = self.beliefs, self.leaders, self.answers.apart_from(group)
+        members, cluster = np.flatnonzero(self.answers.group == group), beliefs.colours[group]
+        wishes, leads = beliefs.unaided[members].mean(axis=0), leaders[cluster] == group
+        best = members[beliefs.unaided[members, cluster].argmax()]
+        row, at = int(self.answers.rows[best]), int(beliefs.at[best])
+        twin, likeliest = beliefs.land.twins[at], np.argsort(-wishes)[:3]
+        # A lone point that its likely clusters refuse is of a new kind, or was misjudged. Its
+        # nearest neighbour tells which, for fewer answers than all the other clusters would.
+        lost = len(members) == 1 and leaders[likeliest[0]] in rivals
+        if lost and (len(rivals) == 1 if leads else wishes[cluster] < _LIKELY):
+            if twin not in beliefs.at:
+                yield int(beliefs.land.rows[twin]), self._example(likeliest[0], twin)
+            elif np.isin(self.answers.group[beliefs.at == twin], rivals).any():
+                return
+        if not leads:
+            # If every other cluster has refused it, one more "no" would force two of them together.
+            if np.isin(leaders, rivals).sum() == len(leaders) - 1:
+                yield from self._between_clusters(-1)
+            yield row, self._example(cluster, at)
+        elif len(members) <= 2:
+            for other in likeliest[(leaders[likeliest] >= 0) & (wishes[likeliest] > _LIKELY)]:
+                yield row, self._example(other, at)
+
+    def _between_clusters(self, least: float) -> Iterator[Pair]:
+        """Of two that overlap by more than that, and that no link parts."""
+        leaders, overlap = self.leaders, self.beliefs.overlap
+        first, second = np.nonzero(
+            np.triu((overlap > least) & (np.minimum.outer(leaders, leaders) >= 0), 1)
+        )
+        for at in np.argsort(-overlap[first, second], kind="stable"):
+            if leaders[second[at]] not in self.answers.apart_from(leaders[first[at]]):
+                yield self._example(first[at], 0), self._example(second[at], 0)
+
+    def _doubtful(self) -> Iterator[int]:
+        """Places in the sample, by how much doubt lies around them. Each damps that of its kin."""
+        beliefs, kinship = self.beliefs, self.beliefs.land.kinship
+        top = np.sort(np.pad(beliefs.scores, ((0, 0), (1, 0))), axis=1)[:, -2:]
+        unsure = beliefs.doubt * (
+            np.exp((top[:, 0] - top[:, 1]) / _MARGIN) + _EXPLORE * beliefs.doubt
+        )
+        worth = unsure * (kinship @ unsure.astype(np.float32)) + 1e-12
+        worth[beliefs.at] = 0
+        while worth.max() > 0:
+            yield (at := int(worth.argmax()))
+            worth *= np.clip(1 - kinship[at], 0.01, 1) ** 2
+            worth[at] = 0
+
+
+def surprises(beliefs: Beliefs, ends: Ints, together: Ints) -> Floats:
+    """For each link, about the chance that it is wrong, going by the other examples alone."""
+    chances = np.maximum(beliefs.unaided, 1e-3) ** 2
+    chances /= chances.sum(axis=1, keepdims=True)
+    a, b = chances[np.searchsorted(beliefs.answers.rows, ints(ends)).T]
+    same = (a * b).sum(axis=1)
+    return np.where(together, 1 - same, same)

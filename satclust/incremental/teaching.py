@@ -1,0 +1,131 @@
+"""Learning from the links: labels that generalise them, the next questions, and likely mistakes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, combinations
+
+import numpy as np
+
+from satclust.constraints.base import Constraint
+from satclust.constraints.links import CannotLink, Links, MustLink
+from satclust.constraints.soft import Soft
+from satclust.costs.inertia import Inertia
+from satclust.data.points import Data
+from satclust.effort import Effort
+from satclust.engine.query import Query
+from satclust.engine.search import Method, Search
+from satclust.errors import InputError
+from satclust.incremental.answers import Answers
+from satclust.incremental.beliefs import Beliefs
+from satclust.incremental.landscape import Landscape
+from satclust.incremental.questions import Pair, Questions, surprises
+from satclust.incremental.state import State, sort_out
+from satclust.native import Floats, Ints, ints, pairs, shared
+from satclust.rules.base import Rules
+from satclust.rules.forms import Forms
+from satclust.rules.frame import ClusterCount
+from satclust.rules.links import Apart, Together
+from satclust.rules.membership import Assigned, Excluded
+
+MOST_CLUSTERS = 1_000
+_LAST_RESORT = 300  # points among which every pair is offered, once no other is left
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What the links of a state teach. Its labels need not obey them yet."""
+
+    state: State
+    land: Landscape
+
+    @cached_property
+    def facts(self) -> Forms:
+        """The hard links and memberships, and the soft ones that the labels obey."""
+        state = self.state
+        soft = [each.constraint for each in state.others.constraints if isinstance(each, Soft)]
+        joins, splits = sort_out(state.model, soft)[0][:2]
+        kept = Forms(joins[shared(state.labels, joins)], splits[~shared(state.labels, splits)])
+        return Forms.of_all([state.facts, kept]) if self._obeyed else state.facts
+
+    @property
+    def _obeyed(self) -> bool:
+        """Whether the labels obey the hard links, so that the soft ones they keep agree."""
+        labels, facts = self.state.labels, self.state.facts
+        return bool(shared(labels, facts.joins).all() and not shared(labels, facts.splits).any())
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        """Within a range, it has one cluster in reserve, for a point that all the others refuse."""
+        model, labels, facts = self.state.model, self.state.labels, self.facts
+        k = min(max(int(labels.max()) + 2, facts.pins[:, 1].max(initial=0) + 1), model.counts[1])
+        if k > MOST_CLUSTERS:
+            raise InputError(f"learning is for up to {MOST_CLUSTERS:,} clusters, not {k:,}")
+        answers = Answers.of(facts, model.counts[1] + model.outliers * model.data.n)
+        return Beliefs(self.land, answers, labels, model.counts[0], k)
+
+    def labels(self) -> Ints:
+        """Each point's likeliest cluster. Outliers stay out, unless a link names them."""
+        beliefs, old = self.beliefs, self.state.labels
+        labels = np.where(old < 0, old, ints(self.land.scores_of(beliefs.scores).argmax(axis=1)))
+        labels[beliefs.answers.rows] = beliefs.colours[beliefs.answers.group]
+        return labels
+
+    def margins(self, rows: Ints) -> Floats:
+        """By how much its own cluster is the likeliest, for each of some points."""
+        scores, at = self.land.scores_of(self.beliefs.scores, rows), np.arange(len(rows))
+        own = scores[at, self.state.labels[rows]]
+        scores[at, self.state.labels[rows]] = 0
+        return own - scores.max(axis=1)
+
+    def questions(self) -> Iterator[Pair]:
+        """Pairs whose answers do not follow from the links and the count, best first."""
+        answers, seen = self.beliefs.answers, set[frozenset[int]]()
+        firsts = answers.rows[np.unique(answers.group, return_index=True)[1]]
+        rest = np.append(np.setdiff1d(self.land.rows, answers.rows), firsts)[:_LAST_RESORT]
+        for a, b in chain(Questions(self.beliefs), combinations(rest.tolist(), 2)):
+            if (
+                frozenset((a, b)) not in seen
+                and not answers.settle(a, b)
+                and not self._follows(a, b)
+            ):
+                yield a, b
+            seen.add(frozenset((a, b)))
+
+    def _follows(self, a: int, b: int) -> bool:
+        """Ask the engine, on the groups alone, whether they could be other than the labels say."""
+        model, answers = self.state.model, self.beliefs.answers
+        if not np.isin([a, b], answers.rows).all() or model.outliers:
+            return model.counts[1] == 1 and not model.outliers
+        ends = pairs(answers.group[np.searchsorted(answers.rows, [a, b])])
+        other = Apart(ends) if self.state.labels[a] == self.state.labels[b] else Together(ends)
+        named = [
+            kind(pairs(each))
+            for kind, each in ((Assigned, answers.pins), (Excluded, answers.bans))
+            if len(each)
+        ]
+        rules = Rules(
+            ClusterCount(1, model.counts[1]), Apart(pairs(answers.rivals.edges())), other, *named
+        )
+        data = Data(answers.rivals.n)
+        most = model.counts[1] if named else min(model.counts[1], data.n)
+        with Search(data, most, Method(), 0) as search:
+            return search.ask(Query(rules, Inertia(data), effort=Effort(3))).labels is None
+
+    def suspects(self) -> list[tuple[float, Constraint]]:
+        """Each link of two points with the chance that it is wrong, highest first."""
+        data, everyone = self.state.model.data, np.ones(len(self.state.labels), np.bool_)
+        simple = (
+            c for c in self.state.model.constraints if type(c) in (MustLink, CannotLink, Links)
+        )
+        parts = [part for c in simple for part in (c.parts(data, everyone) if c.separable else [c])]
+        links = [
+            each
+            for each in parts
+            if isinstance(each, MustLink | CannotLink) and len(each.points) == 2
+        ]
+        ends = ints([data.rows(each.points) for each in links]).reshape(-1, 2)
+        chances = surprises(
+            self.beliefs, ends, np.array([isinstance(c, MustLink) for c in links], np.bool_)
+        )
+        return [(float(chances[at]), links[at]) for at in np.argsort(-chances, kind="stable")]
