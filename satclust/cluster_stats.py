@@ -35,7 +35,7 @@ class Cluster:
         """The text under each heading."""
         diameter = "-" if self.diameter is None else f"{self.diameter:.7g}"
         pair = ", ".join(map(str, self.widest_pair)) if self.widest_pair and self.size > 1 else "-"
-        totals = {heading: f"{total:,.10g}" for heading, total in self.totals.items()}
+        totals = {heading: _in_figures(total) for heading, total in self.totals.items()}
         sized = {"cluster": str(self.cluster), "size": f"{self.size:,}"}
         return sized | totals | {"diameter": diameter, "widest pair": pair}
 
@@ -49,11 +49,17 @@ class Total(NamedTuple):
 
     @property
     def heading(self) -> str:
-        low, high = (each and f"{each:,.7g}" for each in (self.limit.at_least, self.limit.at_most))
+        low, high = (
+            each and _in_figures(each) for each in (self.limit.at_least, self.limit.at_most)
+        )
         span = (
             f"to {high}" if low is None else f"from {low}" if high is None else f"{low} to {high}"
         )
         return f"{self.name} ({span})"
+
+
+def _in_figures(amount: float) -> str:
+    return f"{amount:,.0f}" if 1e6 <= abs(amount) < 1e15 else f"{amount:,.7g}"
 
 
 def limited_totals(model: Model, labels: Ints) -> list[Total]:

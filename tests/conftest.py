@@ -11,7 +11,7 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 60)),
+    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 40)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -21,7 +21,7 @@ from satclust.rules.base import Refuted
 LARGE_REGION = 250  # groups in one, from which they are merged in blocks
 _SWEEPS, _SHAKING = 60, 15  # over the groups: in a short run, and what a new start is worth
 _RIGOUR = 10.0  # under stiffer prices borders barely move, and under weaker ones they fray
-_WANDER = 0.2  # the part of one region's cost by which a worse start is taken
+_WANDER = 0.5  # the part of one region's cost by which a worse start is taken
 
 
 @dataclass

@@ -69,7 +69,14 @@ class Lesson:
         beliefs, old = self.beliefs, self.state.labels
         labels = np.where(old < 0, old, ints(self.land.scores_of(beliefs.scores).argmax(axis=1)))
         labels[beliefs.answers.rows] = beliefs.colours[beliefs.answers.group]
-        return labels
+        named = len(beliefs.answers.pins) or len(beliefs.answers.bans)
+        if named or not self.state.others.all_rules.symmetric:
+            return labels
+        from scipy.optimize import linear_sum_assignment
+
+        k, placed = beliefs.k, old >= 0  # each cluster takes the number that most of its points had
+        common = np.bincount(labels[placed] * k + old[placed], minlength=k * k).reshape(k, k)
+        return ints(np.append(linear_sum_assignment(-common - np.eye(k) / 2 / k)[1], -1))[labels]
 
     def margins(self, rows: Ints) -> Floats:
         """By how much its own cluster is the likeliest, for each of some points."""

@@ -66,10 +66,14 @@ def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | Non
     _number(ax, xy, labels)
     ax.set_aspect(1 / max(np.cos(np.radians(np.median(xy[:, 1]))), 0.2) if globe else 1, "datalim")
     ax.set_axis_off()
-    shown = limited_totals(model, labels)[:_MOST_PANELS]
-    for at, total in enumerate(shown):
-        place = 1.15, 1 - (at + 0.8) / max(len(shown), 2), 0.55, 0.62 / max(len(shown), 2)
-        _draw_total(ax.inset_axes(place), total, np.flatnonzero(totals(labels)), colours)
+    ax.margins(0.02)
+    if (shown := limited_totals(model, labels)[:_MOST_PANELS]) and (place := ax.get_subplotspec()):
+        grid = place.subgridspec(max(len(shown), 2), 2, width_ratios=[2, 1])
+        ax.set_subplotspec(grid[:, 0])
+        for at, total in enumerate(shown):
+            _draw_total(
+                ax.figure.add_subplot(grid[at, 1]), total, np.flatnonzero(totals(labels)), colours
+            )
     return canvas.finish(
         ax, result.headline if result else f"{len(np.unique(labels[labels >= 0])):,} regions"
     )
@@ -125,7 +129,8 @@ def _draw_total(ax: Axes, total: Total, used: Ints, colours: np.ndarray) -> None
     for limit in total.limit.at_least, total.limit.at_most:
         if limit is not None and np.isfinite(limit):
             ax.axhline(limit, color=RED, linestyle="--", linewidth=0.8)
-    ax.set_title(f"{canvas.literal(total.name)} by cluster, and its limits", loc="left", fontsize=9)
+    ax.set_title(f"{canvas.literal(total.name)}, and its limits", loc="left", fontsize=9)
+    ax.set_xlabel("cluster", fontsize=8)
     ax.locator_params(axis="x", integer=True)
     ax.yaxis.set_major_formatter("{x:,.7g}")
     ax.tick_params(labelsize=8)

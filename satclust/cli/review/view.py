@@ -22,7 +22,7 @@ from satclust.report.constraints import one_by_one
 
 _PAGE, _CONSTRAINTS, _DRAWN, _MOVED = 25, 100, 2_500, 200  # the most that are sent at once
 _SEARCHED = 20_000  # constraints
-_SUMMARY = 4  # columns in a list of members
+_SUMMARY = 3  # columns in a list of members
 
 
 class View:
