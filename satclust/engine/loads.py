@@ -51,6 +51,7 @@ class Loads:
         self.counts = np.arange(max(least, self.needed.sum()), min(problem.most, n_groups) + 1)
         for kind in self.kinds:
             self._add_up(kind)
+            self._share_out(kind)
         if not len(self.counts):
             raise Refuted()
 
@@ -112,6 +113,19 @@ class Loads:
             else:
                 limit = "no number of such clusters adds up to that"
             raise Refuted(reason=f"{self._in_words(kind).capitalize()}, but {limit}.")
+
+    def _share_out(self, kind: LoadKind) -> None:
+        """What a group weighs beyond the least size helps no other cluster to reach it."""
+        if (low := kind.low.min()) <= 0 or kind.weights.min() < 0 or not len(self.counts):
+            return
+        most = int(np.minimum(kind.weights / low, 1).sum() * (1 + 1e-12))
+        if most < self.counts[0]:
+            groups, heaviest = self.problem.groups, kind.weights.argmax()
+            name = repr(self.problem.data.name(groups.first[heaviest]))
+            who = f"{name} alone" if groups.sizes[heaviest] == 1 else f"the group joined to {name}"
+            enough = f"in all there is enough for {_many(most, 'cluster')}"
+            raise Refuted(reason=f"Yet {who} takes {kind.weights[heaviest]:.10g}, and {enough}.")
+        self.counts = self.counts[self.counts <= most]
 
     def _in_words(self, kind: LoadKind) -> str:
         total = kind.weights.sum()

@@ -3,12 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from satclust.data.extent import count_clusters
 from satclust.data.points import Data
 from satclust.effort import Effort
-from satclust.engine.islands import bands
 from satclust.engine.loads import Loads
 from satclust.engine.query import Query
 from satclust.engine.search import Search
@@ -36,9 +33,6 @@ class MaximizeClusters(Objective):
     def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
         """Bisect, from the top down. A count that stays undecided waits for the next level."""
         best.prove(-int(Loads(search.problem(base.rules.fast, search.most)).counts[-1]))
-        for weights, low, _ in bands(base.rules):
-            if low > 0:  # a point's weight beyond the least size helps no other cluster
-                best.prove(-int(np.minimum(weights / low, 1).sum() * (1 + 1e-12)))
         for level in best.levels(search.patience / 30, first=0.3, near=0):
             ceiling = count = int(-best.bound)
             count = count if level < 1 else int(-best.value) + 1

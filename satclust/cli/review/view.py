@@ -22,6 +22,7 @@ from satclust.report.constraints import one_by_one
 
 _PAGE, _CONSTRAINTS, _DRAWN, _MOVED = 25, 100, 2_500, 200  # the most that are sent at once
 _SEARCHED = 20_000  # constraints
+_DOUBT, _SUSPECTS = 0.9, 10  # hard questions have surprising answers, so few are marked
 _SUMMARY = 3  # columns in a list of members
 
 
@@ -175,7 +176,7 @@ class View:
 
     def constraints(self, search: str) -> dict[str, Any]:
         """The suspects, and then the latest."""
-        suspects = self.live.suspects() if self.strategy == "learn" else []
+        suspects = self.live.suspects(_DOUBT)[:_SUSPECTS] if self.strategy == "learn" else []
         doubted, wanted = set(suspects), search.strip().casefold()
         others = one_by_one(reversed(self.live.model.constraints), self.data)
         listed = islice(
