@@ -22,6 +22,8 @@ from satclust.objectives.base import DistanceObjective
 from satclust.objectives.best import Best
 from satclust.objectives.sums.search import Relaxation, SumSearch
 
+_BRIEF = 2_000  # points
+
 
 class MaximizeDiversity(DistanceObjective):
     """The sum of the distances over pairs within clusters.
@@ -68,7 +70,8 @@ class MaximizeDiversity(DistanceObjective):
         cost = self.cost(search.data)
         relaxations = [(1.0, each) for each in self.relaxations(search, base, cost)]
         loop = SumSearch(search, best, base, cost, relaxations, symmetric=True)
-        loop.anneal(0.03)  # its bound makes no guesses, and a brief run is already good
+        if search.data.n <= _BRIEF:  # its bound makes no guesses, and a brief run is already good
+            loop.anneal(0.03)
         loop.run(epsilon)
 
 

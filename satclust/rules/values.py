@@ -13,11 +13,13 @@ from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.base import Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
+from satclust.rules.links import Together
 from satclust.rules.membership import Excluded
 from satclust.rules.sizes import AmountLimit
 from satclust.rules.tallies import Tallies, ValueCount
 from satclust.sat.counting import at_most
 
+_DEALT = 3_000  # clusters, among which annealing is slow to find the last free place
 _MOST_PAIRS = 50_000, 3  # of equal values that are listed as splits: in all, or else per row
 
 
@@ -129,6 +131,16 @@ class NoRepeats(_ValueLimit):
 
     def broken(self, labels: Ints) -> Ints | None:
         return any_rows(self.repeats(labels))
+
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        """With very many clusters and none to spare, deal each value out: its i-th rows join."""
+        sizes = np.bincount(self.values[self.rows], minlength=1)
+        if self.lowered or not _DEALT < most == sizes.max():
+            return None
+        rows = self.rows[np.argsort(self.values[self.rows], kind="stable")]
+        turns = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[self.values[rows]]
+        leaders = rows[self.values[rows] == sizes.argmax()]
+        return Rules(Together(pairs(np.column_stack([rows, leaders[turns]]))))
 
     def may_share(self, ends: Ints) -> Bools:
         first, second = self.values[ends].T

@@ -23,7 +23,7 @@ from satclust.rules.base import Rules
 _WORK, _MOST_WORK = 6e5, 6e8  # nanoseconds of annealing at level 1: per point, and in all
 _STAGES = 8  # of a run under prices that have to be refitted
 _LARGE = 5_000  # points from which a gain has to be noticeable to keep the search going
-_CLOSE = 2e-3  # the gap that is then not worth another level
+_CLOSE = 2e-3  # the gap, as a part of what is paid, that is then not worth another level
 _SMALL = 600  # points times clusters, up to which SAT is asked to beat the value
 _MENDED = 4  # suggestions that break a rule, and are mended
 
@@ -86,7 +86,11 @@ class SumSearch:
         for level in best.levels(patience, closing=0.5, gain=gain, near=0, enough=1e-4):
             for _, relaxation in self.relaxations:
                 self._follow(relaxation.advance(level, latest), epsilon)
-            if len(latest) > _LARGE and patience < np.inf and best.closed(_CLOSE):
+            if (
+                len(latest) > _LARGE
+                and patience < np.inf
+                and best.closed(_CLOSE * (best.value > 0))
+            ):
                 return
             if not best.closed(epsilon):
                 latest = self.anneal(level)
