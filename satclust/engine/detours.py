@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from satclust.data.sandwich import even_parts
 from satclust.effort import Effort, GaveUp
 from satclust.engine.encoding import Decision, Encoding
-from satclust.engine.islands import bands, carved, refute_islands
+from satclust.engine.islands import carved, even_start, refute_islands
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.patch import relax
 from satclust.engine.query import Query
@@ -64,30 +63,45 @@ class Detours:
     find: Callable[[Query, Effort], Ints]
     query: Query
     effort: Effort
+    _rough: Ints | None = None  # where annealing ended last, valid or not
 
     def labels(self) -> Ints | None:
         """Leave out the checked rules, or put simpler ones in their place, and mend the rest."""
         search, rules = self.search, self.query.rules
         for graph in rules.maps:
             refute_islands(search.data, rules, graph)
-        labels = self._by_heuristics()
-        for graph in rules.maps[: labels is None and self.effort.proofs]:
-            with suppress(GaveUp):
-                labels = carved(search.data, rules, graph, self.effort)
-        return labels if not rules.maps or (labels is not None and rules.hold(labels)) else None
+        own, fast = (
+            suggestions(search, rules, self.effort),
+            rules.fast + ClusterCount(*rules.counts),
+        )
+        return self._on_a_map(fast, own) if rules.maps else self._by_heuristics(fast, own)
 
-    def _by_heuristics(self) -> Ints | None:
+    def _on_a_map(self, fast: Rules, own: Rules) -> Ints | None:
         search, rules = self.search, self.query.rules
-        own, checked = suggestions(search, rules, self.effort), rules.checked
-        fast, colours = rules.fast + ClusterCount(*rules.counts), search.colours_needed(rules)
-        large = search.data.n >= LARGE_REGION * colours and self.effort.level < 3
-        if rules.maps and large and self.query.start is None and not fast.lower(colours).far:
+        large = (
+            search.data.n >= LARGE_REGION * search.colours_needed(rules) and self.effort.level < 3
+        )
+        if large and self.query.start is None and not fast.lower(1).far:
             # Without the map, sizes are met by scattering points, all of which would be undone.
-            fast = Rules(*(rule for rule in fast if not rule.lower(colours).loads))
-            if (even := self._even_parts(fast)) is not None and (
-                even := self._mended(even, own)
-            ) is not None:
+            fast = Rules(*(rule for rule in fast if not rule.lower(search.most).loads))
+            even = even_start(search.data, rules)
+            if even is not None and (even := self._mended(even, Rules())) is not None:
                 return even
+        labels = None
+        if len(own):  # a suggestion knows nothing of the sizes, so it is the last of three tries
+            labels = self._by_heuristics(fast, Rules())
+            if labels is None and (rough := self._rough) is not None:
+                tight = (rule.tightened(rough) for rule in rules.checked if rule.measure())
+                labels = self._by_heuristics(fast, Rules(*filter(None, tight)))
+        labels = self._by_heuristics(fast, own) if labels is None else labels
+        if labels is None and self.effort.proofs:
+            with suppress(GaveUp):
+                labels = carved(search.data, rules, rules.maps[0], self.effort)
+        return labels if labels is not None and rules.hold(labels) else None
+
+    def _by_heuristics(self, fast: Rules, own: Rules) -> Ints | None:
+        search, rules = self.search, self.query.rules
+        checked, colours = rules.checked, search.colours_needed(rules)
         troublesome = Rules(*(rule for rule in checked if rule in search.engaged))
         many = colours > MANY_COLOURS
         if len(troublesome) and not (many or len(own) or self._suits_annealing(troublesome)):
@@ -119,27 +133,6 @@ class Detours:
             else None
         )
 
-    def _even_parts(self, pairwise: Rules) -> Ints | None:
-        """A start for regions that are balanced in several ways. What it breaks is left out."""
-        data, rules, k = self.search.data, self.query.rules, self.query.rules.counts[1]
-        tight = [
-            band for band in bands(rules) if band.high < 2 * band.weights.sum() / k or band.low
-        ]
-        placed = rules.counts[0] == k and data.embedding.shape[1] > 1
-        if len(tight) < 2 or not (placed and rules.symmetric) or pairwise.lower(k).left_out:
-            return None
-        means = [band.weights.sum() / k for band in tight]
-        slack = min(
-            min(b.high / mean - 1, 1 - b.low / mean) for b, mean in zip(tight, means, strict=True)
-        )
-        labels = even_parts(
-            data.embedding, np.transpose([b.weights for b in tight]), k, max(slack, 1e-3)
-        )
-        groups = self.search.problem(pairwise, k).groups
-        colours, splits = labels[groups.first], groups.of[pairwise.lower(k).splits]
-        colours[splits[colours[splits[:, 0]] == colours[splits[:, 1]], 0]] = -1
-        return groups.labels(colours)
-
     def _suits_annealing(self, rules: Rules) -> bool:
         """Whether annealing can mend these rules, and SAT would have to take on many points."""
         n, k = self.search.data.n, min(self.search.most, self.query.rules.counts[1])
@@ -161,6 +154,7 @@ class Detours:
             LocalSearch(problem, search.rng).mend(colours, prices, self.effort)
         labels = problem.groups.labels(colours)
         placed = np.count_nonzero(labels < 0) <= search.data.outliers
+        self._rough = labels
         return labels if placed and rules.hold(labels) else None
 
     def _choose_cases(self, fast: Rules, chosen: Rules, labels: Ints) -> Rules:

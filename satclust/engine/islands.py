@@ -1,12 +1,14 @@
-"""What the sizes and a map rule out together: by arithmetic on its islands, and by search."""
+"""Sizes on a map: what its islands rule out, an exact search, and a start by straight cuts."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from satclust.data.points import Data
+from satclust.data.sandwich import even_parts
 from satclust.effort import Effort
 from satclust.graph import carving
+from satclust.graph.groups import Groups
 from satclust.graph.sparse import Graph, components
 from satclust.native import Floats, Ints, ints, pairs
 from satclust.rules.base import Refuted, Rules
@@ -93,3 +95,23 @@ def carved(data: Data, rules: Rules, graph: Graph, effort: Effort) -> Ints | Non
         f"Yet each connected set around {data.name(int(search.order[0]))!r} is too small, "
         "is too large, or leaves a rest that cannot be split in that way.",
     )
+
+
+def even_start(data: Data, rules: Rules) -> Ints | None:
+    """A start for regions that are balanced in several ways. What it breaks is left out."""
+    k, forms = rules.counts[1], rules.fast.lower(1)
+    tight = [band for band in bands(rules) if band.high < 2 * band.weights.sum() / k or band.low]
+    placed = rules.counts[0] == k and data.embedding.shape[1] > 1
+    if len(tight) < 2 or not (placed and rules.symmetric) or forms.left_out:
+        return None
+    means = [band.weights.sum() / k for band in tight]
+    slack = min(
+        min(b.high / mean - 1, 1 - b.low / mean) for b, mean in zip(tight, means, strict=True)
+    )
+    labels = even_parts(
+        data.embedding, np.transpose([b.weights for b in tight]), k, max(slack, 1e-3)
+    )
+    groups = Groups(data.n, forms.joins)
+    colours, splits = labels[groups.first], groups.of[forms.splits]
+    colours[splits[colours[splits[:, 0]] == colours[splits[:, 1]], 0]] = -1
+    return groups.labels(colours)

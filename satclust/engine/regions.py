@@ -124,13 +124,29 @@ class Regions:
 
     def joined(self, colours: Ints, freedom: Freedom, rng: np.random.Generator) -> Ints | None:
         """Each colour keeps its main piece, and those spread over the rest. None if that fails."""
-        colours, fixed = colours.copy(), self._anchors | (freedom.slot < 0)
-        weights = 1 + 1e9 * self._anchors + 1e3 * fixed + self.weights / (self.weights.mean() or 1)
+        found = self._joined(colours, self._anchors, freedom, rng)
+        if found is not None:
+            # A linked group that its surroundings refuse needs a corridor from its own colour.
+            stuck = (
+                np.isin(np.arange(len(colours)), self.problem.linked) & (found < 0) & (colours >= 0)
+            )
+            if stuck.any() and not self.problem.forms.far:
+                return self._joined(colours, self._anchors | stuck, freedom, rng)
+        return found
+
+    def _joined(
+        self, colours: Ints, anchors: Bools, freedom: Freedom, rng: np.random.Generator
+    ) -> Ints | None:
+        colours, fixed = colours.copy(), anchors | (freedom.slot < 0)
+        weights = 1 + self.weights / (self.weights.mean() or 1)
         if not (lost := self._lost(colours, weights)).any():
             return colours
         if (fixed & lost).any():
-            self._bridge(colours, self._anchors | (fixed & lost), fixed)
-            lost = self._lost(colours, weights)
+            ends = (anchors & np.isin(colours, colours[fixed & lost])) | (fixed & lost)
+            for colour in np.unique(colours[fixed & lost]):
+                ends[np.flatnonzero((colours == colour) & ~lost)[:1]] = True
+            self._bridge(colours, ends, fixed | ends)
+            lost = self._lost(colours, weights + 1e9 * ends + 1e3 * fixed)
         colours[lost] = _OPEN
         self._settle_islands(colours, fixed, rng)
         colours = self._flooded(colours, freedom)

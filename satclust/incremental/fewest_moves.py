@@ -11,6 +11,7 @@ from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
 from satclust.engine.attempt import stuck
 from satclust.engine.encoding import Decision, Encoding
+from satclust.engine.improve import annealed
 from satclust.engine.loads import Loads
 from satclust.engine.patch import PATCH_POINTS, clashing, lift, relax
 from satclust.engine.problem import Problem
@@ -26,6 +27,7 @@ from satclust.rules.frame import OutlierLimit
 
 MAX_TIES = 300
 _SMALL = 40
+_HOMING = 2e8  # nanoseconds of annealing for regions, which MaxSAT cannot take on
 _COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT gets nowhere with sizes
 
 
@@ -63,6 +65,10 @@ class FewestMoves:
         search, statement = self.search, self.statement
         self.budget = statement.penalty.whole(self.weight)
         self.labels = self._recolour()
+        if statement.rules.maps and statement.data.n > _SMALL and self.moves.value(self.labels):
+            near = replace(statement.keeping(self.labels), cost=self.moves)
+            fewer = annealed(search, near, self.labels, _HOMING, (0.3, 0.03))[0]
+            self.labels = min(self.labels, fewer, key=self.moves.value)
         rules, moves = statement.within(self.budget).rules, self.moves.value(self.labels)
         k = search.colours_needed(rules)
         if rules.anonymous:  # each new cluster takes a move, or a new point

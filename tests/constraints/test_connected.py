@@ -154,3 +154,11 @@ def test_feedback_keeps_regions_whole(tmp_path):
     live.add_points([5], edges=[(5, 0)])
     assert live.labels.tolist() == [0, 0, 1, 1, 1, 0]
     assert not live.remove_points([3]).accepted
+
+
+@pytest.mark.parametrize("change", [sc.CannotLink(65, 66), sc.InCluster(65, 1)])
+def test_a_point_deep_in_a_region_leaves_by_a_corridor(change):
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(20, 20))
+    model = sc.Model(400, 2, [sc.Connected(grid), sc.ClusterSize(190, 210)])
+    live = sc.IncrementalClustering(model, np.arange(400) // 200)
+    assert 7 <= len(live.add(change).moved) <= 10
