@@ -19,8 +19,9 @@ from satclust.native import Ints
 from satclust.rules.base import Refuted
 
 LARGE_REGION = 250  # groups in one, from which they are merged in blocks
-_SWEEPS, _SHAKING = 60, 15  # over the groups: in a short run, and what a new start is worth
+_SWEEPS, _SHAKING = 40, 15  # over the groups: in a short run, and what a new start is worth
 _RIGOUR = 10.0  # under stiffer prices borders barely move, and under weaker ones they fray
+_STALE = 2  # failures for each region, after which any start is taken
 _WANDER = 0.5  # the part of one region's cost by which a worse start is taken
 
 
@@ -94,13 +95,16 @@ class RegionalAnnealing:
         ):
             sweeps = _SWEEPS * (sweeps / _SWEEPS) ** 0.3
         value = best = run(colours)
-        steps, current = steps - sweeps * len(colours), colours.copy()
+        steps, current, stale = steps - sweeps * len(colours), colours.copy(), 0
         with clock.share(0.95):
             while steps > 1:
                 steps -= _SHAKING * len(colours) + 3e5 / annealing.step_work
                 if shaken := self._regions.shaken(current, annealing.freedom, self.rng):
                     found, steps = run(*shaken), steps - sweeps * len(shaken[1])
-                    if found <= max(value, best + _WANDER * abs(best) / count):
+                    stale = 0 if found < value else stale + 1
+                    leave = stale > _STALE * count and found < np.inf
+                    if leave or found <= max(value, best + _WANDER * abs(best) / count):
+                        stale *= not leave
                         current, value = shaken[0], found
                     if found < best:
                         colours[:], best = shaken[0], found

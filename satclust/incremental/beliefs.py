@@ -20,7 +20,7 @@ _BY_GRAPH = 0.7  # the graph's part in the kernel; the rest is by distance
 _WIDTH = 0.5  # of that rest, in the spread of a cluster
 _SHARPNESS, _TRUST = 3.0, 0.4  # of the first odds, and what they add up to
 _ROUNDNESS = 10  # examples' worth of belief that clusters are round, beside one for each column
-_CROWD = 50  # and what all the other points are worth in a centre, beside the examples' own number
+_CROWD = 10  # and what a cluster's other points are worth in its centre, beside its own examples
 _STAY, _UNCLAIMED = 0.05, 0.1  # a group's liking for its cluster, and for one with no examples
 
 
@@ -103,7 +103,9 @@ class Beliefs:
 
     def _fit(self, labels: Ints, known: Ints) -> None:
         x, own = np.concatenate([self.x, self.x[self.at]]), np.append(labels, known)
-        weights = np.repeat([1, len(labels) / (len(known) + _CROWD)], [len(labels), len(known)])
+        weights = np.repeat(
+            [1, len(labels) / (len(known) + _CROWD * max(self.k, 5))], [len(labels), len(known)]
+        )
         gaps = squares(self.x, _means(x, own, self.k, weights)) / self._spread
         gaps[:, totals(own, k=self.k) == 0] = 1e30
         odds = np.exp(-_SHARPNESS * (gaps - gaps.min(axis=1, keepdims=True)))
@@ -133,9 +135,11 @@ class Beliefs:
         wishes[answers.pins[:, 0], answers.pins[:, 1]] += 1e6
         wishes[tuple(answers.bans[answers.bans[:, 1] < self.k].T)] -= 1e6
         self.colours, pinned = np.full(len(old), -1, np.int32), wishes.max(axis=1) > 1e5
+        # A group that needs a new cluster should take one that is little more than half of another.
+        spare = np.maximum(_UNCLAIMED + 0.7 * (self.overlap.max(axis=1) - 0.2), 0)
         for group in np.lexsort([-answers.rivals.degrees, -answers.sizes, ~pinned]).tolist():
             theirs = self.colours[answers.apart_from(group)]
-            colour = (wishes[group] + _UNCLAIMED * ~taken - 9 * totals(theirs, k=self.k)).argmax()
+            colour = (wishes[group] + spare * ~taken - 9 * totals(theirs, k=self.k)).argmax()
             if colour in theirs and (freed := self._make_room()) is not None:
                 colour = freed
             self.colours[group] = colour

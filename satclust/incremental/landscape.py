@@ -12,7 +12,7 @@ from satclust.native import Floats, Ints, ints
 SAMPLE = 3_200
 _COLUMNS = 96
 _NEIGHBOURS, _STAND_INS = 10, 5
-_ONWARD = 0.95  # the chance that a walk on the graph takes another step
+_ONWARD = 0.98, 0.93  # the chance that a walk on the graph takes another step: in few columns, many
 _WIDE, _BLUR = 24, 0.7  # columns from which neighbours average out noise, and their part in that
 _BLOCK = 4_000
 
@@ -62,7 +62,8 @@ class Landscape:
         graph += graph.T
         graph.flat[:: m + 1] = 1e-6
         scale = graph.sum(axis=1) ** -0.5
-        kinship = inv(np.eye(m, dtype=np.float32) - _ONWARD * scale[:, None] * graph * scale)
+        wide = x.shape[1] >= _WIDE and m > 100 * _NEIGHBOURS
+        kinship = inv(np.eye(m, dtype=np.float32) - _ONWARD[wide] * scale[:, None] * graph * scale)
         scale = kinship.diagonal() ** -0.5
         near, shares = np.arange(m)[:, None], np.ones((m, 1))
         if m < data.n:
@@ -70,7 +71,7 @@ class Landscape:
             near[rows, 0] = np.arange(m)
             shares = (gaps[:, :1] + 1e-9) ** 2 / (gaps + 1e-9) ** 2
         shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
-        pull = _BLUR * (x.shape[1] >= _WIDE and m > 100 * _NEIGHBOURS)
+        pull = _BLUR * wide
         blur = pull * csr_array(graph / graph.sum(axis=1)[:, None]) + (1 - pull) * eye_array(m)
         return cls(
             ints(rows),

@@ -10,10 +10,11 @@ from satclust.native import Floats, Ints, ints
 
 Pair = tuple[int, int]
 
-_LIKELY = 0.08  # the score from which another cluster is worth asking about
-_KIN = 0.1  # the overlap from which two clusters may be one
+_LIKELY = 0.03  # the score from which another cluster is worth asking about
+_KIN = 0.07  # the overlap from which two clusters may be one
+_FEW = 20  # clusters, up to which one that is founded in error is worth an answer to prevent
 _MARGIN = 0.25  # between the two best scores, over which doubt fades
-_EXPLORE = 0.3  # the worth of a point that is far from all examples, however clear it seems
+_EXPLORE = 0.7  # the worth of a point that is far from all examples, however clear it seems
 
 
 class Questions:
@@ -65,7 +66,11 @@ class Questions:
         # A lone point that its likely clusters refuse is of a new kind, or was misjudged. Its
         # nearest neighbour tells which, for fewer answers than all the other clusters would.
         lost = len(members) == 1 and leaders[likeliest[0]] in rivals
-        if lost and (len(rivals) == 1 if leads else wishes[cluster] < _LIKELY):
+        if (
+            lost
+            and beliefs.k <= _FEW
+            and (len(rivals) == 1 if leads else wishes[cluster] < _LIKELY)
+        ):
             if twin not in beliefs.at:
                 yield int(beliefs.land.rows[twin]), self._example(likeliest[0], twin)
             elif np.isin(self.answers.group[beliefs.at == twin], rivals).any():

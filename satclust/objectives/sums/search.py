@@ -82,7 +82,7 @@ class SumSearch:
         best, latest = self.best, self._labels
         gain = max(self.cost.grain, 1e-3 * (len(latest) > _LARGE))
         # Regions improve by lucky new starts, which come after long silences.
-        patience = self.search.patience / (2 if self.base.rules.maps and gain < 1e-4 else 20)
+        patience = self.search.patience / (1 if self.base.rules.maps and gain < 1e-4 else 20)
         for level in best.levels(patience, closing=0.5, gain=gain, near=0, enough=1e-4):
             for _, relaxation in self.relaxations:
                 self._follow(relaxation.advance(level, latest), epsilon)
