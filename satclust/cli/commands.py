@@ -107,7 +107,7 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
 @options.report
 @options.json
 def link(records: Path | None, threshold: float | None, unlisted: float, **given: Any) -> Exit:
-    """Group records into entities, overruling as few scores as possible.
+    """Group records into entities, from scored pairs.
 
     SCORES has two columns of ids and one of scores. The output marks each entity's best record.
 
@@ -155,7 +155,9 @@ def check(**given: Any) -> Exit:
 )
 @click.option("--pick", type=click.IntRange(1), metavar="N", help="The trade-off that -o writes.")
 def pareto(backend: str, between: tuple[str, str] | None, pick: int | None, **given: Any) -> Exit:
-    """List the best trade-offs between diameter and separation, or any two objectives.
+    """List the best trade-offs between two objectives.
+
+    They are diameter and separation, unless --between names others.
 
     \b
     Examples:

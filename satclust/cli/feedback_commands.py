@@ -172,7 +172,7 @@ def suggest(count: int, **given: Any) -> Exit:
 @click.argument("state", type=FILE)
 @click.option("--port", type=click.IntRange(0, 65_535), default=0, help="By default, any free one.")
 def review(state: Path, port: int) -> Exit:
-    """Improve a saved clustering in your browser, by answering about pairs.
+    """Improve a saved clustering in your browser.
 
     The page is served to this machine alone, and each answer is saved to STATE at once.
 

@@ -42,10 +42,10 @@ def read_listed(
         Those two or three columns, if the file has others.
     """
     table = read_table(path, spaced_words=True, **format)
-    if len(table.header) < 2:
-        raise InputError(f"{path} needs two columns that name points.")
     if _has_header(table, ids):
         table = table.with_header()
+    if sum(not _NUMBER_HEADING.fullmatch(heading) for heading in table.header) < 2 and not columns:
+        raise InputError(f"{path} needs two columns that name points.")
     if not len(table):
         raise InputError(f"{path} has a header but no pairs.")
     used = [table.column(name, "--columns") for name in columns] or _columns(table)

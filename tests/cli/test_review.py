@@ -86,6 +86,13 @@ def test_tabs_and_commands_keep_each_others_answers(state, cli):
     assert Tab(desk).seen["count"] == 60
 
 
+def test_a_state_from_python_shows_its_coordinates(cli):
+    sc.IncrementalClustering(sc.Model([0, 1.5, 10, 12], 2), [0, 0, 1, 1]).save(STATE)
+    tab = Tab(Desk(STATE))
+    assert tab.seen["columns"] == ["row", "column 0"]
+    assert ["1", "1.5"] in [each["cells"] for each in tab.ask("/api/members").json["records"]]
+
+
 def test_a_restart_resumes_after_a_skip(state):
     tab = Tab(Desk(STATE))
     tab.act("skip", rows=[each["row"] for each in tab.seen["question"]])

@@ -48,6 +48,11 @@ def test_bad_scores_are_named(cli, extra, flags, message):
     assert message in run.err
 
 
+def test_a_score_is_never_taken_for_an_id(cli):
+    Path("scores.csv").write_text("left,score\na,0.9\nb,0.8\n")
+    assert "two columns that name points" in cli("link scores.csv --threshold 0.5").err
+
+
 def test_medoids_are_marked_and_the_output_reads_back(cli):
     cli("solve SHOPS -k 2 --minimize medoid-distance -o out.csv")
     assert [row[0] for row in read_csv("out.csv") if row[-2] == "1"] == ["Ash", "Elm"]

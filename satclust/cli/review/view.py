@@ -76,9 +76,22 @@ class View:
         rows = self.data.rows(two).tolist() if len(two) == 2 else None
         return {"key": key, "text": constraint.describe(self.data), "rows": rows}
 
+    @cached_property
+    def _unlisted(self) -> np.ndarray:
+        """The coordinates, if the table has only names, as for a state that Python saved."""
+        x, bare = self.data.coordinates, not self.session.sources and len(self._table.header) == 1
+        return x if bare and isinstance(x, np.ndarray) else np.zeros((self.data.n, 0))
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        count = self._unlisted.shape[1]
+        more = self.data.columns or [f"column {at}" for at in range(count)]
+        return [*self._table.names, *map(str, more[:count])]
+
     def record(self, row: int) -> dict[str, Any]:
         (name,) = self.names([row], 1)
         cells = self.session.table.cells[row].tolist()
+        cells += [f"{value:.7g}" for value in self._unlisted[row]]
         return {
             "row": row,
             "name": str(name),
@@ -95,7 +108,7 @@ class View:
             "points": self.points,
             "count": self.data.n,
             "outliers": self.data.n - sum(sizes),
-            "columns": self._table.names,
+            "columns": self._columns,
             "summary": self._summary,
             "clusters": [(c, size) for c, size in enumerate(sizes) if size][:MOST_CLUSTERS],
             "colours": COLOURS,
@@ -115,6 +128,7 @@ class View:
             for at in range(len(table.header))
             if not (self.data.ids and table.cells[0, at] == name)
         ]
+        others += range(len(table.header), len(self._columns))
         return sorted(others, key=lambda at: at in table.numbers)[:_SUMMARY]
 
     def report(self, lead: str, update: sc.Update | None = None) -> dict[str, Any]:
