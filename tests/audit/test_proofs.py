@@ -31,7 +31,6 @@ def assert_checked(model, result, folder):
 
 
 @settings(max_examples=settings().max_examples // 3)
-@settings(max_examples=settings().max_examples // 2)
 @given(
     case=cases() | cases(softened=True) | cases(outliers=True),
     objective=st.sampled_from(THRESHOLDS),
