@@ -6,11 +6,11 @@ import numpy as np
 
 from satclust import clock
 from satclust.effort import GaveUp
-from satclust.native import Bools, Floats, ints
+from satclust.native import Floats, ints
 
 
 class Programme:
-    """Minimises `costs @ x`, for x from 0 to `upper` that is whole where it is `integral`.
+    """Minimises `costs @ x`, for whole x from 0 to `upper`.
 
     Attributes
     ----------
@@ -18,9 +18,7 @@ class Programme:
         After `solve`, a value that no solution is below; infinite if there is none.
     """
 
-    def __init__(
-        self, costs: Floats, upper: Floats | float = 1.0, integral: Bools | bool = True
-    ) -> None:
+    def __init__(self, costs: Floats, upper: Floats | float = 1.0) -> None:
         from highspy import Highs
 
         n, self._highs, self.bound = len(costs), Highs(), -np.inf
@@ -29,7 +27,7 @@ class Programme:
         self._highs.HandleUserInterrupt = True
         limits = np.zeros(n), np.zeros(n) + upper
         self._highs.addCols(n, costs / self._scale, *limits, 0, ints([]), ints([]), [])
-        self._highs.changeColsIntegrality(n, ints(np.arange(n)), np.full(n, integral, np.uint8))
+        self._highs.changeColsIntegrality(n, ints(np.arange(n)), np.ones(n, np.uint8))
 
     def _set(self, **options: Any) -> None:
         for name, value in options.items():

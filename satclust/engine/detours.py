@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from satclust.costs.base import MAX_TABLE
 from satclust.effort import Effort, GaveUp
 from satclust.engine.encoding import Decision, Encoding
 from satclust.engine.islands import carved, even_start, refute_islands
@@ -24,7 +25,6 @@ from satclust.rules.frame import ClusterCount
 MANY_COLOURS = 64  # beyond which guesses and chosen cases come first
 _FEW_ROWS = 300  # of checked rules, up to which SAT decides them apart from the rest
 _TINY = 60  # points times colours, up to which SAT is quicker than annealing
-_MAX_TABLE = 20_000_000
 
 #: The `Search` that is built on this module.
 Search = Any
@@ -45,7 +45,7 @@ def refitted(search: Search, query: Query, labels: Ints, rules: Rules) -> Rules:
     """Lowered rules that stand in for some of `rules`, and suit the centres of `labels`."""
     able = [rule for rule in rules if type(rule).fitted is not Rule.fitted]
     k = max(int(labels.max()) + 1, query.rules.counts[0])
-    if not able or len(labels) * k > _MAX_TABLE:
+    if not able or len(labels) * k > MAX_TABLE:
         return Rules()
     problem = search.problem(query.rules.fast, k)
     groups, prices = problem.groups, search.prices(problem, replace(query, start=labels))

@@ -82,10 +82,8 @@ class Loads:
             raise Refuted(reason="No cluster can have a size in that range.")
         certain = np.where(problem.optional, 0, weights)
         if certain.max() > kind.high[usable].max() and weights.min() >= 0:
-            groups, heaviest = problem.groups, certain.argmax()
-            name = repr(problem.data.name(groups.first[heaviest]))
-            who = f"{name} alone" if groups.sizes[heaviest] == 1 else f"the group joined to {name}"
-            reason = f"Yet {who} has size {weights[heaviest]:.10g}."
+            groups, heaviest = problem.groups, int(certain.argmax())
+            reason = f"Yet {self._who(heaviest)} has size {weights[heaviest]:.10g}."
             raise Refuted(reason=reason, suspects=groups.rows(ints([heaviest])))
         free, total, spared = (
             usable & ~self.needed,
@@ -120,12 +118,15 @@ class Loads:
             return
         most = int(np.minimum(kind.weights / low, 1).sum() * (1 + 1e-12))
         if most < self.counts[0]:
-            groups, heaviest = self.problem.groups, kind.weights.argmax()
-            name = repr(self.problem.data.name(groups.first[heaviest]))
-            who = f"{name} alone" if groups.sizes[heaviest] == 1 else f"the group joined to {name}"
+            who = self._who(heaviest := int(kind.weights.argmax()))
             enough = f"in all there is enough for {_many(most, 'cluster')}"
             raise Refuted(reason=f"Yet {who} takes {kind.weights[heaviest]:.10g}, and {enough}.")
         self.counts = self.counts[self.counts <= most]
+
+    def _who(self, group: int) -> str:
+        groups = self.problem.groups
+        name = repr(self.problem.data.name(groups.first[group]))
+        return f"{name} alone" if groups.sizes[group] == 1 else f"the group joined to {name}"
 
     def _in_words(self, kind: LoadKind) -> str:
         total = kind.weights.sum()

@@ -237,7 +237,8 @@ class IncrementalClustering:
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
         given = Entries.of(state.model.constraints, weights, values)
-        old = [each.extended(data, given.for_extending()) for each in state.model.constraints]
+        entries = given.for_extending()
+        old = [each.extended(data, entries) for each in state.model.constraints]
         old = [with_edges(each, data, edges) for each in old]
         model = Model(data, state.model.n_clusters, [*old, *constraints])
         home = np.append(state.labels, np.full(data.n - len(state.labels), NO_HOME, np.int32))

@@ -43,10 +43,12 @@ class Lesson:
     def facts(self) -> Forms:
         """The hard links and memberships, and the soft ones that the labels obey."""
         state = self.state
+        if not self._obeyed:
+            return state.facts
         soft = [each.constraint for each in state.others.constraints if isinstance(each, Soft)]
         joins, splits = sort_out(state.model, soft)[0][:2]
         kept = Forms(joins[shared(state.labels, joins)], splits[~shared(state.labels, splits)])
-        return Forms.of_all([state.facts, kept]) if self._obeyed else state.facts
+        return Forms.of_all([state.facts, kept])
 
     @property
     def _obeyed(self) -> bool:

@@ -1,6 +1,6 @@
 """Objectives that are made of others: a weighted sum, and an order of priority."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from numbers import Real
@@ -191,9 +191,6 @@ class WeightedSum(_Combined):
 
 class _Nothing(Relaxation):
     bound = 0.0
-
-    def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
-        return iter(())
 
 
 def _leaves(cost: Cost, factor: float) -> list[tuple[float, Cost]]:

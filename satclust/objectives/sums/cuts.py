@@ -45,13 +45,10 @@ class CutRelaxation(Relaxation):
         plain = not (cost.any_pair or search.data.outliers) and (cost.parted >= cost.joined).all()
         return bool(plain and base.rules.maps and search.data.n <= carving.LARGEST)
 
-    def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
-        return iter(())
-
     def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         self._least, self._search.steps = min(self._least, self.cost.value(labels)), level * _STEPS
         with suppress(GaveUp):
-            while max(self.bound, self._base) < self._least and len(self.counts) <= _COUNTS:
+            while self.bound < self._least and len(self.counts) <= _COUNTS:
                 beating = (self._least - self._base) * (1 - 1e-10)
                 proved = self.bound - self._base
                 budget = min(max(_GROWTH * proved + self._unit, beating / 3), beating)

@@ -1,6 +1,5 @@
 """The loop that every sum goes through, with more effort each time round."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,7 +27,7 @@ _SMALL = 600  # points times clusters, up to which SAT is asked to beat the valu
 _MENDED = 4  # suggestions that break a rule, and are mended
 
 
-class Relaxation(ABC):
+class Relaxation:
     """An easier problem than the user's, whose optimum is a bound and often a good guess.
 
     Attributes
@@ -39,9 +38,9 @@ class Relaxation(ABC):
 
     bound = -np.inf
 
-    @abstractmethod
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         """Work for a while, knowing of valid `labels`. Yield each guess, or None for a bound."""
+        return iter(())
 
     def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         """The same, for slow work on the bound, which is done after the annealing."""
