@@ -11,11 +11,12 @@ from contextlib import suppress
 import numpy as np
 
 import satclust as sc
+from benchmarks import linkage
 from benchmarks.common import in_own_process, links_among, load, table, timed, warm_up
 from benchmarks.scale import blobs
 
 CAP_GB = 4
-MOMENTS = (0.1, 0.4, 1, 2.5, 6)
+MOMENTS = (0.1, 0.4, 1, 2.5, 6, 15)
 REFUSALS: dict[str, Callable[[], object]] = {
     "`to_cnf`, a diameter limit on 100,000 points": lambda: sc.Model(
         np.arange(10**5), 3, [sc.MaxDiameter(9)]
@@ -62,6 +63,8 @@ def jobs() -> dict[str, tuple[Callable[[], sc.Model], sc.Objective]]:
         links_among(rng.permutation(classes), rng.integers(len(letter), size=(200_000, 2)))
     )
     diameter, sized = sc.MinimizeDiameter(), [sc.ClusterSize(at_most=200_000)]
+    _, pairs, scores, source = linkage.generated(10**6, 0.05)
+    apart = rng.integers(1_000, size=(9_000, 2))
     return {
         "Diameter, 10 million points": (lambda: sc.Model(large, 5), diameter),
         "Separation, a million points in 8 columns": (
@@ -78,6 +81,14 @@ def jobs() -> dict[str, tuple[Callable[[], sc.Model], sc.Objective]]:
         "Fewest clusters, all towns, 20 km": (
             lambda: sc.Model(places, None, [sc.MaxDiameter(20)], metric="haversine"),
             sc.MinimizeClusters(),
+        ),
+        "Linkage, a million records, 5 million pairs": (
+            lambda: sc.Model(10**6, None, [sc.OnePer(source)]),
+            sc.MinimizeDisagreement(pairs, scores),
+        ),
+        "Costs, 1,000 points in 10 clusters, 9,000 cannot-links": (
+            lambda: sc.Model(1_000, 10, [sc.Links(cannot=apart[apart[:, 0] != apart[:, 1]])]),
+            sc.MinimizeCost(rng.random((1_000, 10))),
         ),
     }
 
@@ -98,6 +109,7 @@ def reaction(model: sc.Model, objective: sc.Objective, moment: float) -> float:
 def run() -> str:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     warm_up()
+    linkage.warm_up()
     refusals = [[name, in_own_process(refusal_time, name)] for name in REFUSALS]
     stops = [
         [

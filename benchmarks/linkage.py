@@ -80,7 +80,7 @@ def real():
             ]
 
 
-def made_up(n, wrong, n_jobs):
+def generated(n, wrong):
     """Entities of one to five records. Each true pair is scored, and others near by in the file."""
     rng, slots = np.random.default_rng(0), np.arange(n * 5 // 3)
     truth, source = np.divmod(np.sort(rng.choice(slots, n, replace=False)), 5)
@@ -96,14 +96,12 @@ def made_up(n, wrong, n_jobs):
     )
     order = rng.permutation(n)
     back = np.argsort(order)
-    return compared(
-        truth[order], back[pairs], signs * rng.random(len(pairs)), source[order], n_jobs
-    )
+    return truth[order], back[pairs], signs * rng.random(len(pairs)), source[order]
 
 
-def _warmed(*args):
+def _warmed(n, wrong, n_jobs):
     warm_up()
-    return made_up(*args)
+    return compared(*generated(n, wrong), n_jobs)
 
 
 def scale():
@@ -117,7 +115,7 @@ def scale():
 
 
 def warm_up():
-    made_up(2_000, 0.1, 1)
+    compared(*generated(2_000, 0.1))
 
 
 def run():

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -144,11 +144,15 @@ def check() -> None:
         raise OutOfTime
 
 
-def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object] | None) -> list[T]:
-    """Run each job in a thread. At the deadline or Ctrl-C, `cancel` must make them return."""
+def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object] = lambda: None) -> list[T]:
+    """Run each job in a thread, and leave none running.
+
+    At the deadline or Ctrl-C, `cancel` must make the jobs return, unless they are brief.
+    """
     check()
     results: list[Any] = [None] * len(jobs)
     errors: list[BaseException] = []
+    threads: list[threading.Thread] = []
     done = [threading.Event() for _ in jobs]
 
     def work(index: int) -> None:
@@ -161,30 +165,25 @@ def wait(jobs: Sequence[Callable[[], T]], cancel: Callable[[], object] | None) -
 
     try:
         for index in range(len(jobs)):
-            threading.Thread(target=work, args=(index,), daemon=True).start()
+            thread = threading.Thread(target=work, args=(index,), daemon=True)
+            thread.start()
+            threads.append(thread)
         for event in done:
             while not event.wait(0.02):
                 check()
     except BaseException:
-        if cancel:
-            cancel()
-            for event in done:
-                event.wait(0.2)
+        cancel()
+        for event in done[: len(threads)]:
+            while not event.wait(0.02):
+                cancel()  # a solver that was still starting has missed the first call
         raise
+    finally:
+        for thread, event in zip(threads, done, strict=False):
+            if event.is_set():
+                thread.join()
     if errors:
         raise errors[0]
     return results
-
-
-def aside(function: Callable[..., T], *args: Any, work: float) -> T:
-    """Call array code that cannot be stopped. If need be, it is left to finish unheard."""
-    if work < BRIEF / 5:
-        return function(*args)
-    with limit(None) as deadline:
-        try:
-            return wait([partial(copy_context().run, function, *args)], None)[0]
-        finally:
-            deadline.at = -math.inf  # so that it stops at its next look at the clock
 
 
 def run(kernel: Callable[..., T], *args: Any, work: float) -> T:

@@ -106,12 +106,14 @@ class Model:
 
     def _checked(self, constraints: Iterable[Constraint]) -> tuple[Constraint, ...]:
         listed = flatten(constraints if isinstance(constraints, Iterable) else [constraints])
+        checked = []
         for constraint in listed:
             try:
-                constraint.check(self.data, self.counts[1])
+                checked.append(constraint.matched(self.data))
+                checked[-1].check(self.data, self.counts[1])
             except InputError as error:
                 raise type(error)(f"{constraint!r}: {error}") from None
-        return listed
+        return tuple(checked)
 
     def with_constraints(self, *constraints: Constraint) -> Model:
         """A new model with these constraints as well."""
@@ -125,7 +127,8 @@ class Model:
 
     def without_constraints(self, *constraints: Constraint) -> Model:
         """A new model without these constraints. A link is also taken out of any `Links`."""
-        left = (each.without(self.data, constraints) for each in self.constraints)
+        dropped = [each.matched(self.data) for each in flatten(constraints)]
+        left = (each.without(self.data, dropped) for each in self.constraints)
         return self._with_checked(tuple(each for each in left if each is not None))
 
     def replace(self, **changes: Any) -> Model:
@@ -198,8 +201,7 @@ class Model:
         """A `Result`, or labels of any kind, as cluster numbers with -1 for none."""
         if isinstance(labels, Result) and labels.labels is None:
             raise InputError(f"a result that is {labels.status.name} has no labels to start from")
-        given = labels.labels if isinstance(labels, Result) else labels
-        return self.data.rough_labelling(given, self.counts[1])
+        return self.data.rough_labelling(labels, self.counts[1])
 
     def solutions(
         self, limit: int | None = None, *, time_limit: float | None = 60

@@ -1,6 +1,7 @@
 """Independent work through joblib, so that `n_jobs` reaches threads, processes or Dask."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -15,13 +16,14 @@ def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int, shared: bool = False) 
     Each worker gets one task with its share of the jobs, so that their data travels to it once.
     Jobs that change `shared` objects always run in threads.
     """
+    running: list[None] = []  # an entry for each thread that is at work
     with clock.limit(None) as deadline:
         if n_jobs == 1 or len(jobs) < 2:
-            return _run(jobs, deadline)[0]
+            return _run(jobs, deadline, running)[0]
         from joblib import Parallel, delayed, effective_n_jobs
 
         count = min(effective_n_jobs(n_jobs), len(jobs))
-        tasks = (delayed(_run)(jobs[first::count], deadline) for first in range(count))
+        tasks = (delayed(_run)(jobs[first::count], deadline, running) for first in range(count))
         try:
             # The hot loops release the GIL, and threads need no copy of the data.
             shares = Parallel(
@@ -29,15 +31,23 @@ def run_all(jobs: Sequence[Callable[[], T]], n_jobs: int, shared: bool = False) 
             )(tasks)
         finally:
             deadline.at = -math.inf  # after Ctrl-C, stops the threads that are still at work
+            while running:
+                time.sleep(0.01)
         if any(cut for _, cut in shares):
             clock.note_cut()
         return [shares[at % count][0][at // count] for at in range(len(jobs))]
 
 
-def _run(jobs: Sequence[Callable[[], T]], deadline: clock.Deadline) -> tuple[list[T | None], bool]:
+def _run(
+    jobs: Sequence[Callable[[], T]], deadline: clock.Deadline, running: list[None]
+) -> tuple[list[T | None], bool]:
     results: list[T | None] = [None] * len(jobs)
-    with clock.under(deadline), clock.share(1):
-        for at, job in enumerate(jobs):
-            clock.check()
-            results[at] = job()
+    running.append(None)
+    try:
+        with clock.under(deadline), clock.share(1):
+            for at, job in enumerate(jobs):
+                clock.check()
+                results[at] = job()
+    finally:
+        running.pop()
     return results, deadline.cut_short

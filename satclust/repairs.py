@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from satclust import clock
-from satclust.constraints.base import Constraint
+from satclust import catalog, clock
+from satclust.constraints.base import Constraint, within
 from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
+from satclust.effort import Effort
 from satclust.errors import InputError
 from satclust.objectives.best import Best
 from satclust.objectives.fewest import MinimizeClusters
@@ -71,20 +72,22 @@ class _Repairer:
     model: Model
     hard: Model
     settings: Settings
+    recounted: bool = False  # whether another number of clusters is a way out
 
     def solve(self, model: Model, objective: Any = None, share: float = 0.9) -> Result:
         limit = max(clock.left() * share, 0)
         return model.solve(objective, time_limit=limit, random_state=self.settings.random_state)
 
-    def feasible(self, model: Model) -> bool:
+    def feasible(self, model: Model, effort: Effort | None = None) -> bool | None:
+        """None if the effort is not enough to tell."""
         with self.settings.search(statement := Statement.of(model)) as search:
-            return search.ask(statement.query).labels is not None
+            answer = search.ask(replace(statement.query, effort=effort))
+        return None if answer.undecided else answer.labels is not None
 
     def searches(self, conflict: Conflict) -> Iterator[Callable[[], Repair | None]]:
         yield partial(self.drop, conflict)
         yield self.recount
-        if self.model.outliers:
-            yield self.trim
+        yield self.trim
         for constraint in conflict.constraints:  # a limit outside the conflict cannot resolve it
             for counts, with_count in constraint.looser(self.model.data):
                 yield partial(self.relax, constraint, counts, with_count)
@@ -122,26 +125,34 @@ class _Repairer:
                 count, slots = len(result.sizes), int(result.labels.max()) + 1
                 n_clusters = count if count == slots else (count, slots)
                 repaired = self.model.replace(n_clusters=n_clusters)
-                proved = result.status is Status.OPTIMAL
+                proved, self.recounted = result.status is Status.OPTIMAL, True
                 return Repair("n_clusters", f"Use n_clusters={n_clusters}", repaired, proved)
         return None
 
     def first_feasible(
-        self, counts: range, model: Callable[[int], Model]
+        self, counts: range, model: Callable[[int], Model], effort: Effort | None = None
     ) -> tuple[int | None, bool]:
         """The first of ever looser models that is feasible, and whether all before it are not."""
         low, high, step, proved = 0, len(counts), 1, True
         while low < high and clock.left() > 0:
             at, verdict = min(low + step - 1, (low + high) // 2), None
             with clock.share(0.4):
-                verdict = self.feasible(model(counts[at]))
+                verdict = self.feasible(model(counts[at]), effort)
             low, high = (low, at) if verdict else (at + 1, high)
             step, proved = 2 * step, proved if verdict else verdict is not None
         return counts[high] if high < len(counts) else None, proved and low == high
 
     def trim(self) -> Repair | None:
-        counts = range(self.model.outliers + 1, self.model.data.n - self.model.counts[0] + 1)
-        count, proved = self.first_feasible(counts, lambda m: self.hard.replace(outliers=m))
+        """A model that has no outliers is offered a few, if no number of clusters will do."""
+        allowed, n = self.model.outliers, self.model.data.n
+        counts, effort = range(allowed + 1, n - self.model.counts[0] + 1), None
+        if not allowed:
+            # A user's own constraint need not know of the label -1.
+            kinds = {type(each) for whole in self.model.constraints for each in within(whole)}
+            if self.recounted or any(catalog.find(k.__name__, Constraint) is not k for k in kinds):
+                return None
+            counts, effort = counts[: max(n // 10, 3)], Effort()
+        count, proved = self.first_feasible(counts, lambda m: self.hard.replace(outliers=m), effort)
         if count is None:
             return None
         return Repair(

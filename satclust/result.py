@@ -12,6 +12,7 @@ import numpy as np
 
 from satclust.constraints.base import Constraint
 from satclust.data.inputs import plain
+from satclust.data.labelled import names_of
 from satclust.data.paths import is_graph
 from satclust.errors import InputError
 from satclust.native import totals
@@ -157,6 +158,8 @@ class Result:
         The value of each objective in a sum, a `Lexicographic` or a front; or else just `value`.
     ids
         Those of the model.
+    notes
+        Sentences on what the model took for granted, such as neighbours that are far apart.
     diameter, separation
         Set on the points of the default Pareto front.
     """
@@ -177,12 +180,13 @@ class Result:
     centres: dict[int, Hashable] | None = None
     values: tuple[float, ...] | None = None
     ids: tuple[Hashable, ...] | None = None
+    notes: tuple[str, ...] = ()
 
     def onto(self, target: Any, name: str = "cluster") -> Any:
         """A copy of a networkx graph or a data frame, with the labels as an attribute or a column.
 
         Nodes name points. A frame's rows are matched by index if that holds the model's ids, and
-        otherwise by position.
+        by position if it does not, or is the default one.
         """
         if self.labels is None:
             raise InputError(f"a result that is {self.status.name} has no labels")
@@ -195,7 +199,8 @@ class Result:
                 attributes[name] = by_name[node]
             return graph
         names = list(map(plain, getattr(target, "index", ())))
-        if self.ids and names and all(each in by_name for each in names):
+        numbered = names_of(target) is None and len(target) == len(self.labels)
+        if self.ids and names and not numbered and all(each in by_name for each in names):
             return target.assign(**{name: [by_name[each] for each in names]})
         if len(target) != len(self.labels):
             raise InputError(f"the frame has {len(target):,} rows for {len(self.labels):,} points")
@@ -251,7 +256,7 @@ class Result:
                     else f"(at least {self.penalty_bound:.7g} must go)."
                 )
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
     def __repr__(self) -> str:
         return f"<Result {self.status.name}: value={self.value}, bound={self.bound}>"

@@ -11,6 +11,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.base import Constraint, require_amount
+from satclust.constraints.connected import describe_bridges
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.extent import count_clusters
@@ -22,7 +23,13 @@ from satclust.engine.readmit import readmissions
 from satclust.engine.search import Method, Search
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints, read_only
-from satclust.objectives.base import DistanceObjective, Objective, as_objective, signed_value
+from satclust.objectives.base import (
+    DistanceObjective,
+    Objective,
+    as_objective,
+    optimise,
+    signed_value,
+)
 from satclust.objectives.best import Best
 from satclust.objectives.front import TradeOffs, no_worse
 from satclust.objectives.penalty import MinimizePenalty
@@ -44,7 +51,8 @@ from satclust.rules.diameter import Diameter
 from satclust.rules.frame import ClusterCount
 from satclust.rules.separation import closeness
 
-GRACE = 0.5  # seconds past the limit, in which the best labels are made compact and described
+GRACE = 0.35  # seconds past the limit, in which the best labels are made compact and described
+_CONCLUDING = 12  # that takes about as long as so many evaluations of the objective
 
 
 @dataclass(frozen=True)
@@ -99,12 +107,12 @@ class Run:
         progress: Callable[[Progress], object] | None = None,
         extra: Rules | None = None,
     ) -> None:
+        self.started = clock.stopwatch.now()
+        self.deadline = clock.Deadline.after(settings.time_limit)
         objective = as_objective(objective).for_model(statement)
         self.statement = statement = suited(statement, objective)
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
         self.search, self._ties = settings.search(statement), objective.tie_break(statement.data)
-        self.started = clock.stopwatch.now()
-        self.deadline = clock.Deadline.after(settings.time_limit)
         check = partial(statement.checked, renumber=objective.symmetric)
         self.best = Best(check=check, changed=self._report)
         self.soft = replace(self.best)  # the same for the penalty
@@ -114,6 +122,7 @@ class Run:
         self._ranked: tuple[Ints | None, tuple[float, ...]] = None, ()
         self._valued = False  # whether best.value belongs to best.labels
         self._bounded = True  # whether best.bound holds for the model as the user gave it
+        self._reserve = 0.0  # seconds that the search leaves for describing its result
 
     @contextmanager
     def _stage(self, share: float = 1, grace: float = 0) -> Iterator[None]:
@@ -129,7 +138,7 @@ class Run:
         self._start = start
         with self.search:
             if self._begin():
-                with self._stage():
+                with self._stage(grace=-self._reserve):
                     self._optimise(epsilon)
             return self._conclude()
 
@@ -137,8 +146,11 @@ class Run:
         best, objective, data = self.best, self.objective, self.statement.data
         if best.labels is None:
             status = Status.UNKNOWN if self.conflict is None else Status.INFEASIBLE
-            return Result(status, self._stats(), conflict=self.conflict, objective=self._named())
-        optimal = self._bounded and objective.exact and best.settled and best.closed()
+            named, notes = self._named(), self._notes()
+            return Result(
+                status, self._stats(), conflict=self.conflict, objective=named, notes=notes
+            )
+        optimal = self._bounded and objective.exact and best.optimal
         certificate = Certificate() if optimal else None
         with self._stage(grace=GRACE):
             certificate = self._certificate() if optimal else None
@@ -204,9 +216,9 @@ class Run:
                 with self._stage():
                     for labels in front.walk(self.best.labels):
                         self.best.replace(labels, self._evaluate(labels))
-                for value, _, labels in front.found:
+                for rank, _, labels in front.found:
                     with clock.suspended():
-                        self.best.replace(labels, value)
+                        self.best.replace(labels, rank[-1])
                     with self._stage(grace=GRACE):
                         self._readmit()
                     found.append(self._describe(self.best.labels, optimal=False))
@@ -259,8 +271,11 @@ class Run:
             with self._stage(share=0.8):
                 least_penalty(search, statement.penalty, soft, self._priced(statement.query))
         best.labels, self._bounded = soft.labels, not (ranks_first and soft.value)
+        before = clock.stopwatch.now()
         with self._stage(grace=GRACE / 2):
             best.value, self._valued = self._evaluate(soft.labels), True
+        needed = _CONCLUDING * (clock.stopwatch.now() - before) - GRACE
+        self._reserve = max(min(needed, self.deadline.left() / 10), 0)
         self._report()
         return self._valued
 
@@ -269,10 +284,10 @@ class Run:
         search, best, soft = self.search, self.best, self.soft
         assert soft.labels is not None
         search.questions = 0
-        self.objective.optimise(search, best, self._keeping(soft.labels), epsilon)
+        optimise(self.objective, search, best, self._keeping(soft.labels), epsilon)
         if not self._bounded and soft.closed() and self.objective.exact:
             best.bound, best.witness, self._bounded = -math.inf, None, True
-            self.objective.optimise(search, best, self._within(), epsilon)
+            optimise(self.objective, search, best, self._within(), epsilon)
 
     def _keeping(self, labels: Ints) -> Query:
         """Labels that keep the soft constraints that these keep, unless those have a price."""
@@ -328,6 +343,7 @@ class Run:
         with self._stage(grace=1.5 * GRACE):
             if value is not None:
                 values = objective.values(data, labels) or (value,)
+            clock.check()
             if (rows := objective.centres(data, labels)) is not None:
                 centres = dict(
                     zip(labels[rows].tolist(), map(data.name, rows.tolist()), strict=True)
@@ -346,7 +362,12 @@ class Run:
             centres=centres,
             values=values,
             ids=data.ids,
+            notes=self._notes(),
         )
+
+    def _notes(self) -> tuple[str, ...]:
+        sentence = describe_bridges(self.statement.constraints, self.statement.data)
+        return (sentence,) if sentence else ()
 
     def _certificate(self) -> Certificate:
         data, witness = self.search.data, self.best.witness

@@ -11,7 +11,6 @@ from satclust.constraints.logic import Not
 from satclust.constraints.statement import Statement
 from satclust.data.extent import count_clusters
 from satclust.data.points import Data
-from satclust.data.tolerance import clearly_less
 from satclust.engine.attempt import Lessons
 from satclust.errors import InputError
 from satclust.model import Model
@@ -21,6 +20,7 @@ from satclust.rules.formula import Formula, Guarded
 from satclust.sat.backend import Answer, Backend
 from satclust.sat.cnf import CNF
 from satclust.sat.solvers import QUICK, Solvers
+from satclust.tolerance import clearly_less
 
 MAX_LABELLINGS = 20_000
 

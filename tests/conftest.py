@@ -1,16 +1,20 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from satclust import native
 
+# A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C need it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 native.INTERPRETED_SECONDS = 0  # test_installation.py compares the two ways
 settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
     max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 40)),
     suppress_health_check=list(HealthCheck),
 )

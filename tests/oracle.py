@@ -38,17 +38,46 @@ def radius(x, labels, dims=None):
     return max(map(min, reach), default=0.0)
 
 
-def inertia(x, labels):
-    total = 0.0
-    for cluster in set(labels) - {-1}:
-        rows = [row for row, label in zip(x, labels, strict=True) if label == cluster]
-        for column in zip(*rows, strict=True):
-            total += sum((value - sum(column) / len(column)) ** 2 for value in column)
+def inertia(x, labels, weights=None):
+    """By the distances between pairs, which loses nothing to rounding."""
+    total, weights = 0.0, weights or [1] * len(x)
+    for rows in clusters(labels):
+        pairs = itertools.combinations(rows, 2)
+        squares = sum(weights[a] * weights[b] * math.dist(x[a], x[b]) ** 2 for a, b in pairs)
+        total += squares / (sum(weights[row] for row in rows) or 1)
     return total
 
 
+def margin(value):
+    """The manual's tolerance, and a little for the rounding of terms that cancel."""
+    return min(TOLERANCE * abs(value), max(0.25, 2e-14 * abs(value))) + 1e-13
+
+
 def at_most(value, limit):
-    return value <= limit + abs(limit) * TOLERANCE + 1e-13
+    if math.isinf(value) or math.isinf(limit) or value % 1 == limit % 1 == 0:
+        return value <= limit
+    return value <= limit + margin(limit)
+
+
+def clearly_below(a, b):
+    """Whether `a` is less than `b` by more than the tolerance can excuse."""
+    if math.isinf(a) or math.isinf(b) or a % 1 == b % 1 == 0:
+        return a < b
+    return a < b - 3 * margin(b)
+
+
+def equal(a, b):
+    return not (clearly_below(a, b) or clearly_below(b, a))
+
+
+def outranks(a, b):
+    """Whether rank `a` is clearly better in some figure, and the same in all before it."""
+    for first, second in zip(a, b, strict=True):
+        if clearly_below(first, second):
+            return True
+        if first > second + 1e-13 + math.ulp(second):
+            return False
+    return False
 
 
 def each_fits(c, labels, amount):
@@ -93,7 +122,7 @@ def breaks(c, x, labels):
             holds = all(at_most(diameter(x, labels, c.dims, i), limit) for i, limit in limits)
         case "ClusterSize":
             weights = c.weights or [1] * len(x)
-            holds = each_fits(c, labels, lambda rows: sum(weights[row] for row in rows))
+            holds = each_fits(c, labels, lambda rows: math.fsum(weights[row] for row in rows))
         case "Quota":
             masked = c.points and isinstance(c.points[0], bool)
             marked = {row for row, yes in enumerate(c.points) if yes} if masked else set(c.points)
@@ -130,35 +159,53 @@ def breaks(c, x, labels):
 
 def penalty(constraints, x, labels):
     """The soft weight broken; infinite if a hard constraint is."""
-    total = 0.0
+    paid = []
     for c in constraints:
         if type(c).__name__ == "Soft" and hasattr(c.weight, "__len__"):
             wrong = [not together(labels, a, b) for a, b in c.constraint.must]
             wrong += [together(labels, a, b) for a, b in c.constraint.cannot]
-            total += sum(itertools.compress(c.weight, wrong))
+            paid += itertools.compress(c.weight, wrong)
         elif type(c).__name__ == "Soft":
-            total += c.weight * breaks(c.constraint, x, labels)
+            paid.append(c.weight * breaks(c.constraint, x, labels))
         elif breaks(c, x, labels):
             return math.inf
-    return total
+    return math.fsum(paid)
 
 
 def disagreement(labels, pairs, scores, unlisted=0):
     listed = [(*sorted(pair), score) for pair, score in zip(pairs.tolist(), scores, strict=True)]
     others = set(itertools.combinations(range(len(labels)), 2)) - {each[:2] for each in listed}
-    return sum(
+    return math.fsum(
         max(-score if labels[a] == labels[b] else score, 0)
         for a, b, score in [*listed, *((a, b, unlisted) for a, b in others)]
         if -1 not in (labels[a], labels[b])
     )
 
 
+def parts(objective):
+    return getattr(objective, "objectives", [objective])
+
+
+def least_clusters(objective):
+    """The number of clusters that the manual says an objective needs."""
+    inner = [each for part in parts(objective) for each in parts(part)]
+    return 1 + any(type(each).__name__ in ("MaximizeSeparation", "MinimizeRatio") for each in inner)
+
+
 def signed(objective, x, labels, constraints=()):
-    """The value, or values, in a form that sorts better labels first."""
-    if type(objective).__name__ == "Lexicographic":
-        return tuple(signed(each, x, labels, constraints)[0] for each in objective.objectives)
     sign = -1 if type(objective).__name__.startswith("Maximize") else 1
-    return (round(sign * value(objective, x, labels, constraints), 11),)
+    return sign * value(objective, x, labels, constraints)
+
+
+def rank(objective, x, labels, constraints=()):
+    """The figures that sort better labels first."""
+    if type(objective).__name__ == "Lexicographic":
+        return sum((rank(each, x, labels, constraints) for each in objective.objectives), ())
+    own = signed(objective, x, labels, constraints)
+    if "MaximizeDiversity" not in repr(objective) or "ClusterSize" in repr(constraints):
+        return (own,)
+    sizes = [len(rows) for rows in clusters(labels)]
+    return max(max(sizes) - min(sizes), 1), own
 
 
 def value(objective, x, labels, constraints=()):
@@ -181,7 +228,12 @@ def value(objective, x, labels, constraints=()):
         case "MinimizeClusters" | "MaximizeClusters":
             return len(clusters(labels))
         case "MinimizeInertia":
-            return inertia(x, labels)
+            return inertia(x, labels, weights)
+        case "MaximizePurity":
+            known = [[objective.classes[row] for row in rows] for rows in clusters(labels)]
+            known = [[each for each in found if each is not None] for found in known]
+            commonest = sum(max(map(found.count, found), default=0) for found in known)
+            return commonest / (sum(map(len, known)) or 1)
         case "MinimizeDisagreement":
             return disagreement(labels, objective.pairs, objective.scores, objective.unlisted)
         case "MinimizeCut":
@@ -196,14 +248,14 @@ def value(objective, x, labels, constraints=()):
             return sum(distance(x, a, b, dims) for a, b in pairs if together(labels, a, b))
         case "MinimizeMoves":
             both = zip(weights, objective.labels, labels, strict=True)
-            return sum(weight for weight, old, new in both if -1 != old != new)
+            return math.fsum(weight for weight, old, new in both if -1 != old != new)
         case "MinimizeCost":
-            return sum(objective.costs[row][c] for row, c in enumerate(labels) if c >= 0)
+            return math.fsum(objective.costs[row][c] for row, c in enumerate(labels) if c >= 0)
         case "MinimizePenalty":
             return penalty(constraints, x, labels)
         case "WeightedSum":
             terms = zip(objective.factors, objective.objectives, strict=True)
-            return sum(w * signed(each, x, labels, constraints)[0] for w, each in terms if w)
+            return math.fsum(w * signed(each, x, labels, constraints) for w, each in terms if w)
         case "Lexicographic":
             return value(objective.objectives[0], x, labels, constraints)
 
@@ -223,7 +275,8 @@ def least_broken(x, n_clusters, constraints, outliers=0, least=1):
         if labels.count(-1) <= outliers and max(low, least) <= len(set(labels) - {-1}) <= high
     ]
     best = min((cost for cost, _ in scored), default=math.inf)
-    return best, [labels for cost, labels in scored if cost < math.inf and cost <= best + 1e-9]
+    most = best + 1e-9 + 2e-16 * best
+    return best, [labels for cost, labels in scored if cost < math.inf and cost <= most]
 
 
 def feasible(x, n_clusters, constraints, outliers=0, least=1):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import networkx as nx
 from hypothesis import strategies as st
 
 import satclust as sc
@@ -13,7 +14,8 @@ LIMITS = st.sampled_from([0, 1, 1.5, 2, 3, 4, 5, 2**0.5])
 PAIRWISE = ("must", "cannot", "links", "diameter", "separation")
 TWO_SAT = (*PAIRWISE, "in", "not in", "one diameter")
 COUNTING = ("size", "signed size", "quota", "distinct", "one per")
-HARD = (*TWO_SAT, *COUNTING, "radius", "implies", "loners", "moves")
+HARD = (*TWO_SAT, *COUNTING, "radius", "implies", "loners", "moves", "connected")
+HUGE = 1e12
 
 
 class Case(NamedTuple):
@@ -26,6 +28,12 @@ class Case(NamedTuple):
         return sc.Model(self.x, self.n_clusters, self.constraints, outliers=self.outliers)
 
 
+def each(values, size):
+    """A list of so many of some values, or of what a strategy draws."""
+    values = st.sampled_from(values) if isinstance(values, list) else values
+    return st.lists(values, min_size=size, max_size=size)
+
+
 def labellings(n, k):
     return st.lists(st.integers(-1, k - 1), min_size=n, max_size=n)
 
@@ -34,8 +42,9 @@ def constraint(n, k, kinds):
     point, cluster = st.integers(0, n - 1), st.integers(0, k - 1)
     some = st.lists(point, min_size=2, max_size=3, unique=True)
     pair = st.lists(point, min_size=2, max_size=2, unique=True)
-    weight = st.sampled_from([0, 0.1, 0.2, 1, 2, 3.14159265358979])
-    size = st.sampled_from([0.3, 1, 2, 2, 3, 4])
+    weight = st.sampled_from([0, 0, 0.1, 0.2, 1, 2, 3.14159265358979])
+    heavy = st.sampled_from([0, 1, 2, 0.5, HUGE])
+    size = st.sampled_from([0.3, 1, 2, 2, 3, 4, HUGE + 1])
     values = st.lists(st.sampled_from(["a", "a", "b", "c", None]), min_size=n, max_size=n)
     counts = st.sampled_from(
         [(1, None), (2, None), (None, 1), (None, 2), (2, 2), (2, 3), (None, 0)]
@@ -44,7 +53,11 @@ def constraint(n, k, kinds):
     marked = st.lists(point, max_size=4, unique=True) | st.lists(
         st.booleans(), min_size=n, max_size=n
     )
-    signed = st.lists(st.sampled_from([-2, -1, -0.3, 0, 0.1, 0.2, 1, 2]), min_size=n, max_size=n)
+    signed = st.one_of(
+        each([-2, -1, -0.3, 0, 0.1, 0.2, 1, 2], n),
+        each([-2, -0.3, 0, 0.1, 1, HUGE], n),
+        each([-HUGE, -1, 0, 1, 2, HUGE], n),
+    )
     band = st.sampled_from(
         [(-1, 1), (0, None), (None, 0), (0, 0), (None, -0.3), (-2, -1), (0.3, 2)]
     )
@@ -80,7 +93,7 @@ def constraint(n, k, kinds):
             lambda limits: st.builds(
                 sc.ClusterSize,
                 *map(st.just, limits),
-                weights=st.none() | st.lists(weight, min_size=n, max_size=n),
+                weights=st.none() | each(weight, n) | each(heavy, n),
                 cluster=st.none() | cluster,
             )
         ),
@@ -105,7 +118,7 @@ def nested(leaves):
 
 
 def soft(inner):
-    weight = st.sampled_from([1, 1, 2, 0.1, 0.2, 0.3])
+    weight = st.sampled_from([1, 1, 2, 0.1, 0.2, 0.3, HUGE])
 
     def weights(c):
         count = len(c.must) + len(c.cannot) if isinstance(c, sc.Links) else 0
@@ -135,3 +148,64 @@ def cases(
     constraints = draw(st.lists(one, min_size=int(logic), max_size=2 if softened or logic else 4))
     constraints += draw(st.lists(soft(one), min_size=1, max_size=4)) if softened else []
     return Case(x, n_clusters, constraints, draw(st.integers(1, 2)) if outliers else 0)
+
+
+def simple_objectives(n, k):
+    """The objectives that add up, with costs of every sign and of very different sizes."""
+    pairs = st.lists(
+        st.lists(st.integers(0, n - 1), min_size=2, max_size=2, unique=True), max_size=12
+    )
+    amounts = st.sampled_from([[0, 0.5, 1, 3], [0, 0.3, 1, 3, HUGE], [0, 1, 2, 3, 100 * HUGE]])
+    costs = st.sampled_from(
+        [[-3, -1, -0.4, 0, 0.7, 1, 2], [-1, 0, 0.3, 0.7, 2, HUGE], [-HUGE, -1, 0, 1, 2, 100 * HUGE]]
+    )
+    weights = st.none() | amounts.flatmap(lambda values: each(values, n))
+
+    def numbered(ends, choices):
+        return st.tuples(st.just(ends), choices.flatmap(lambda values: each(values, len(ends))))
+
+    return st.one_of(
+        st.builds(
+            lambda scored, unlisted: sc.MinimizeDisagreement(*scored, unlisted=unlisted),
+            pairs.flatmap(lambda ends: numbered(ends, costs)),
+            st.sampled_from([0, 0, -1, -0.3, -1e9]),
+        ),
+        st.builds(weighted_cut, pairs.flatmap(lambda ends: numbered(ends, amounts))),
+        st.builds(sc.MinimizeMedoidDistance, weights=weights, dims=DIMS),
+        st.builds(sc.MaximizeDiversity, dims=DIMS),
+        st.builds(sc.MinimizeMoves, labellings(n, k), weights=weights),
+        st.builds(sc.MinimizeCost, costs.flatmap(lambda values: each(each(values, k), n))),
+    )
+
+
+def weighted_cut(numbered):
+    return sc.MinimizeCut(
+        nx.Graph([(a, b, {"weight": w}) for (a, b), w in zip(*numbered, strict=True)])
+    )
+
+
+def single_objectives(n, k):
+    """Every built-in objective that suits any number of clusters up to k."""
+    others = [
+        sc.MinimizeInertia(2),
+        sc.MinimizeDiameter(),
+        sc.MinimizeRadius(),
+        sc.MinimizeClusters(),
+        sc.MaximizeClusters(),
+        sc.MinimizePenalty(),
+        sc.MinimizePenalty(),
+        *([sc.MaximizeSeparation(), sc.MinimizeRatio()] if k > 1 else []),
+    ]
+    classes = each(["a", "b", None], n - 1).map(lambda rest: ["a", *rest])
+    weights = each([0, 0.5, 1, HUGE], n - 1).map(lambda rest: [1, *rest])
+    return st.one_of(
+        simple_objectives(n, k),
+        st.sampled_from(others),
+        st.builds(sc.MaximizePurity, classes) | st.builds(sc.MinimizeInertia, weights=weights),
+    )
+
+
+def combined_objectives(n, k):
+    single, factors = single_objectives(n, k), st.sampled_from([0.3, 1, 2, 1e9])
+    sums = st.builds(lambda a, w, b: a + w * b, single, factors, single)
+    return sums | st.builds(sc.Lexicographic, single, single | sums)

@@ -20,7 +20,6 @@ from satclust.graph.sparse import Graph
 
 X = [[0, 0], [1, 0], [5, 5]]
 FRAME = pd.DataFrame(X, columns=["a", "b"])
-SHUFFLED = pd.Series([0, 1, 1], list("cab"))
 BAD = [
     (lambda: Model([[0, 1], [2, np.nan]], 2), "row 1, column 1 is NaN"),
     (lambda: Model(FRAME.assign(b=[0, np.inf, 1]), 2), "row 1, column 'b' is inf"),
@@ -65,8 +64,13 @@ BAD = [
     (lambda: Model(X, 2).solve(time_limit=-1), "time_limit"),
     (lambda: Model(X, 2).solve(progress=True), "progress must be a function"),
     (lambda: sc.verify(Model(X, 2), [0, 0, 1]), "takes a Result"),
-    (lambda: Model(X, 2, ids="abc").violations(SHUFFLED), "labels are indexed by id"),
-    (lambda: Model(X, 2, [sc.ClusterSize(1, weights=SHUFFLED)], ids="abc"), "weights are indexed"),
+    (lambda: Model(10**10, 3), "limited to 100,000,000 points"),
+    (lambda: sc.MinimizeCost([[1e308, 0]]), "row 0, column 0 is 1e.308"),
+    (lambda: sc.MinimizeDisagreement([(0, 1)], [-1e308]), "pair 0 is -1e.308"),
+    (lambda: sc.ClusterSize(1, weights=[1, 1e308]), "row 1 is 1e.308"),
+    (lambda: Model(X, 2, [sc.Soft(sc.MustLink(0, 1), 1e308)] * 2).solve(), "must add up to less"),
+    (lambda: Model(1, 1).solve(1e200 * sc.MinimizeCost([[1e200]])), "times their factors"),
+    (lambda: sc.MinimizeInertia(10**10), "n_init"),
     (lambda: Model(pd.DataFrame(1 - np.eye(2), [0, 1], [1, 0]), 2, metric="precomputed"), "orders"),
     (lambda: Model(X, 2).violations([0, 1]), "expected 3 labels"),
     (lambda: Model(np.arange(30_000), 2, [sc.MaxDiameter(1)]).to_cnf(), "20,000 points"),

@@ -13,7 +13,6 @@ from pathlib import Path
 from satclust import clock, parallel
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import as_generator
-from satclust.data.tolerance import clearly_less
 from satclust.engine.search import Method
 from satclust.errors import InputError, SolverError
 from satclust.native import Ints
@@ -23,6 +22,7 @@ from satclust.sat.backend import Answer, Backend, Session
 from satclust.sat.cnf import CNF
 from satclust.sat.solvers import STRONG, Solvers
 from satclust.solving import Run, Settings, suited
+from satclust.tolerance import clearly_less
 
 DEFAULT_BACKENDS = ("minisat22", "glucose4", STRONG)
 PLAIN_POINTS = 200  # up to here the plain encoding gets a run too

@@ -18,7 +18,6 @@ from satclust.constraints.base import Constraint
 from satclust.constraints.statement import Statement
 from satclust.data import extent
 from satclust.data.points import Data
-from satclust.data.tolerance import clearly_less, narrowed, widened
 from satclust.diagnose.conflict import parts_within
 from satclust.engine.encoding import Decision
 from satclust.engine.plain import next_labels
@@ -39,6 +38,7 @@ from satclust.rules.frame import ClusterCount
 from satclust.rules.links import Together
 from satclust.rules.separation import SeparationLimit, closeness
 from satclust.solving import Settings, suited
+from satclust.tolerance import clearly_less, narrowed, widened
 
 _ENUMERATED = 20_000  # labellings up to which all are tried, for want of a better check
 _IMPOSSIBLE = "the constraints of the conflict cannot all hold"

@@ -100,6 +100,7 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
 @options.pair_columns
 @options.count
 @options.changes
+@options.header
 @options.formats
 @options.time_limit
 @options.search

@@ -12,7 +12,7 @@ import numpy as np
 from satclust.cli.console import warn
 from satclust.cli.options import Options
 from satclust.cli.progress import activity
-from satclust.data.metrics import canonical
+from satclust.data.metrics import GLOBE_UNITS, canonical
 from satclust.data.points import Data
 from satclust.data.shapes import places
 from satclust.errors import InputError
@@ -20,6 +20,7 @@ from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.maps import is_map, read_map
 from satclust.files.numbers import read_floats
+from satclust.files.output import check_map_output
 from satclust.files.points import Points, points_in, read_points
 from satclust.files.table import Format, Table, listing
 
@@ -150,6 +151,8 @@ def _read_map(options: Options) -> Dataset:
     table = read_map(options.points, options.sheet, options.encoding)
     used = [table.column(name, "--columns") for name in options.columns]
     id_column = None if options.id is None else table.column(options.id, "--id")
+    if options.output and is_map(options.output):
+        table = replace(table, notes=(*table.notes, *check_map_output(table, options.output)))
     read = points_in(table, used, id_column, ".")
     if used:
         return _of_points(read, options)
@@ -157,17 +160,10 @@ def _read_map(options: Options) -> Dataset:
         raise InputError(
             "On a map, distances are between the shapes, unless --columns names fields."
         )
-    (xy, on_globe), crs = places(table.shapes), table.shapes.crs
-    names, columns = (
-        _names(read.ids, len(table), options),
-        ["latitude", "longitude"] if on_globe else ["x", "y"],
-    )
-    if options.metric == "haversine" and not on_globe and crs is None:
+    if options.metric == "haversine" and table.shapes.crs is None:
         raise InputError(f"{options.points} has no coordinate system. Leave out --metric.")
-    if options.metric == "haversine" and not on_globe:
-        (xy, on_globe), columns = places(table.shapes.to_crs(4326)), ["latitude", "longitude"]
-    unit = "km" if on_globe else "the file's unit" if crs is None else crs.axis_info[0].unit_name
-    data = Data(xy, "haversine" if on_globe else "euclidean", names, columns)
+    xy, columns, metric, unit = places(table.shapes, in_km=options.metric == "haversine")
+    data = Data(xy, metric, _names(read.ids, len(table), options), columns)
     description = (
         f"{data.n:,} shapes from {options.points}; distance between their middles, in {unit}."
     )
@@ -211,8 +207,8 @@ def _read_coordinates(options: Options, reserved: Mapping[str, str]) -> Dataset:
 
 
 def _of_points(read: Points, options: Options) -> Dataset:
-    if options.standardize and options.metric == "haversine":
-        raise InputError("--metric haversine needs degrees. Leave out --standardize.")
+    if options.standardize and options.metric in GLOBE_UNITS:
+        raise InputError(f"--metric {options.metric} needs degrees. Leave out --standardize.")
     table = read.table if options.columns else _with_doubts(read)
     names, scales = (
         _names(read.ids, len(table), options),
@@ -233,9 +229,12 @@ def _geometry(data: Data, read: Points, options: Options) -> str:
     columns = read.columns
     if not columns:
         return "no column holds numbers, so there are no distances"
-    if data.metric == "haversine":
+    if data.metric in GLOBE_UNITS:
         latitude, longitude = (columns[at] for at in data.globe_columns())
-        return f"haversine distance in km, with latitude {latitude!r} and longitude {longitude!r}"
+        unit = GLOBE_UNITS[data.metric][0]
+        return (
+            f"haversine distance in {unit}, with latitude {latitude!r} and longitude {longitude!r}"
+        )
     return (
         f"{data.metric} distance on {len(columns):,}{' standardized' * options.standardize} "
         f"column{'s' * (len(columns) > 1)}: {listing(columns, 60)}"

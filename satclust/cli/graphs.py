@@ -7,7 +7,7 @@ import numpy as np
 from satclust.cli.console import warn
 from satclust.cli.dataset import Dataset
 from satclust.cli.options import Options
-from satclust.constraints.connected import Connected
+from satclust.constraints.connected import Connected, describe_bridges
 from satclust.data.edges import Edges
 from satclust.data.points import Data
 from satclust.data.shapes import are_areas, places
@@ -30,10 +30,11 @@ def graph_of(options: Options, dataset: Dataset, path: Path | None = None) -> Ed
         return None
     if are_areas(shapes):
         return Edges.of(shapes, "--connected")
-    xy, on_globe = places(shapes)
-    return Edges.of(
-        dataset.names(Connected().edges(Data(xy, "haversine" if on_globe else None))), "--connected"
-    )
+    found = places(shapes)
+    located, rule = Data(found.coordinates, found.metric, data.ids), Connected()
+    if sentence := describe_bridges([rule], located):
+        warn(sentence, "Note: ")
+    return Edges.of(dataset.names(rule.edges(located)), "--connected")
 
 
 def edges_to_cut(options: Options, dataset: Dataset, path: Path | None = None) -> Edges:

@@ -16,6 +16,7 @@ from satclust.cli.dataset import Dataset, read_dataset, table_format
 from satclust.cli.graphs import edges_to_cut
 from satclust.cli.options import Options
 from satclust.cli.spec import Spec
+from satclust.data.metrics import GLOBE_UNITS
 from satclust.errors import InputError
 from satclust.files.labels import read_labels
 from satclust.files.table import Format
@@ -23,7 +24,7 @@ from satclust.files.table import Format
 # The metrics that inertia measures by. Under any other it would ignore the user's choice.
 _SQUARED = {
     *("euclidean", "sqeuclidean", "seuclidean", "mahalanobis"),
-    *("cosine", "correlation", "haversine"),
+    *("cosine", "correlation", *GLOBE_UNITS),
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -125,6 +125,10 @@ class Constraint:
         """Ways for repairs to loosen a count: its ever looser values, and the copy with one."""
         return iter(())
 
+    def matched(self, data: Data) -> Constraint:
+        """The constraint with its entries by row, if they came labelled by the ids of `data`."""
+        return self.mapped(lambda inner: inner.matched(data))
+
     def extended(self, data: Data, weights: Any) -> Constraint:
         """The constraint for `data`, which has gained points; `weights` is what they weigh.
 
@@ -143,6 +147,22 @@ class Constraint:
                 f"or define {type(self).__name__}.restricted(data, kept)"
             )
         return self
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        """Like `restricted`, inside logic: a removed point is with nobody and in no cluster.
+
+        True or False stands for a constraint that then always holds, or never does.
+        """
+        left = self.restricted(data, kept)
+        if left is not None:
+            return left
+        labels = np.full(data.n, -1, np.int32)
+        labels[kept] = 0
+        return holds(self, data, labels)
+
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        """Whether it names a point that is not among the `kept` rows."""
+        return False
 
     def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
         """If it is logic or `Soft`, the same around what `change` makes of each one inside."""
@@ -266,11 +286,3 @@ def require_cluster(cluster: Any, n_clusters: float = math.inf) -> None:
         raise InputError(f"a cluster is named by a number from 0, not {cluster!r}")
     if cluster >= n_clusters:
         raise InputError(f"there is no cluster {cluster}; they run from 0 to {n_clusters - 1}")
-
-
-def listing(names: Sequence[Hashable], most: int = 12) -> str:
-    """Names as English lists them, cut short if there are many."""
-    shown = [repr(name) for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

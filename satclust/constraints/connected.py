@@ -1,23 +1,26 @@
 """Clusters that hang together on a map or a graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, as_written, listing
+from satclust.constraints.base import Constraint, Violation, as_written, within
 from satclust.constraints.encoder import Encoder
 from satclust.data.edges import Edges
+from satclust.data.inputs import listing
 from satclust.data.metrics import Metric
-from satclust.data.neighbours import neighbours
+from satclust.data.neighbours import Neighbours, neighbours
 from satclust.data.points import Data, Dims
 from satclust.errors import InputError
 from satclust.graph.pieces import pieces, strays
 from satclust.graph.sparse import Graph
 from satclust.native import Ints, pairs
 from satclust.rules.connected import Connectivity
+
+_NAMED = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,12 +35,16 @@ class Connected(Constraint):
         own graph; Delaunay's neighbours in a plane or on the globe; or else the nearest few.
     dims, metric
         What those default neighbours are found by.
+    long_edges
+        Whether to keep those of Delaunay's edges that run round the hull or across an empty space,
+        such as a bay. By default, one stays only where nothing else joins two parts.
     """
 
     graph: Any = None
     _: KW_ONLY
     dims: Dims = None
     metric: Metric | None = None
+    long_edges: bool = False
     symmetric = True
 
     def __post_init__(self) -> None:
@@ -56,18 +63,27 @@ class Connected(Constraint):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_found"}
 
-    def edges(self, data: Data) -> Ints:
-        """The neighbours as pairs of rows. The last ones are remembered."""
-        found = vars(self).get("_found")
-        if found is None or found[0] is not data:
-            if self.graph is None and not data.has_distances:
+    def _neighbours(self, data: Data) -> Neighbours:
+        """The last ones are remembered."""
+        known = vars(self).get("_found")
+        if known is None or known[0] is not data:
+            if self.graph is not None:
+                found = Neighbours(self.graph.rows(data))
+            elif data.has_distances:
+                found = neighbours(data, self.dims, self.metric, self.long_edges)
+            else:
                 raise InputError("the points have no places to find neighbours by, so give a graph")
-            ends = self.graph.rows(data) if self.graph else neighbours(data, self.dims, self.metric)
-            found = vars(self)["_found"] = (
-                data,
-                pairs(Graph.from_edges(data.n, pairs(ends)).edges()),
-            )
-        return found[1]
+            once = pairs(Graph.from_edges(data.n, pairs(found.edges)).edges())
+            known = vars(self)["_found"] = data, found._replace(edges=once)
+        return known[1]
+
+    def edges(self, data: Data) -> Ints:
+        """The neighbours as pairs of rows."""
+        return self._neighbours(data).edges
+
+    def bridges(self, data: Data) -> Ints:
+        """Those default neighbours that are far apart, and are all that joins two parts."""
+        return self._neighbours(data).bridges
 
     def check(self, data: Data, n_clusters: int) -> None:
         self.edges(data)
@@ -88,6 +104,10 @@ class Connected(Constraint):
     def describe(self, data: Data) -> str:
         return "each cluster must be in one piece"
 
+    def matched(self, data: Data) -> Constraint:
+        graph = self.graph and self.graph.matched(data)
+        return self if graph is self.graph else replace(self, graph=graph)
+
     def restricted(self, data: Data, kept: Ints) -> Constraint:
         return replace(self, graph=self.graph and self.graph.restricted(data, kept))
 
@@ -105,3 +125,16 @@ def with_edges(constraint: Constraint, data: Data, edges: Any) -> Constraint:
 
 def _names(data: Data, rows: Ints) -> str:
     return listing([data.name(row) for row in rows[:12].tolist()] + [None] * (len(rows) - 12))
+
+
+def describe_bridges(constraints: Iterable[Constraint], data: Data) -> str:
+    """A sentence that names the long edges of each `Connected`, if there are any."""
+    inner = (each for constraint in constraints for each in within(constraint))
+    found = [each.bridges(data) for each in inner if isinstance(each, Connected)]
+    ends = np.concatenate([pairs(), *found]).tolist()
+    if not ends:
+        return ""
+    named = [f"{data.name(a)!r} to {data.name(b)!r}" for a, b in ends[:_NAMED]]
+    if len(ends) > _NAMED:
+        named.append(f"and {len(ends) - _NAMED:,} more")
+    return f"Far apart, but taken as neighbours since nothing else joins them: {', '.join(named)}."

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, as_written, listing, looser_counts
+from satclust.constraints.base import Constraint, Violation, as_written, looser_counts
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.sizes import InRange, PerRow
-from satclust.data.inputs import as_list, plain
+from satclust.data.inputs import as_list, listing, plain
+from satclust.data.labelled import note_names
 from satclust.data.points import Data, is_missing, value_codes
 from satclust.errors import InputError
 from satclust.native import Ints, ints, totals
@@ -72,7 +73,7 @@ class Quota(InRange):
                 f"the mask of Quota has {points[row]!r} in row {row}, not True or False"
             )
         if bool not in kinds:
-            object.__setattr__(self, "_index", None)
+            note_names(self)  # a list of points is not by row
         if (
             bool not in kinds
             and len(points) > 2
@@ -108,6 +109,18 @@ class Quota(InRange):
         if self.entries is not None:
             return super().restricted(data, kept)
         return self.with_entries(data.names_left(self._rows(data), kept))
+
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return not np.isin(self._rows(data), kept).all()
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        (low, high), left = self._range, np.count_nonzero(np.isin(self._rows(data), kept))
+        if self.names_any_but(data, kept):
+            if (low <= 0 and left <= high) or (self.or_none and not left):
+                return True
+            if left < low and not self.or_none:
+                return False
+        return super().simplified(data, kept)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         rows, members = self._rows(data), defaultdict[int, list[int]](list)
@@ -202,7 +215,7 @@ class OnePer(_OnValues):
     symmetric = True
 
     def __post_init__(self) -> None:
-        self._note_index()
+        note_names(self, "values")
         object.__setattr__(self, "values", _listed(self, "values"))
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:

@@ -15,19 +15,18 @@ from satclust.constraints.base import (
     Constraint,
     Violation,
     as_written,
-    listing,
     require_amount,
     require_cluster,
 )
 from satclust.constraints.encoder import Encoder
 from satclust.data import extent
-from satclust.data.inputs import plain
+from satclust.data.inputs import listing, plain
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.data.space import Space
-from satclust.data.tolerance import narrowed
 from satclust.errors import InputError
 from satclust.native import Ints
+from satclust.tolerance import narrowed
 
 
 class Measured:

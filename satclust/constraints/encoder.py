@@ -26,6 +26,7 @@ from satclust.rules.membership import Assigned, Excluded
 from satclust.rules.separation import separation_limit
 from satclust.rules.sizes import SizeLimit, SizeOrNone
 from satclust.rules.values import DistinctLimit, NoRepeats
+from satclust.tolerance import QUARTER, cancellation, margin
 
 
 class Encoder:
@@ -120,7 +121,8 @@ class Encoder:
             low, high = (float(count), np.inf) if sign > 0 else (-np.inf, float(count))
             by_row = np.bincount(rows, each, self.data.n)
             return self.limit_size(by_row, low, high, int(clusters[0]))  # a size is quicker
-        self._sums.append(Sum.at_least(listed, sign * each, sign * float(count)))
+        bound = sign * float(count) - min(margin(float(count)) + cancellation(each), QUARTER)
+        self._sums.append(Sum.at_least(listed, sign * each, bound))
 
     def together(self, a: ArrayLike, b: ArrayLike) -> None:
         """Two rows share a cluster. Two arrays of rows state that for each position."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, listing
+from satclust.constraints.base import Constraint, Violation
 from satclust.constraints.encoder import Encoder
 from satclust.data.edges import pair_array, surviving
-from satclust.data.inputs import plain
+from satclust.data.inputs import listing, plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
 from satclust.native import Bools, Ints, ints, pairs, shared
@@ -57,6 +57,9 @@ class _Link(Constraint):
         left = data.names_left(self._rows(data), kept)
         return type(self)(*left) if len(left) >= min(len(self.points), 2) else None
 
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return not np.isin(self._rows(data), kept).all()
+
 
 class MustLink(_Link):
     """All of the points are in one cluster."""
@@ -77,6 +80,9 @@ class MustLink(_Link):
 
     def describe(self, data: Data) -> str:
         return f"{listing(self.points)} must be together"
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        return False if self.names_any_but(data, kept) else super().simplified(data, kept)
 
 
 class CannotLink(_Link):
@@ -196,6 +202,14 @@ class Links(Constraint):
     def restricted(self, data: Data, kept: Ints) -> Constraint | None:
         must, cannot = (surviving(data, rows, kept)[1] for *_, rows in self._kinds(data))
         return Links(must, cannot) if len(must) or len(cannot) else None
+
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return not self.surviving(data, kept).all()
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        if not self.surviving(data, kept)[: len(self.must)].all():
+            return False
+        return super().simplified(data, kept)
 
     def among(self, data: Data, parts: Collection[Constraint]) -> Bools:
         """Marks the links that are among some constraints."""

@@ -1,8 +1,9 @@
 """Constraints about constraints. They nest, and take any constraint but a soft one."""
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from satclust.constraints.base import (
     Constraint,
@@ -16,11 +17,12 @@ from satclust.constraints.base import (
 from satclust.constraints.encoder import Encoder
 from satclust.data.inputs import is_whole
 from satclust.data.points import Data
-from satclust.errors import InputError
+from satclust.errors import InputError, TooLargeError
 from satclust.native import Ints
 from satclust.rules.base import Rules
 from satclust.rules.logic import Enough, negated
 
+MAX_DEPTH = 100  # of nesting. Each level takes several of Python's thousand frames.
 _SHOWN = 6
 
 
@@ -30,15 +32,35 @@ def _require_hard(constraint: Constraint, owner: str) -> None:
         raise InputError(f"Soft goes outermost: write Soft({owner}(...)), not {constraint!r} in it")
 
 
+class _Logic(Constraint):
+    """What all logic shares. `_depth` is how many levels of it there are, with this one."""
+
+    _depth: int
+
+    def _nest(self, inner: Sequence[Constraint]) -> None:
+        for each in inner:
+            _require_hard(each, type(self).__name__)
+        depth = 1 + max((each._depth for each in inner if isinstance(each, _Logic)), default=0)
+        if depth > MAX_DEPTH:
+            raise TooLargeError(
+                f"logic is limited to {MAX_DEPTH} levels of nesting; AllOf and AnyOf take any "
+                "number of constraints on one level"
+            )
+        vars(self).update(_depth=depth, symmetric=all(each.symmetric for each in inner))
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        left = self.simplified(data, kept)
+        return None if isinstance(left, bool) else left
+
+
 @dataclass(frozen=True, repr=False)
-class Not(Constraint):
+class Not(_Logic):
     """The constraint does not hold. `~a` is `Not(a)`."""
 
     constraint: Constraint
 
     def __post_init__(self) -> None:
-        _require_hard(self.constraint, "Not")
-        object.__setattr__(self, "symmetric", self.constraint.symmetric)
+        self._nest([self.constraint])
 
     def __repr__(self) -> str:
         return f"Not({self.constraint!r})"
@@ -57,14 +79,15 @@ class Not(Constraint):
         return f"it is not so that {self.constraint.describe(data)}"
 
     def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
-        return Not(change(self.constraint))
+        inner = change(self.constraint)
+        return self if inner is self.constraint else Not(inner)
 
-    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
-        inner = self.constraint.restricted(data, kept)
-        return None if inner is None else Not(inner)
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        inner = self.constraint.simplified(data, kept)
+        return not inner if isinstance(inner, bool) else Not(inner)
 
 
-class _Several(Constraint):
+class _Several(_Logic):
     """From `least` to `most` of the `constraints` hold."""
 
     constraints: tuple[Constraint, ...]
@@ -72,9 +95,7 @@ class _Several(Constraint):
 
     def __init__(self, *constraints: Constraint) -> None:
         object.__setattr__(self, "constraints", flatten(constraints))
-        for each in self.constraints:
-            _require_hard(each, type(self).__name__)
-        object.__setattr__(self, "symmetric", all(each.symmetric for each in self.constraints))
+        self._nest(self.constraints)
 
     def _range(self) -> tuple[int, int]:
         raise NotImplementedError
@@ -115,15 +136,28 @@ class _Several(Constraint):
         return f"{how_many} of these ({'; '.join(parts)})"
 
     def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
-        kind: Any = type(self)
-        return kind(*self._leading, *map(change, self.constraints))
+        changed = list(map(change, self.constraints))
+        if all(map(operator.is_, changed, self.constraints)):
+            return self
+        return self._of(changed, 0)
 
-    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
-        """A choice goes with any of its options, since fewer of them would ask for more."""
-        found = (each.restricted(data, kept) for each in self.constraints)
-        left, kind = [each for each in found if each is not None], cast(Any, type(self))
-        whole = len(left) == len(self.constraints) or (left and isinstance(self, AllOf))
-        return kind(*self._leading, *left) if whole else None
+    def _of(self, constraints: Sequence[Constraint], settled: int) -> Constraint:
+        """The same kind on other constraints, beside so many that are known to hold."""
+        kind: Any = type(self)
+        return kind(*(count - settled for count in self._leading), *constraints)
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        found = [each.simplified(data, kept) for each in self.constraints]
+        left = [each for each in found if not isinstance(each, bool)]
+        if len(left) == len(found):
+            return self._of(left, 0)
+        true = sum(each is True for each in found)
+        least, most = (limit - true for limit in self._range())
+        if least > len(left) or most < 0:
+            return False
+        if least <= 0 and most >= len(left):
+            return True
+        return left[0] if len(left) == least == 1 else self._of(left, true)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -134,6 +168,12 @@ class AllOf(_Several):
 
     def _range(self) -> tuple[int, int]:
         return len(self.constraints), len(self.constraints)
+
+    def restricted(self, data: Data, kept: Ints) -> Constraint | None:
+        """Outermost, it is only a list of constraints, and each is kept as far as it can be."""
+        found = (each.restricted(data, kept) for each in self.constraints)
+        left = [each for each in found if each is not None]
+        return AllOf(*left) if left else None
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         for each in self.constraints:

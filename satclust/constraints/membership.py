@@ -35,6 +35,9 @@ class _Membership(Constraint):
         left = data.names_left([data.row(self.point)], kept)
         return type(self)(left[0], self.cluster) if left else None
 
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return data.row(self.point) not in kept
+
     def _violations(self, data: Data, labels: Ints, wanted: bool) -> Iterator[Violation]:
         row = data.row(self.point)
         if (labels[row] == self.cluster) != wanted:

@@ -11,6 +11,7 @@ from satclust.constraints.base import Constraint, Violation, as_written, require
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.sizes import PerRow
 from satclust.data.inputs import as_home, plain
+from satclust.data.labelled import note_names
 from satclust.data.points import Data
 from satclust.native import Ints, ints
 from satclust.rules.clauses import MEMBER, Clauses, Sum
@@ -27,7 +28,7 @@ class MaxMoves(PerRow):
 
     def __post_init__(self) -> None:
         require_amount("the limit of MaxMoves", self.limit)
-        self._note_index()
+        note_names(self, "labels")
         object.__setattr__(self, "labels", as_home(self.labels, "MaxMoves"))
         object.__setattr__(self, "limit", plain(self.limit))
 
@@ -53,6 +54,10 @@ class MaxMoves(PerRow):
 
     def extended(self, data: Data, weights: Any) -> Constraint:
         return self.with_entries([*self.labels, *[-1] * (data.n - len(self.home))])
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        limit = self.limit - int(np.count_nonzero(np.delete(self.home, kept) >= 0))
+        return MaxMoves(self.home[kept], limit) if limit >= 0 else False
 
     def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
         yield range(int(min(self.limit, data.n)) + 1, data.n), lambda to: replace(self, limit=to)

@@ -9,9 +9,9 @@ from satclust.constraints.encoder import Encoder
 from satclust.data import extent
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
-from satclust.data.tolerance import widened
 from satclust.native import Ints
 from satclust.rules.radius import Radius, RadiusLimit
+from satclust.tolerance import widened
 
 
 @dataclass(frozen=True, repr=False)

@@ -19,6 +19,7 @@ from satclust.constraints.base import (
 )
 from satclust.constraints.encoder import Encoder
 from satclust.data.inputs import as_weights, plain
+from satclust.data.labelled import note_names, with_rows_matched
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.native import Floats, Ints
@@ -36,12 +37,10 @@ class PerRow(Constraint):
         """The entry for each row, or None if it needs none."""
         return getattr(self, self.per_row)
 
-    def _note_index(self) -> None:
-        index = getattr(getattr(self, self.per_row), "index", None)  # of a pandas Series
-        object.__setattr__(self, "_index", index if isinstance(index, Iterable) else None)
+    def matched(self, data: Data) -> Constraint:
+        return with_rows_matched(self, data)
 
     def check(self, data: Data, n_clusters: int) -> None:
-        data.require_aligned(vars(self)["_index"], self.per_row)
         if self.entries is not None and len(self.entries) != data.n:
             what = "entries in the mask" if self.per_row == "points" else self.per_row
             raise InputError(f"there are {len(self.entries)} {what} for {data.n} points")
@@ -80,7 +79,7 @@ class InRange(PerRow):
             if value is not None and not (signed and isinstance(value, Real) and value < 0):
                 require_amount(f"{name} of {kind}", value)
         object.__setattr__(self, "symmetric", self.cluster is None)
-        self._note_index()
+        note_names(self, self.per_row)
 
     @property
     def _range(self) -> tuple[float, float]:

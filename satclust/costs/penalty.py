@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust.costs.base import Cost, PairCosts, Terms
+from satclust.errors import InputError
 from satclust.graph.groups import Groups
 from satclust.native import Bools, Ints, ints, shared
 from satclust.rules.base import Rule, Rules
@@ -19,6 +20,7 @@ from satclust.rules.formula import Formula
 from satclust.rules.links import Apart, Together
 from satclust.sat.counting import at_most
 from satclust.sat.weights import whole_weights
+from satclust.tolerance import rounding
 
 
 class SoftRule(NamedTuple):
@@ -37,6 +39,8 @@ class Penalty(Cost):
     def __init__(self, links: PairCosts, others: Sequence[SoftRule]) -> None:
         self.pair_costs, self.others = links, others
         weights = np.append(np.abs(links.costs), [each.weight for each in others])
+        if (weights / 1e308).sum() >= 1:
+            raise InputError("the weights of the soft constraints must add up to less than 1e+308")
         distinct, self._weight_at = np.unique(weights, return_inverse=True)
         whole, self.scale = whole_weights(distinct.tolist())
         self._whole = np.array(whole, object)
@@ -66,9 +70,8 @@ class Penalty(Cost):
         """The greatest integer penalty that counts as at most a weight in the user's units."""
         if weight == np.inf or not len(self):
             return weight
-        return math.floor(
-            Fraction(weight) * self.scale * (1 + Fraction(1, 10**14)) + Fraction(1, 2)
-        )
+        most = Fraction(weight) + Fraction(rounding(weight))
+        return math.floor(most * self.scale + Fraction(1, 2))
 
     def kept(self, labels: Ints) -> Bools:
         """Which of the links, and then of the other rules, `labels` obeys."""
@@ -136,7 +139,7 @@ class Budget(Rule):
         literals, weights, formula.narrow = [*kept.tolist(), *others], self.penalty.weights(), False
         if self.fixed:
             return at_most(
-                formula.cnf, -ints(literals), np.array(weights, float), self.limit, [*unless]
+                formula.cnf, -ints(literals), np.array(weights, object), self.limit, [*unless]
             )
         formula.soft += zip(literals, weights, strict=True)
         formula.budget = min(formula.budget, self.limit)

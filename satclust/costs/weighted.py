@@ -10,6 +10,7 @@ from satclust.costs.base import Cost, Prices, Terms
 from satclust.graph.groups import Groups
 from satclust.native import Floats, Ints
 from satclust.rules.base import Rules
+from satclust.tolerance import net
 
 
 class WeightedCost(Cost):
@@ -19,7 +20,7 @@ class WeightedCost(Cost):
         self.parts, self.priced = parts, all(cost.priced for _, cost in parts)
 
     def value(self, labels: Ints) -> float:
-        return sum(weight * cost.value(labels) for weight, cost in self.parts)
+        return net(np.array([weight * cost.value(labels) for weight, cost in self.parts]))
 
     def prices(self, groups: Groups, k: int, colours: Ints) -> Prices | None:
         found = ((w, cost.prices(groups, k, colours)) for w, cost in self.parts if self.priced)

@@ -16,6 +16,7 @@ from satclust.native import Floats, Ints, inlined, ints, kernel, scan, stopped
 WIDE = 24  # columns from which matrix products are used
 _SMALL = 2_000  # distances that a loop finds before a product is set up
 _BLOCK = 2_000_000  # numbers in a block of rows, or of their distances
+_CANCELLED = 1e-4  # a difference of sums that is so small a share of them has lost digits
 
 
 def is_sparse(x: Any) -> bool:
@@ -118,11 +119,26 @@ def centroids(x: Any, weights: Floats, colours: Ints, old: Floats) -> tuple[Floa
         means = np.where(
             totals[:, None] > 0, sparse_means(x, weights, colours, len(old)).toarray(), old
         )
-        return means, float(weights @ squared_lengths(x) - totals @ squared_lengths(means))
-    shifts, totals = np.zeros_like(old), np.zeros(len(old))
-    squares = clock.run(_moments, x, weights, colours, old, shifts, totals, work=x.size)
-    shifts /= np.where(totals > 0, totals, 1)[:, None]
-    return old + shifts, squares - float(totals @ squared_lengths(shifts))
+        squares = float(weights @ squared_lengths(x))
+        left = squares - float(totals @ squared_lengths(means))
+    else:
+        shifts, totals = np.zeros_like(old), np.zeros(len(old))
+        squares = clock.run(_moments, x, weights, colours, old, shifts, totals, work=x.size)
+        shifts /= np.where(totals > 0, totals, 1)[:, None]
+        means, left = old + shifts, squares - float(totals @ squared_lengths(shifts))
+    if left < _CANCELLED * squares:
+        left = _squares_around(x, weights, colours, means)
+    return means, left
+
+
+def _squares_around(x: Any, weights: Floats, colours: Ints, means: Floats) -> float:
+    """The weighted sum of squares term by term, which is slower and subtracts no two sums."""
+    total, step = 0.0, max(_BLOCK // max(x.shape[1], 1), 1)
+    for first in range(0, x.shape[0], step):
+        clock.check()
+        rows = np.arange(first, min(first + step, x.shape[0]))
+        total += weights[rows] @ squared_lengths(dense_rows(x, rows) - means[colours[rows]])
+    return float(total)
 
 
 def sparse_means(x: Any, weights: Floats, colours: Ints, k: int) -> Any:

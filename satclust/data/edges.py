@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from satclust.data.inputs import as_list, is_whole, plain
+from satclust.data.inputs import MAX_AMOUNT, as_list, is_whole, plain
+from satclust.data.labelled import Names, mismatch, names_of, positions
 from satclust.data.paths import is_graph
 from satclust.data.points import Data
 from satclust.data.shapes import touching
@@ -50,8 +51,11 @@ def pair_numbers(what: str, given: Any, count: int) -> Floats:
         raise InputError(f"the {what} must be a number for each pair: {error}") from None
     if array.shape != (count,):
         raise InputError(f"there are {count:,} pairs, but the {what} have shape {array.shape}")
-    for at in np.flatnonzero(~np.isfinite(array))[:1]:
-        raise InputError(f"the {what} must be finite, but that of pair {at} is {array[at]}")
+    for at in np.flatnonzero(~(np.abs(array) < MAX_AMOUNT))[:1]:
+        raise InputError(
+            f"the {what} must be finite and below {MAX_AMOUNT}, "
+            f"but that of pair {at} is {array[at]}"
+        )
     return read_only(array)
 
 
@@ -80,9 +84,11 @@ class Edges:
         if isinstance(graph, Edges):
             return graph
         if hasattr(graph, "geom_type"):
-            graph = touching(graph)
-        elif type(graph).__module__.startswith("libpysal"):
-            graph = graph.sparse
+            return LabelledEdges.over(cls.of(touching(graph), owner), names_of(graph), strict=False)
+        if type(graph).__module__.startswith("libpysal"):
+            names = graph.unique_ids if hasattr(graph, "unique_ids") else graph.id_order
+            names = None if names is None else tuple(map(plain, names))
+            return LabelledEdges.over(cls.of(graph.sparse, owner), names, strict=True)
         if hasattr(graph, "tocoo"):
             if graph.ndim != 2 or graph.shape[0] != graph.shape[1]:
                 raise InputError(f"{owner} takes a square matrix, not shape {graph.shape}")
@@ -116,7 +122,7 @@ class Edges:
         return f"<{len(self.ends):,} edges>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Edges) and all(
+        return type(other) is type(self) and all(
             map(np.array_equal, vars(self).values(), vars(other).values())
         )
 
@@ -131,6 +137,10 @@ class Edges:
         at, names = surviving(data, self.rows(data), kept)
         return Edges(names, self.weights[at])
 
+    def matched(self, data: Data) -> "Edges":
+        """The same edges, with no names but those of the points in `data`."""
+        return self
+
     def rows(self, data: Data) -> Ints:
         """The two rows of each edge."""
         if self.size is None:
@@ -138,3 +148,31 @@ class Edges:
         if not data.fitted <= self.size <= data.n:
             raise InputError(f"the matrix is of {self.size:,} points, not {data.n:,}")
         return self.ends
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelledEdges(Edges):
+    """Edges between the rows of a table that have `names`, which may be the ids of a model.
+
+    If they are not, rows go by position. But if the names are `strict`, as a weights object's are,
+    and are more than row numbers, that is an error.
+    """
+
+    names: Names = None
+    strict: bool = False
+
+    @classmethod
+    def over(cls, edges: Edges, names: Names, strict: bool) -> Edges:
+        return edges if names is None else cls(edges.ends, edges.weights, edges.size, names, strict)
+
+    def matched(self, data: Data) -> Edges:
+        names = self.names or ()
+        order = positions(names, data.ids) if self.strict else data.positions_of(names)
+        if order is not None or names == data.ids:
+            return Edges(np.fromiter(names, object)[self.ends], self.weights)
+        if self.strict and data.ids is not None and names != tuple(range(len(names))):
+            raise mismatch("the weights object", names, data.ids)
+        return Edges(self.ends, self.weights, self.size)
+
+    def rows(self, data: Data) -> Ints:
+        return self.matched(data).rows(data)

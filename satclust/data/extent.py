@@ -7,8 +7,8 @@ import numpy as np
 
 from satclust import clock
 from satclust.data.space import Space
-from satclust.data.tolerance import widened
 from satclust.native import Ints, ints, totals
+from satclust.tolerance import widened
 
 _SMALL = 24  # clusters up to this size are measured all at once, pair by pair
 

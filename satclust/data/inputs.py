@@ -14,6 +14,7 @@ from satclust.native import Floats, frozen
 
 MAX_DENSE = 50_000
 _SMALLEST, _LARGEST = 1e-150, 1e150  # squares of anything beyond these are lost
+MAX_AMOUNT = 1e300  # of a cost, a score or a weight. Sums of larger ones overflow.
 _LARGE = 500_000  # numbers from which single precision is kept, to halve memory and time
 _EXACT = 2**53  # floats hold every whole number up to here
 
@@ -21,6 +22,11 @@ _EXACT = 2**53  # floats hold every whole number up to here
 def is_whole(value: object) -> bool:
     """Whether `value` is an integer of any type, other than a bool."""
     return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def is_result(value: object) -> bool:
+    """Whether `value` is a `Result`, which is defined in a higher layer."""
+    return type(value).__name__ == "Result" and hasattr(value, "labels")
 
 
 def plain(value: Any) -> Any:
@@ -139,15 +145,19 @@ def as_weights(weights: Any, owner: str, signed: bool = False) -> tuple[float, .
         ) from None
     if array.ndim != 1:
         raise InputError(f"{owner} takes one weight per point, not shape {array.shape}")
-    for row in np.flatnonzero(~np.isfinite(array) | ((array < 0) & (not signed)))[:1]:
-        wanted = "finite" if signed else "finite, 0 or more"
+    for row in np.flatnonzero(~(np.abs(array) < MAX_AMOUNT) | ((array < 0) & (not signed)))[:1]:
+        wanted = (
+            f"finite and below {MAX_AMOUNT}"
+            if signed
+            else f"finite, 0 or more, and below {MAX_AMOUNT}"
+        )
         raise InputError(f"the weight in row {row} is {array[row]}; it must be {wanted}")
     return tuple((as_typed(array) if precision_of(weights) else array).tolist())
 
 
 def as_home(labels: Any, owner: str) -> tuple[int, ...]:
     """A cluster number or -1 for each point, from those or from a `Result`. NaN is -1 too."""
-    given = labels.labels if hasattr(labels, "status") and hasattr(labels, "stats") else labels
+    given = labels.labels if is_result(labels) else labels
     try:
         array = np.array(given, float)
     except (TypeError, ValueError) as error:
@@ -254,3 +264,11 @@ def _measured_from(origin: int, values: list[Any], name: Hashable) -> list[Any]:
                 "digits to be measured exactly; use a larger unit, or convert it to floats"
             )
     return offsets
+
+
+def listing(names: Sequence[Hashable], most: int = 12) -> str:
+    """Names as English lists them, cut short if there are many."""
+    shown = [repr(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

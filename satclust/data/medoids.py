@@ -65,13 +65,13 @@ def _bounds(x: Floats, weights: Floats) -> Floats:
     x = x - np.average(x, axis=0, weights=weights + 1e-300)
     for _ in range(4):  # Weiszfeld's steps
         radii = np.sqrt(np.einsum("ij,ij->i", x, x))
-        pull = weights / np.maximum(radii, 1e-6 * radii.max() + 1e-300)
+        pull = weights / np.maximum(radii / (radii.max() or 1), 1e-6)
         x = x - pull @ x / (pull.sum() or 1)
     radii = np.sqrt(np.einsum("ij,ij->i", x, x))
-    directions, near = (
-        x / np.maximum(radii, 1e-300)[:, None],
-        float(np.quantile(radii, 0.02)) + 1e-300,
-    )
+    if not radii.any():
+        return radii
+    directions = x / np.where(radii > 0, radii, 1)[:, None]
+    near = max(float(np.quantile(radii, 0.02)), 1e-6 * radii.max())
     curve = weights / (2 * (radii + near))
     along = np.einsum("ij,ij->i", x @ ((directions.T * curve) @ directions), x)
     across = (curve.sum() * radii**2 - along) * near / np.maximum(radii, near)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,12 @@ from satclust.native import Floats, Ints, frozen, ints
 Metric = str | Callable[[Floats, Floats], float]
 
 EARTH_RADIUS_KM = 6371.0088  # the mean radius
+#: The metrics of latitudes and longitudes, each with its unit and how many of those make a km.
+GLOBE_UNITS: dict[Any, tuple[str, float]] = {
+    "haversine": ("km", 1.0),
+    "haversine_m": ("metres", 1_000.0),
+    "haversine_ft": ("feet", 1_000 / 0.3048),
+}
 _PARALLEL = 1e-13  # a chord this short between two directions is rounding
 _SAME_PLACE = 1e-10  # and so is one of this many kilometres, as between longitudes 180 and -180
 _LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
@@ -125,7 +131,7 @@ def _centred_directions(x: Floats) -> Floats:
     return _directions(x - x.mean(axis=1, keepdims=True))
 
 
-def _on_globe(x: Floats) -> Floats:
+def _on_globe(per_km: float, x: Floats) -> Floats:
     if x.shape[1] != 2:
         raise InputError(f"haversine needs 2 columns, latitude then longitude, not {x.shape[1]}")
     for column, (name, most) in enumerate([("latitude", 90), ("longitude", 360)]):
@@ -138,18 +144,19 @@ def _on_globe(x: Floats) -> Floats:
     latitude, longitude = np.radians(x.T)
     ring = np.cos(latitude)
     unit = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
-    return EARTH_RADIUS_KM * unit
+    return per_km * EARTH_RADIUS_KM * unit
 
 
-def _arc(chord: Any) -> Any:
-    arc = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS_KM), 1))
-    return np.where(chord > _SAME_PLACE, arc, 0.0)
+def _arc(per_km: float, chord: Any) -> Any:
+    diameter = 2 * per_km * EARTH_RADIUS_KM
+    arc = diameter * np.arcsin(np.minimum(chord / diameter, 1))
+    return np.where(chord > per_km * _SAME_PLACE, arc, 0.0)
 
 
-def _chord(arc: float) -> float:
-    angle = arc / (2 * EARTH_RADIUS_KM)
-    chord = 2 * EARTH_RADIUS_KM * np.sin(angle) if angle < np.pi / 2 else np.inf
-    return max(chord, _SAME_PLACE) if arc >= 0 else -1.0
+def _chord(per_km: float, arc: float) -> float:
+    diameter = 2 * per_km * EARTH_RADIUS_KM
+    chord = diameter * np.sin(arc / diameter) if arc / diameter < np.pi / 2 else np.inf
+    return max(chord, per_km * _SAME_PLACE) if arc >= 0 else -1.0
 
 
 def _half_square(chord: Any) -> Any:
@@ -174,7 +181,14 @@ _NORMS: dict[Metric, tuple[Callable[[Floats], Floats], int, Scale]] = {
     "sqeuclidean": (np.asarray, EUCLIDEAN, Scale(np.square, np.sqrt, False)),
     "cosine": (_directions, EUCLIDEAN, Scale(_half_square, _root_of_double, False)),
     "correlation": (_centred_directions, EUCLIDEAN, Scale(_half_square, _root_of_double, False)),
-    "haversine": (_on_globe, EUCLIDEAN, Scale(_arc, _chord)),
+    **{
+        name: (
+            partial(_on_globe, per_km),
+            EUCLIDEAN,
+            Scale(partial(_arc, per_km), partial(_chord, per_km)),
+        )
+        for name, (_, per_km) in GLOBE_UNITS.items()
+    },
 }
 
 

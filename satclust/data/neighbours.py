@@ -1,50 +1,84 @@
 """Which points are neighbours, where the user gives no graph."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from satclust.data.centres import is_sparse
 from satclust.data.kdtree import EUCLIDEAN
-from satclust.data.metrics import Metric
+from satclust.data.metrics import GLOBE_UNITS, Metric
 from satclust.data.norms import NormSpace
 from satclust.data.points import Data, Dims
 from satclust.data.space import Space
 from satclust.native import Floats, Ints, ints, pairs
 
 _NEAREST = 8
+_SPACING = 6  # the neighbour whose distance is the spacing at a place
+# An edge is long if it is so many times the lesser spacing at its ends. Among places spread at
+# random, under 1% of the edges are.
+_LONG = 2.25
 _BLOCK = 4_000_000  # distances held at once
 
 
-def neighbours(data: Data, dims: Dims, metric: Metric | None) -> Ints:
-    """Pairs of rows: the edges of a graph, Delaunay's on a plane or the globe, or the nearest."""
+class Neighbours(NamedTuple):
+    """Pairs of rows. `bridges` are those that are long, and stay since nothing else joins parts."""
+
+    edges: Ints
+    bridges: Ints = pairs()
+
+
+def neighbours(data: Data, dims: Dims, metric: Metric | None, long_edges: bool) -> Neighbours:
+    """The edges of a graph, Delaunay's on a plane or the globe, or those to the nearest."""
     space, source = data.space(dims, metric), data.source()
     if data.coordinates is None and hasattr(source, "tocoo"):
-        return pairs(np.column_stack([source.tocoo().row, source.tocoo().col]))
+        return Neighbours(pairs(np.column_stack([source.tocoo().row, source.tocoo().col])))
     if data.coordinates is None or is_sparse(data.coordinates):
-        return _nearest(space)
-    if (metric or data.metric) == "haversine":
-        return _by_place(space.embedding, _on_the_globe)
+        return Neighbours(_nearest(space))
+    if (metric or data.metric) in GLOBE_UNITS:
+        return _by_place(space.embedding, _on_the_globe, long_edges)
     x = data.coordinates if dims is None else data.coordinates[:, list(data.positions(dims))]
-    return _by_place(x, _in_the_plane) if x.shape[1] <= 2 else _nearest(space)
+    if x.shape[1] > 2:
+        return Neighbours(_nearest(space))
+    return _by_place(x, _in_the_plane, long_edges)
 
 
-def _by_place(x: Floats, triangulate: Any) -> Ints:
+def _by_place(x: Floats, triangulate: Any, long_edges: bool) -> Neighbours:
     """Rows at one place are joined in a chain, and each has the neighbours of the first."""
     from scipy.sparse import csr_array
 
     places, first, place = np.unique(
         x.astype(float), axis=0, return_index=True, return_inverse=True
     )
-    ends, place = triangulate(places), place.ravel()
+    ends, bridges, place = triangulate(places), pairs(), place.ravel()
+    if not long_edges:
+        ends, bridges = _without_long_edges(places, ends)
     order = np.argsort(place, kind="stable")
     chain = np.column_stack([order[:-1], order[1:]])[np.diff(place[order]) == 0]
     both = np.concatenate([ends, ends[:, ::-1]]).T
     table = csr_array((np.ones(both.shape[1]), tuple(both)), shape=(len(places),) * 2)
     at, others = table[place[chain[:, 1]]].nonzero()
-    return pairs(
-        np.concatenate([first[ends], chain, np.column_stack([chain[at, 1], first[others]])])
-    )
+    shared = np.column_stack([chain[at, 1], first[others]])
+    return Neighbours(pairs(np.concatenate([first[ends], chain, shared])), pairs(first[bridges]))
+
+
+def _without_long_edges(places: Floats, ends: Ints) -> Neighbours:
+    """Drop the edges that run round the hull or over a bay, but for a spanning tree's."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+    from scipy.spatial import KDTree
+
+    if len(places) <= _SPACING:
+        return Neighbours(ends)
+    n = len(places)
+    ends = np.column_stack(np.divmod(np.unique(np.sort(ends) @ np.array([n, 1])), n))
+    spacings = KDTree(places).query(places, [_SPACING + 1])[0][ends, 0]
+    lengths = np.linalg.norm(places[ends[:, 0]] - places[ends[:, 1]], axis=1)
+    long = lengths > _LONG * spacings.min(axis=1)
+    # All short edges count as equal, so the tree takes a long one only to join two parts.
+    costs = np.where(long, 2 + lengths / lengths.max(), 1.0)
+    tree = minimum_spanning_tree(csr_array((costs, tuple(ints(ends).T)), shape=(n, n))).tocoo()
+    bridges = np.column_stack([tree.row, tree.col])[tree.data > 1]
+    return Neighbours(np.concatenate([ends[~long], bridges]), bridges)
 
 
 def _in_the_plane(x: Floats) -> Ints:

@@ -12,8 +12,8 @@ from satclust.data import kdtree
 from satclust.data.centres import WIDE, squared_lengths
 from satclust.data.kdtree import norm
 from satclust.data.space import Space
-from satclust.data.tolerance import margin
 from satclust.native import Bools, Floats, Ints, frozen, ints, kernel, pairs, scan, stopped
+from satclust.tolerance import margin
 
 _SCOUTS = 64
 _CROWDED = 500  # pairs left for each point, from which a scan is split in two

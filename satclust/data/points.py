@@ -9,14 +9,25 @@ import numpy as np
 from satclust.data import inputs
 from satclust.data.centres import is_sparse
 from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_whole, plain
-from satclust.data.metrics import Metric, canonical, ignores_origin, latitude_first, make_space
+from satclust.data.labelled import Names, in_order_of, mismatch, names_of, positions
+from satclust.data.metrics import (
+    GLOBE_UNITS,
+    Metric,
+    canonical,
+    ignores_origin,
+    latitude_first,
+    make_space,
+)
 from satclust.data.paths import SHORTEST_PATH, PathSpace, edge_lengths, is_graph
 from satclust.data.space import Space
 from satclust.data.tables import CondensedSpace, SparseSpace, among, grown
-from satclust.errors import InputError
+from satclust.errors import InputError, TooLargeError
 from satclust.native import Floats, Ints, frozen, ints
 
 Dims = Hashable | Sequence[Hashable] | None
+
+
+MAX_POINTS = 100_000_000
 
 
 class Data:
@@ -59,8 +70,8 @@ class Data:
         if is_graph(data):
             if metric not in (None, SHORTEST_PATH):
                 raise InputError(f"a graph is measured by its shortest paths, not by {metric!r}")
-            ids = list(data if ids is None else ids)
-            order = ids if len(ids) == len(data) and all(map(data.has_node, ids)) else list(data)
+            ids = list(map(plain, data if ids is None else ids))
+            order = _nodes_in_order(data, ids)
             data, metric = edge_lengths(data, order), SHORTEST_PATH
         self.metric = metric = canonical("euclidean" if metric is None else metric)
         self.origin, self.precision = tuple(origin), precision or inputs.precision_of(data)
@@ -71,6 +82,14 @@ class Data:
                 f"ids takes the values: pass frame[{ids!r}], and drop that column from the data"
             )
         self._spaces: dict[Any, Space] = {}
+        self._beside_ids = names_of(ids)
+        self.ids = None if ids is None else tuple(map(plain, ids))
+        if (rows := self.positions_of(names_of(data))) is not None:
+            data = (
+                inputs.checked_table(data).iloc[rows, rows]
+                if metric == "precomputed"
+                else data.iloc[rows]
+            )
         if is_whole(data):
             self.n = int(data)
         elif metric in ("precomputed", SHORTEST_PATH):
@@ -83,10 +102,11 @@ class Data:
             self.n = self.coordinates.shape[0]
         if self.n < 1:
             raise InputError(f"a model needs at least one point, not {self.n}")
+        if self.n > MAX_POINTS:
+            raise TooLargeError(f"a model is limited to {MAX_POINTS:,} points, not {self.n:,}")
         self.fitted, self.outliers = fitted or self.n, _outliers(outliers)
         if self.coordinates is not None:
             self.space()
-        self.ids = None if ids is None else tuple(map(plain, ids))
         self._rows = None if self.ids is None else _index(self.ids, self.n)
 
     @property
@@ -133,7 +153,7 @@ class Data:
         key = (None if dims is None else self.positions(dims), metric)
         if key not in self._spaces:
             assert self.coordinates is not None
-            columns = self.globe_columns(dims) if metric == "haversine" else key[0]
+            columns = self.globe_columns(dims) if metric in GLOBE_UNITS else key[0]
             shifted = any(self.origin) and any(
                 self.origin[at] for at in columns or range(len(self.origin))
             )
@@ -253,6 +273,11 @@ class Data:
             rows = type(edges)((lengths, (later - self.n, earlier)), shape=size).tocsr()
         if (ids is None) != (self.ids is None):
             raise InputError("new points need ids if, and only if, the model has ids")
+        if ids is not None and self.ids is not None:
+            beside, ids = names_of(ids), tuple(map(plain, ids))
+            rows = rows if names_of(rows) == beside else in_order_of(ids, rows)
+            if self.coordinates is None and hasattr(rows, "T"):  # a column for each point
+                rows = in_order_of((*self.ids, *ids), rows.T).T
         if is_sparse(self.coordinates):
             from scipy import sparse
 
@@ -292,19 +317,22 @@ class Data:
             raise InputError(f"new points need {width} columns, not shape {shape}")
         return as_coordinates(rows if shape else [rows], self.columns, self.origin)[0]
 
-    def require_aligned(self, index: Any, what: str) -> None:
-        """Refuse the index of a pandas Series that holds our points' names in another order."""
-        if isinstance(index, Iterable) and self.ids is not None:
-            given = tuple(index)
-            if given != self.ids and set(given) == set(self.ids):
-                raise InputError(
-                    f"the {what} are indexed by id, but not in the model's order; use .loc[ids]"
-                )
+    def positions_of(self, names: Names) -> Ints | None:
+        """Where each point stands among `names`, if those are the ids in another order.
+
+        If the ids were a column of a data frame, its other columns line up with them as they are.
+        """
+        return None if names == self._beside_ids else positions(names, self.ids)
+
+    def by_row(self, given: Any) -> np.ndarray:
+        """An entry for each point, or a result's labels, as an array in the order of the rows."""
+        order = self.positions_of(names_of(given))
+        array = np.asarray(given.labels if inputs.is_result(given) else given)
+        return array if order is None else array[order]
 
     def labelling(self, labels: Any) -> Ints:
         """Check that `labels` holds one cluster number, or an outlier's -1, for each point."""
-        self.require_aligned(getattr(labels, "index", None), "labels")
-        array = np.asarray(labels)
+        array = self.by_row(labels)
         if array.shape != (self.n,):
             raise InputError(f"expected {self.n} labels, one per point, not shape {array.shape}")
         if array.dtype.kind not in "iubf":
@@ -321,8 +349,7 @@ class Data:
 
     def rough_labelling(self, labels: Any, most: int) -> Ints:
         """Labels that may have -1 anywhere. Names, or too high numbers for `most`, are ranked."""
-        self.require_aligned(getattr(labels, "index", None), "labels")
-        array = np.asarray(labels)
+        array = self.by_row(labels)
         if array.dtype.kind in "USO" and array.shape == (self.n,):
             blank = np.array([is_missing(each) or each == -1 for each in array.tolist()])
             ranks = np.unique(array[~blank].astype(str), return_inverse=True)[1]
@@ -336,6 +363,15 @@ class Data:
             if len(used) <= most <= found.max()
             else found
         )
+
+
+def _nodes_in_order(graph: Any, ids: list[Hashable]) -> list[Hashable]:
+    """The nodes as the ids list them. Nodes that are only numbered from 0 may be given names."""
+    if len(ids) == len(graph) and all(map(graph.has_node, ids)):
+        return ids
+    if list(graph) != list(range(len(graph))):
+        raise mismatch("the graph", list(graph), ids)
+    return list(graph)
 
 
 def _outliers(count: Any) -> int:

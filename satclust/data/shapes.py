@@ -1,44 +1,197 @@
 """Neighbours and places from the geometry of a GeoDataFrame. This needs ``satclust[geo]``."""
 
-import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from satclust.data.metrics import EARTH_RADIUS_KM, GLOBE_UNITS
 from satclust.errors import InputError
-from satclust.native import Floats
+from satclust.native import Floats, Ints
+
+_RADIUS = 1_000 * EARTH_RADIUS_KM
+_DEGREE = np.radians(_RADIUS)  # in metres, along a meridian
+_TURN = np.array([360, 0])
+_TRUE_TO_SCALE = 0.005  # the most by which a projection that is measured flat may stretch distances
+_SAVED = 0.15  # metres by which a corner moves when degrees are saved with six decimals
+
+
+class Places(NamedTuple):
+    """Each shape's middle, and the metric and unit in which those are apart on the ground."""
+
+    coordinates: Floats
+    columns: list[str]
+    metric: str
+    unit: str
 
 
 def are_areas(frame: Any) -> bool:
     return bool(frame.geom_type.isin(["Polygon", "MultiPolygon"]).all())
 
 
+def places(frame: Any, in_km: bool = False) -> Places:
+    """A projected map keeps its unit, unless distances are wanted `in_km`."""
+    import shapely
+
+    crs = frame.crs
+    on_earth = crs is not None and crs.geodetic_crs is not None
+    if not on_earth or not (in_km or crs.is_geographic):
+        flat = shapely.get_coordinates(shapely.centroid(_valid(frame.geometry.to_numpy())))
+        unit = "the file's unit" if crs is None else crs.axis_info[0].unit_name
+        if not on_earth or _stretch(frame, flat) <= _TRUE_TO_SCALE:
+            return Places(flat, ["x", "y"], "euclidean", unit)
+        for metric, (name, per_km) in GLOBE_UNITS.items():
+            if np.isclose(crs.axis_info[0].unit_conversion_factor * per_km, 1_000, rtol=1e-4):
+                return Places(_middles(frame), ["latitude", "longitude"], metric, name)
+    return Places(_middles(frame), ["latitude", "longitude"], "haversine", "km")
+
+
+def _valid(shapes: np.ndarray) -> np.ndarray:
+    import shapely
+
+    return shapely.make_valid(shapely.force_2d(shapes))
+
+
+def _degrees(crs: Any, xy: Floats) -> Floats:
+    """Longitudes and latitudes on WGS 84."""
+    from pyproj import Transformer
+
+    found = np.column_stack(Transformer.from_crs(crs, 4326, always_xy=True).transform(*xy.T))
+    if not np.isfinite(found).all():
+        raise InputError(f"some shapes lie outside their coordinate system, {crs.name}")
+    return found
+
+
+def _stretch(frame: Any, xy: Floats) -> float:
+    """The most by which flat distances between a sample of the middles differ from true ones."""
+    from pyproj import Geod
+
+    extremes = np.append(xy.argmin(axis=0), xy.argmax(axis=0))
+    sample = xy[np.union1d(extremes, np.linspace(0, len(xy) - 1, 50, dtype=int))]
+    metres = frame.crs.axis_info[0].unit_conversion_factor
+    a, b = (sample[each] for each in np.triu_indices(len(sample), 1))
+    # Short steps from each point show the scale there.
+    a = np.concatenate([a, sample, sample])
+    b = np.concatenate([b, *(sample + step for step in 100 / metres * np.eye(2))])
+    true = Geod(ellps="WGS84").inv(*_degrees(frame.crs, a).T, *_degrees(frame.crs, b).T)[2]
+    flat = metres * np.linalg.norm(a - b, axis=1)
+    return float((np.abs(flat - true) / np.maximum(true, 1)).max())
+
+
+def _parts(frame: Any) -> tuple[np.ndarray, Ints]:
+    """The valid parts of all the shapes, and whose each is. None jumps at the date line."""
+    import shapely
+
+    parts, owners = shapely.get_parts(
+        shapely.force_2d(frame.geometry.to_numpy()), return_index=True
+    )
+    if frame.crs is not None and frame.crs.is_geographic:
+        parts = shapely.transform(parts, lambda xy: _degrees(frame.crs, xy))
+        parts = _unwrapped(parts)
+    return _valid(parts), owners
+
+
+def _unwrapped(parts: np.ndarray) -> np.ndarray:
+    """A small part whose longitudes jump from 180 to -180 runs on past 180 instead."""
+    import shapely
+
+    west, _, east, _ = shapely.bounds(parts).T
+    for at in np.flatnonzero(east - west > 180):
+        shifted = shapely.transform(parts[at], lambda xy: xy + (xy[:, :1] < 0) * _TURN)
+        if 0 < shifted.bounds[2] - shifted.bounds[0] < 90:
+            parts[at] = shifted
+    return parts
+
+
+def _middles(frame: Any) -> Floats:
+    """The latitude and longitude of each shape: the mean on the globe of its parts' centroids."""
+    import shapely
+
+    parts, owners = _parts(frame)
+    parts, owners = parts[kept := ~shapely.is_empty(parts)], owners[kept]
+    found = shapely.get_coordinates(shapely.centroid(parts))
+    found = found if frame.crs.is_geographic else _degrees(frame.crs, found)
+    longitude, latitude = np.radians(found.T)
+    sizes = np.ones(len(parts))
+    for measure in shapely.length(parts), shapely.area(parts):  # the last that a shape has counts
+        sizes = np.where(np.bincount(owners, measure)[owners] > 0, measure, sizes)
+    if frame.crs.is_geographic:
+        sizes *= np.cos(latitude)
+    ring = np.cos(latitude)
+    directions = ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)
+    x, y, z = (np.bincount(owners, sizes * each) for each in directions)
+    middles = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).T
+    alone = np.bincount(owners)[owners] == 1
+    middles[owners[alone]] = found[alone, ::-1]  # with no rounding
+    return middles
+
+
 def touching(frame: Any) -> Any:
     """A sparse matrix of the polygons that share a side, or overlap. A corner is not enough."""
-    from libpysal.graph import Graph
+    import shapely
     from scipy.sparse import csr_array
 
     if not are_areas(frame):
         raise InputError("only polygons have neighbours of their own; for points give no graph")
-    shapes = frame.geometry.make_valid().reset_index(drop=True)
-    # Two sides may run together with no corner in common, so common corners are not enough.
-    found = Graph.build_fuzzy_contiguity(shapes).sparse.tocoo()
-    rows, columns = (
-        each[(found.row < found.col) & (found.data != 0)] for each in (found.row, found.col)
-    )
-    common = (
-        shapes.iloc[rows]
-        .intersection(shapes.iloc[columns], align=False)
-        .set_crs(None, allow_override=True)
-    )
-    sides = common.length.to_numpy() > 0
-    return csr_array((np.ones(sides.sum()), (rows[sides], columns[sides])), shape=found.shape)
+    (parts, owners), crs = _parts(frame), frame.crs
+    on_earth = crs is not None and crs.geodetic_crs is not None
+    if not on_earth:
+        found = [_sharing(parts, parts, 1e-6 * _longest_sides(parts))]
+    else:
+        in_degrees = parts
+        if not crs.is_geographic:
+            in_degrees = _unwrapped(shapely.transform(parts, lambda xy: _degrees(crs, xy)))
+        unit = _DEGREE if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
+        gaps = _gaps(parts, in_degrees, unit, crs.is_geographic)
+        found = [_sharing(parts, parts, gaps)]
+        west, _, east, _ = shapely.total_bounds(in_degrees)
+        if east - west > 359.99:  # those at the date line meet a copy of the map, one turn on
+            valid = _valid(in_degrees)
+            turned = shapely.transform(valid, lambda xy: xy + _TURN)
+            found.append(_sharing(valid, turned, gaps * unit / _DEGREE))
+    ends = np.unique(np.sort(owners[np.concatenate(found)]), axis=0)
+    ends = ends[ends[:, 0] < ends[:, 1]]
+    return csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(frame), len(frame)))
 
 
-def places(frame: Any) -> tuple[Floats, bool]:
-    """Each shape's middle, and whether that is a latitude and a longitude, or else an x and a y."""
-    on_globe = frame.crs is not None and frame.crs.is_geographic
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of centroids in degrees
-        middles = (frame.to_crs(4326) if on_globe else frame).geometry.centroid
-    xy = np.column_stack([middles.x, middles.y])
-    return (xy[:, ::-1] if on_globe else xy), on_globe
+def _longest_sides(parts: np.ndarray) -> Floats:
+    """For each part, about the length of its longest straight side."""
+    import shapely
+
+    corners, owners = shapely.get_coordinates(parts, return_index=True)
+    steps = np.linalg.norm(np.diff(corners, axis=0), axis=1) * (np.diff(owners) == 0)
+    longest = np.zeros(len(parts))
+    np.maximum.at(longest, owners[1:], steps)
+    return longest
+
+
+def _gaps(parts: np.ndarray, in_degrees: np.ndarray, unit: float, geographic: bool) -> Floats:
+    """For each part, how far a neighbour's corner that was drawn on its side may lie from it.
+
+    A side that is straight in one coordinate system bends in another, by about its length squared
+    times the tangent of the latitude, over eight times the earth's radius.
+    """
+    import shapely
+
+    sides = unit * _longest_sides(parts)
+    latitude = np.radians(np.abs(shapely.bounds(in_degrees)[:, 1::2]).max(axis=1).clip(max=80))
+    metres = sides**2 * (0.1 + np.tan(latitude)) / (4 * _RADIUS) + _SAVED
+    return metres / unit / (np.cos(latitude) if geographic else 1)
+
+
+def _sharing(parts: np.ndarray, others: np.ndarray, gaps: Floats) -> Ints:
+    """The pairs of a part and another that share a side, once gaps of that width are closed."""
+    import shapely
+
+    ends = shapely.STRtree(others).query(parts, "dwithin", np.nan_to_num(gaps)).T
+    if others is parts:
+        ends = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]), axis=0)
+    exact = shapely.relate_pattern(parts[ends[:, 0]], others[ends[:, 1]], "F***1****")
+    doubtful = ends[~exact]
+    first, second = parts[doubtful[:, 0]], others[doubtful[:, 1]]
+    # A gap is never more than a sliver beside the smaller of the two.
+    smaller = np.sqrt(np.minimum(shapely.area(first), shapely.area(second)))
+    gap = np.minimum(gaps[doubtful].max(axis=1, initial=0), smaller / 100)
+    first = shapely.snap(first, second, gap)
+    second = shapely.snap(second, first, gap)
+    common = shapely.intersection(shapely.make_valid(first), shapely.make_valid(second))
+    return np.concatenate([ends[exact], doubtful[shapely.length(common) > 4 * gap]])

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.data.tolerance import QUARTER
 from satclust.native import Floats, Ints, frozen, ints, pairs
+from satclust.tolerance import QUARTER
 
 _BLOCK = 500_000  # distances computed between two looks at the clock
 _LANDMARKS = 32

@@ -28,15 +28,17 @@ class SparseVectorSpace(Space):
     @cached_property
     def embedding(self) -> Floats:
         """The leading singular directions, as in latent semantic analysis."""
-        from sklearn.utils.extmath import randomized_svd
-
         if self.x.shape[1] <= _COMPONENTS:
             return frozen(self.x.toarray())
-        count = min(_COMPONENTS, self.n)
-        left, values, _ = clock.aside(
-            lambda: randomized_svd(self.x, count, n_iter=3, random_state=0), work=100 * self.x.nnz
-        )
-        return frozen(left * values)
+        # Subspace iteration (Halko, Martinsson and Tropp, 2011), with the clock read between steps.
+        left = np.random.default_rng(0).normal(size=(self.n, min(_COMPONENTS + 10, self.n)))
+        for _ in range(5):
+            clock.check()
+            right = _orthonormal(self.x.T @ left)
+            clock.check()
+            left = self.x @ right
+        axes = np.linalg.eigh(left.T @ left)[1]
+        return frozen(left @ axes[:, ::-1][:, :_COMPONENTS])
 
     def _squares(self, a: Ints, b: Ints) -> Floats:
         squares = np.empty(len(a))
@@ -55,3 +57,10 @@ class SparseVectorSpace(Space):
         i, j = np.nonzero(squares < 1e-3 * both)  # where the products have lost digits
         squares[i, j] = self._squares(rows[i], others[j])
         return self.scale.to_distance(np.sqrt(squares))
+
+
+def _orthonormal(vectors: Floats) -> Floats:
+    """A basis of the span of a few long columns."""
+    values, axes = np.linalg.eigh(vectors.T @ vectors)
+    kept = values >= 1e-12 * values[-1]
+    return vectors @ (axes[:, kept] / np.sqrt(np.maximum(values[kept], 1e-300)))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from satclust.data.space import Space
-from satclust.data.tolerance import TOLERANCE
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, pairs
+from satclust.tolerance import TOLERANCE
 
 
 class CondensedSpace(Space):

@@ -7,15 +7,16 @@ from itertools import pairwise
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint, listing
+from satclust.constraints.base import Constraint
 from satclust.constraints.statement import Statement
+from satclust.data.inputs import listing
 from satclust.data.points import Data
-from satclust.data.tolerance import narrowed
 from satclust.engine.refutation import Uncolourable
 from satclust.native import Ints, pairs
 from satclust.result import Conflict
 from satclust.rules.base import Refuted
 from satclust.rules.separation import SeparationLimit
+from satclust.tolerance import narrowed
 
 _SHOWN = 12
 

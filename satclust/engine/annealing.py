@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from satclust import clock
 from satclust.costs.base import MAX_TABLE, Terms
 from satclust.engine.loads import LoadKind, Loads
 from satclust.engine.patch import Patch
@@ -58,7 +59,9 @@ class Annealing:
         found = (rule.tallies(self.problem.k) for rule in self.problem.rules.checked)
         self.tallies = Tallies.of_all(each for each in found if each is not None)
         self._limits, self._circuit = self._lay_limits(), self._lay_circuit()
+        clock.check()
         self._energy = self._lay_energy()
+        clock.check()
         self.freedom = self._lay_freedom(held)
 
     @property

@@ -109,8 +109,7 @@ class Search:
 
     def problem(self, rules: Rules, k: int) -> Problem:
         """The rules as groups to be given `k` colours."""
-        work = sum(map(len, rules.lower(k)[:2]))
-        self._problem = clock.aside(Problem, self.data, rules, k, self._problem, work=work)
+        self._problem = Problem(self.data, rules, k, self._problem)
         return self._problem
 
     def prices(self, problem: Problem, query: Query) -> Prices:

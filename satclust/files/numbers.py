@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 
 from satclust.errors import InputError
-from satclust.files.table import Table
+from satclust.files.table import ERROR_VALUE, Table
 
 OTHER_MARK = {".": ",", ",": "."}
 EXACT_FLOATS = 2**53  # Past this, a float cannot hold every whole number.
@@ -24,6 +24,32 @@ TO_PYTHON = {
     mark: str.maketrans(f"{mark}\u2212", ".-", other + SPACERS)
     for mark, other in OTHER_MARK.items()
 }
+
+
+# Phone numbers and postcodes, which only look like numbers.
+CODE = re.compile(r"\+\d[\d ]{8,}|0\d[\d ]{3,}")
+# An amount with a currency, a percent sign or a unit. 7B and 5th are none.
+AMOUNT = re.compile(
+    r"[-+]?[$\xa3\xa5\u20ac] ?\d[\d.,' ]*|[-+]?\d(?:[\d.,' ]*\d)?"
+    r"(?P<unit> ?[%$\xa3\u20ac\xb0]\w?| [a-z]\S*|(?!st|nd|rd|th|[ap]m)[a-z]{2,})"
+)
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell spells a number, with either decimal mark."""
+    return any(spelling.fullmatch(cell) for spelling in SPELLINGS.values())
+
+
+def holds_numbers(table: Table, column: int) -> bool:
+    """Whether a column is meant as numbers, so that a cell in it that is none is a mistake."""
+    units = set()
+    for cell in table.cells[:, column]:
+        if (is_number(cell) and not CODE.fullmatch(cell)) or ERROR_VALUE.fullmatch(cell):
+            return True
+        if cell:
+            amount = AMOUNT.fullmatch(cell)
+            units.add(amount and (amount["unit"] or "").strip())
+    return len(units) == 1 and None not in units
 
 
 def read_numbers(

@@ -13,7 +13,8 @@ import numpy as np
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.files.formulas import defuse
-from satclust.files.maps import is_map, write_map
+from satclust.files.map_output import check_map, write_map
+from satclust.files.maps import is_map, parts
 from satclust.files.numbers import EXACT_FLOATS
 from satclust.files.rows import WORKBOOKS
 from satclust.files.table import CHUNK_ROWS, TEXT, StrPath, Table
@@ -30,8 +31,10 @@ def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
     Call this before long work, so that its result is not lost.
     """
     path = Path(path)
-    for source in inputs:
-        if os.path.exists(path) and os.path.exists(source) and path.samefile(source):
+    for written, source in itertools.product(
+        parts(path), [part for each in inputs for part in parts(Path(each))]
+    ):
+        if os.path.exists(written) and os.path.exists(source) and written.samefile(source):
             raise InputError(f"Writing {path} would replace the input {source}. Use another name.")
     if os.path.isdir(path):
         raise InputError(f"{path} is a folder. Name a file to write.")
@@ -76,12 +79,20 @@ def write_table(
     added["cluster"] = np.asarray(labels)
     try:
         if is_map(path):
-            names = dict(zip(table.header, _headings(table, added), strict=False))
-            return write_map(table.shapes.rename(columns=names).assign(**added), path)
+            return write_map(table.layer, _field_names(table, added), added, path)
         with replacing(path) as temporary:
             write(table, added, temporary)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def check_map_output(table: Table, path: Path) -> list[str]:
+    """Refuse a format that cannot hold a map's fields. Returns notes on what it would alter."""
+    return check_map(table.layer, _field_names(table, ["cluster", "cluster_centre"]), path)
+
+
+def _field_names(table: Table, added: Collection[str]) -> list[str]:
+    return _headings(table, added)[: len(table.header)]
 
 
 def _headings(table: Table, added: Collection[str]) -> list[str]:

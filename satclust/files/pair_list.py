@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from unicodedata import normalize
 
 import numpy as np
 
 from satclust.errors import InputError
+from satclust.files.key_columns import paired_headings
 from satclust.files.square import has_words
 from satclust.files.table import NUMERAL, Table
 
-WHOLE = re.compile(r"\d+(\.0*|\.\d+e\+\d+)?")  # NumPy saves 3 as 3.000000000000000000e+00.
+WHOLE = re.compile(r"\d+(\.0*|\.\d+e\+\d\d)?")  # NumPy saves 3 as 3.000000000000000000e+00.
 DISTANCE_HEADING = re.compile(r"dist(ance)?(\W.*|_.*)?", re.IGNORECASE)
 PANDAS_STACK = re.compile(r",,0|,?level_0,level_1,0")  # The header of a stacked matrix.
 SAMPLE_ROWS = 50
@@ -42,6 +44,8 @@ def as_pair_list(table: Table, names: Sequence[str]) -> tuple[Table, list[int]] 
     if not stacked and any(table.header) and not table.header[columns[0]]:  # A matrix's corner.
         return None
     columns.sort(key=lambda column: bool(DISTANCE_HEADING.fullmatch(table.header[column])))
+    for pair in list(paired_headings(table.header))[:1]:
+        columns.sort(key=lambda column: column not in pair)
     if not _holds_pairs(table.cells[:SAMPLE_ROWS, columns]):
         return None
     if counted and not {len(table), len(read_ends(table, columns)[0])} & set(map(int, first)):
@@ -66,6 +70,12 @@ def _holds_pairs(cells: np.ndarray) -> bool:
     return not matrix and all(map(WHOLE.fullmatch, ends))
 
 
+def _has_lost_digits(name: str) -> bool:
+    """Whether a long id has been through a float or a spreadsheet, as 6.177E+17 has."""
+    found = re.fullmatch(r"\d[.,](\d+)[eE]\+(\d\d)", name)
+    return found is not None and int(found[2]) > min(len(found[1]), 15)
+
+
 def read_ends(table: Table, columns: list[int]) -> tuple[list[str], np.ndarray]:
     """Return the ids, as they first appear or in numerical order, and each pair's positions."""
     for row, end in np.argwhere(table.cells[:, columns[:2]] == "")[:1]:
@@ -73,8 +83,14 @@ def read_ends(table: Table, columns: list[int]) -> tuple[list[str], np.ndarray]:
     pairs = zip(table.texts(columns[0]), table.texts(columns[1]), strict=True)
     ends = [end for pair in pairs for end in pair]
     names = {end: normalize("NFC", end) for end in dict.fromkeys(ends)}
-    if all("." in end and WHOLE.fullmatch(end) and float(end) % 1 == 0 for end in names):
-        names = {end: f"{float(end):.0f}" for end in names}
+    for end in filter(_has_lost_digits, names):
+        row, side = divmod(ends.index(end), 2)
+        message = f"{end} is an id that has lost its last digits. Save the ids as text."
+        raise table.error(row, columns[side], message)
+    if all(
+        "." in end and WHOLE.fullmatch(end) and Decimal(end) == int(Decimal(end)) for end in names
+    ):
+        names = {end: str(int(Decimal(end))) for end in names}
     ids = list(dict.fromkeys(names.values()))
     if all(map(str.isdecimal, ids)):
         ids.sort(key=int)

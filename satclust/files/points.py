@@ -9,13 +9,15 @@ import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.ids import read_ids
-from satclust.files.numbers import exactly, read_numbers
-from satclust.files.table import ERROR_VALUE, NUMERAL, Format, StrPath, Table, read_table
+from satclust.files.numbers import exactly, holds_numbers, read_numbers
+from satclust.files.table import ERROR_VALUE, NUMERAL, Format, StrPath, Table, listing, read_table
 
 SAMPLE_ROWS = 50
 YEARS = range(1800, 2200)
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 STARTS_WITH_NUMBER = re.compile(r"\W*\d")
+DATE = re.compile(r"\d+[-./]\d+[-./]\d+.*")
+PHONE_HEADING = re.compile(r"(.*[\W_])?((tele)?phone|tel|mobile|fax)([\W_]*(number|no\.?))?", re.I)
 ID_HEADING = re.compile(r"(.*[\W_])?id|index", re.IGNORECASE)
 LABEL_HEADING = re.compile(r"cluster(_centre)?(_previous.*)?", re.IGNORECASE)
 NAME_HEADING = re.compile(r".*name|id|(person|student|pupil|member|player|guest)s?", re.IGNORECASE)
@@ -69,8 +71,8 @@ def read_points(
     id
         The column that names the points.
     columns
-        The coordinates, in this order. By default, all columns but ids and cluster labels.
-        If none of those has a number in it, the table is a roster: points with no coordinates.
+        The coordinates, in this order. By default, all columns that hold numbers, but for ids and
+        cluster labels. If there are none, the table is a roster: points with no coordinates.
     ignore
         Columns to leave out.
     reserved
@@ -105,16 +107,24 @@ def read_points(
             raise InputError(f"{path} has no column left to cluster. Name some with --columns.")
         return points_in(table, used, id_column, decimal)
 
-    used = _other_columns(table, taken)
-    for column in [column for column in used if _is_bookkeeping(table, column)]:
-        used.remove(column)
+    others = [column for column in range(len(table.header)) if column not in taken]
+    for column in [column for column in others if _is_bookkeeping(table, column)]:
+        others.remove(column)
         table = table.with_note(f"left out {table.header[column]!r}. --columns can put it in.")
-    if any(_has_numbers(table, column) for column in used):
-        return points_in(table, used, id_column, decimal)
-    if id_column is None and used and _is_distinct(table, used[0]):
-        id_column = used[0]
-        table = table.with_note(f"named the points by the column {table.names[id_column]!r}.")
-    return points_in(table, [], id_column, decimal)
+    used = [column for column in others if holds_numbers(table, column)]
+    texts = [column for column in others if column not in used]
+    if used:
+        _require_coordinates(table, used, texts)
+        if texts:
+            names = listing([repr(table.names[column]) for column in texts])
+            table = table.with_note(f"left aside the text in {names}.")
+    elif id_column is None:
+        # A form's export begins with a timestamp, which names nobody.
+        texts = [column for column in texts if not DATE.fullmatch(table.cells[0, column])]
+        if texts and _is_distinct(table, texts[0]):
+            id_column = texts[0]
+            table = table.with_note(f"named the points by the column {table.names[id_column]!r}.")
+    return points_in(table, used, id_column, decimal)
 
 
 def points_in(table: Table, used: list[int], id_column: int | None, decimal: str | None) -> Points:
@@ -180,7 +190,7 @@ def _has_header(table: Table, named: list[str]) -> bool:
     if not numbers:
         wanted = {name.strip().casefold() for name in named if name}
         known = any(cell.casefold() in wanted or NAME_HEADING.fullmatch(cell) for cell in first)
-        if known or numeric or any(_has_numbers(table, column) for column in range(len(first))):
+        if known or numeric or any(map(_heads_figures, zip(first, *rest, strict=True))):
             return True
     elif len(numbers) == len(tops) and not table.titles and not _are_headings(numbers, rest):
         return False
@@ -196,6 +206,12 @@ def _has_header(table: Table, named: list[str]) -> bool:
     )
 
 
+def _heads_figures(column: tuple[str, ...]) -> bool:
+    """Whether a word stands above cells that mostly begin with a digit, as dates and codes do."""
+    first, *rest = (bool(STARTS_WITH_NUMBER.match(c) or ERROR_VALUE.fullmatch(c)) for c in column)
+    return bool(column[0]) and not first and 2 * sum(rest) > len(rest)
+
+
 def _are_headings(numbers: list[str], rest: list[list[str]]) -> bool:
     """Whether numbers look like years, or like the 0, 1, 2 that a data frame has by default."""
     if len(numbers) < 2 or not all(number.isdecimal() for number in numbers):
@@ -208,31 +224,33 @@ def _are_headings(numbers: list[str], rest: list[list[str]]) -> bool:
     return counting and (len(values) > 2 or not whole)
 
 
-def _other_columns(table: Table, taken: set[int | None]) -> list[int]:
-    others = [column for column in range(len(table.header)) if column not in taken]
-    unnamed = [table.positions[column] for column in others if not table.header[column]]
+def _require_coordinates(table: Table, used: list[int], texts: list[int]) -> None:
+    """Refuse columns of numbers that may be row numbers, or a matrix of distances."""
+    headings = {table.header[column] for column in used}
+    for column in texts:
+        if len(used) > 1 and set(table.cells[: len(used) + 1, column].tolist()) == headings:
+            raise InputError(
+                f"{table.path} has the same names above its columns and beside its rows. For a "
+                f"matrix of distances, pass --distances; otherwise --id {table.positions[column]}."
+            )
+    unnamed = [table.positions[column] for column in used if not table.header[column]]
     if unnamed and any(table.header):
         raise InputError(
             f"{table.path}, column {unnamed[0]} has no heading, so it may not be a coordinate. "
             f"Give it one, or pass --id {unnamed[0]} or --ignore {unnamed[0]}. "
             "For a matrix of distances, pass --distances."
         )
-    return others
 
 
 def _is_bookkeeping(table: Table, column: int) -> bool:
-    """Whether a column holds serial numbers or an earlier run's labels, which measure nothing."""
+    """Whether a column holds serial numbers, phone numbers or an earlier run's labels."""
     heading = table.header[column]
     if ID_HEADING.fullmatch(heading) and _is_distinct(table, column):
         return bool(np.strings.isdecimal(table.cells[:, column]).all())
+    if PHONE_HEADING.fullmatch(heading):
+        return any(len(cell) > 6 for cell in table.cells[:SAMPLE_ROWS, column].tolist())
     return bool(LABEL_HEADING.fullmatch(heading))
 
 
 def _is_distinct(table: Table, column: int) -> bool:
     return len(set(table.cells[:, column].tolist()) - {""}) == len(table)
-
-
-def _has_numbers(table: Table, column: int) -> bool:
-    """Whether any cell may be meant as a number: 5, but also $5, 5 km or a formula's error."""
-    cells = table.cells[:, column]
-    return any(STARTS_WITH_NUMBER.match(cell) or ERROR_VALUE.fullmatch(cell) for cell in cells)

@@ -13,9 +13,9 @@ from satclust.files.text import read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-SAMPLE_LINES = 30
-SAMPLE_LINE_LENGTH = 1000
-SPACE_BESIDE_NUMBER = re.compile(r"\d +\S|\S +[-+.]*\d")
+DETECTED_LENGTH = 5_000  # characters that CleverCSV is shown
+# Spaces separate columns only beside numbers, so that a column of full names is one column.
+SPACED_NUMBER = re.compile(r"(?m)(^| )[-+.]*\d[\d.,eE+-]*( +\S)|\S +[-+.]*\d[\d.,eE+-]*\r?$")
 ARFF_TYPE = re.compile(r"""^(\s*@attribute\s+('.*?'|".*?"|\S+)\s+)(?!relational)\w.*""", re.I)
 
 Row = tuple[int, list[str]]
@@ -52,10 +52,10 @@ def read_rows(
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
     if ".arff" in (suffix.lower() for suffix in path.suffixes):
         return Source(_read_arff(path, list(lines)), ",", notes, code_page)
-    start = list(itertools.islice(lines, SAMPLE_LINES))
-    if start and start[0].lower().startswith("sep="):  # Excel's way to declare a delimiter.
+    start = [lines.readline()]
+    if start[0].lower().startswith("sep="):  # Excel's way to declare a delimiter.
         delimiter, start[0] = delimiter or start[0][4:5], ""
-    delimiter = delimiter or _delimiter(start, spaced_words)
+    delimiter = delimiter or _delimiter(path, text[:DETECTED_LENGTH], spaced_words)
     delimiter = DELIMITER_NAMES.get(delimiter, delimiter)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise InputError(f"--delimiter takes one character, tab or space, not {delimiter!r}.")
@@ -63,14 +63,14 @@ def read_rows(
     return Source(rows, delimiter, notes, code_page)
 
 
-def _delimiter(lines: list[str], spaced_words: bool) -> str:
+def _delimiter(path: Path, text: str, spaced_words: bool) -> str:
     from clevercsv import Detector
 
-    sample = "\n".join(line.rstrip("\r\n")[:SAMPLE_LINE_LENGTH] for line in lines)
-    # A column of full names is one column.
-    marks = "\t;,| " if spaced_words or SPACE_BESIDE_NUMBER.search(sample) else "\t;,|"
-    dialect = Detector().detect(sample, delimiters=marks, method="consistency")
-    return (dialect and dialect.delimiter) or ","
+    marks = "\t;,| " if spaced_words or SPACED_NUMBER.search(text) else "\t;,|"
+    dialect = Detector().detect(text, delimiters=marks, method="consistency")
+    if dialect is None:
+        raise InputError(f"{path} can be split into columns in several ways. Pass --delimiter.")
+    return dialect.delimiter or ","  # It is empty for a single column.
 
 
 def _split(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:

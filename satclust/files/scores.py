@@ -1,6 +1,5 @@
 """Read a file that lists pairs of points, with a number for each: scores, or a graph's edges."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple, Unpack
 
@@ -8,20 +7,31 @@ import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.ids import locate, unknown_id
+from satclust.files.key_columns import find_columns, has_header, source_columns
 from satclust.files.numbers import read_floats
-from satclust.files.pair_list import SAMPLE_ROWS, read_ends
-from satclust.files.table import NUMERAL, Format, StrPath, Table, listing, read_table
-
-_NUMBER_HEADING = re.compile(r"(.*[\W_])?(score|weight|similarity|prob(ability)?)", re.IGNORECASE)
+from satclust.files.pair_list import read_ends
+from satclust.files.table import Format, StrPath, Table, listing, read_table
 
 
 class Listed(NamedTuple):
-    """The two positions in `ids` of each pair, and its number, which is 1 if the file has none."""
+    """Pairs from a file.
+
+    Attributes
+    ----------
+    pairs, numbers
+        The two positions in `ids` of each pair, and its number, which is 1 if the file has none.
+    heading
+        That of the numbers.
+    sources
+        If a record is named by its source and its id, those two for each of `ids`.
+    """
 
     table: Table
     ids: list[str]
     pairs: np.ndarray
     numbers: np.ndarray
+    heading: str
+    sources: list[tuple[str, str]] | None
 
 
 def read_listed(
@@ -29,6 +39,7 @@ def read_listed(
     ids: Sequence[str] | None = None,
     *,
     columns: Sequence[str] = (),
+    header: bool | None = None,
     decimal: str | None = None,
     **format: Unpack[Format],
 ) -> Listed:
@@ -40,49 +51,60 @@ def read_listed(
         The points that the names must be among. By default, those that the file names.
     columns
         Those two or three columns, if the file has others.
+    header
+        Whether the first row holds headings. By default, the cells must show it.
     """
     table = read_table(path, spaced_words=True, **format)
-    if _has_header(table, ids):
+    headed = any(
+        name.casefold() in map(str.casefold, table.cells[0].tolist())
+        for name in columns
+        if not name.isdecimal()
+    )
+    if header or (header is None and (headed or has_header(table, ids))):
         table = table.with_header()
-    if sum(not _NUMBER_HEADING.fullmatch(heading) for heading in table.header) < 2 and not columns:
-        raise InputError(f"{path} needs two columns that name points.")
     if not len(table):
         raise InputError(f"{path} has a header but no pairs.")
-    used = [table.column(name, "--columns") for name in columns] or _columns(table)
+    used = [table.column(name, "--columns") for name in columns] or find_columns(table, ids)
     if len(used) not in (2, 3):
         raise InputError("--columns takes three: two that name points, and then their number.")
+    repeats = [table.cells[:, at] == table.header[at] for at in used]
+    for row in np.flatnonzero(np.logical_and.reduce(repeats) & any(table.header))[:1]:
+        raise table.error(row, used[0], "this row repeats the header. Delete it.")
+    sourced = source_columns(table, used[:2])
+    aside = [name for at, name in enumerate(table.names) if at not in (*used, *sourced)]
+    if aside and not columns:
+        table = table.with_note(f"left aside the columns {listing(list(map(repr, aside)))}.")
     names, pairs = read_ends(table, used)
+    sources = None
+    if sourced:
+        keys, keyed = _with_sources(table, sourced, names, pairs)
+        joined = [joined_key(*key) for key in keys]
+        if len(keys) > len(names) or (ids is not None and locate(joined[:1], ids)[0] >= 0):
+            names, pairs, sources = joined, keyed, keys
     if ids is not None:
         found = locate(names, ids)[pairs]
         for row, end in np.argwhere(found < 0)[:1]:
             raise table.error(row, used[end], unknown_id(names[pairs[row, end]], ids))
-        names, pairs = list(ids), found
+        names, pairs, sources = list(ids), found, None
     numbers = read_floats(table, used[2:], decimal)[:, 0] if used[2:] else np.ones(len(table))
     for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
         raise table.error(
             row, used[2], f"the cell is {table.cells[row, used[2]]!r}. Enter a number."
         )
-    return Listed(table, names, pairs, numbers)
+    heading = table.header[used[2]] if used[2:] else ""
+    return Listed(table, names, pairs, numbers, heading, sources)
 
 
-def _has_header(table: Table, ids: Sequence[str] | None) -> bool:
-    first, *others = table.cells[:SAMPLE_ROWS].tolist()
-    if ids is not None and np.count_nonzero(locate(first, ids) >= 0) >= 2:
-        return False
-    numeric = [bool(NUMERAL.fullmatch(cell)) for cell in first]
-    above_numbers = (
-        not numeric[at] and all(NUMERAL.fullmatch(row[at]) for row in others)
-        for at in range(len(first) if others else 0)
-    )
-    return any(above_numbers) or (not any(numeric) and (ids is not None or len(first) > 2))
+def joined_key(source: str, name: str) -> str:
+    """One name for a record, such as crm:17. Different keys never get the same."""
+    return source.replace("\\", "\\\\").replace(":", "\\:") + f":{name}"
 
 
-def _columns(table: Table) -> list[int]:
-    """All of them, but for the row numbers that pandas and R put first with no heading."""
-    used = list(range(any(table.header) and not table.header[0], len(table.header)))
-    if len(used) > 3:
-        raise InputError(
-            f"{table.path} has the columns {listing(table.names)}. Keep two that name points and "
-            "one of numbers, or name those three with --columns."
-        )
-    return sorted(used, key=lambda column: bool(_NUMBER_HEADING.fullmatch(table.header[column])))
+def _with_sources(
+    table: Table, columns: list[int], names: list[str], pairs: np.ndarray
+) -> tuple[list[tuple[str, str]], np.ndarray]:
+    """The different pairs of a source and an id, and each row's two positions among those."""
+    sources, of_ends = read_ends(table, columns)
+    keys, positions = np.unique(of_ends * len(names) + pairs, return_inverse=True)
+    found = zip(*(each.tolist() for each in np.divmod(keys, len(names))), strict=True)
+    return [(sources[a], names[b]) for a, b in found], positions.reshape(-1, 2)

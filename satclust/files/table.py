@@ -12,11 +12,12 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from satclust.errors import InputError
-from satclust.files.rows import SAMPLE_LINES, Row, Typed, read_rows
+from satclust.files.rows import Row, Typed, read_rows
 
 StrPath = str | os.PathLike[str]
 TEXT = np.dtypes.StringDType()
 CHUNK_ROWS = 256
+SAMPLE_LINES = 30  # in which titles are looked for
 NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
 # A spreadsheet's error values: #DIV/0!, #NAME? and their translations, #N/A, and LibreOffice's.
 ERROR_VALUE = re.compile(r"#[^\sa-z]+[!?]|#(N/[ABD]|NV|\u041d/\u0414|GETTING_DATA)|Err:\d{3}")
@@ -58,8 +59,8 @@ class Table:
         The encoding of text that was not Unicode.
     typed
         The cells of a workbook that were dates, times or truth values.
-    shapes
-        For a map, its GeoDataFrame.
+    shapes, layer
+        For a map, a GeoDataFrame of its geometry, and the `Layer` as it was stored.
     """
 
     path: Path
@@ -74,6 +75,7 @@ class Table:
     code_page: str | None = None
     typed: Typed = field(default_factory=dict)
     shapes: Any = None
+    layer: Any = None
 
     def __len__(self) -> int:
         return len(self.cells)

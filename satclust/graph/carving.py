@@ -124,7 +124,7 @@ def _rest_fits(terrain: Terrain, state: Ints, count: int, seen: Ints, queue: Int
     for v in range(len(state)):
         if state[v] & 1 == 0 and seen[v] != seen[-1]:
             total = _spread(terrain, state, v, np.inf, seen, queue)
-            needs = max(np.ceil(total / terrain.high - 1e-9), 1.0)
+            needs = np.ceil(total / terrain.high - 1e-9) if total > terrain.high else 1.0
             allows = np.floor(total / terrain.low + 1e-9) if terrain.low > 0 else np.inf
             fewest, most = fewest + (needs if needs <= allows else np.inf), most + allows
     return fewest <= count <= most

@@ -50,15 +50,12 @@ def _dominated(start: Ints, neighbours: Ints, stop: Ints) -> Ints:
 def complete_linkage(n: int, edges: Ints, lengths: Floats) -> Ints:
     """Take the edges shortest first, and merge two clusters at the last edge between them."""
 
-    def index() -> tuple[Ints, Ints, Ints]:
-        ordered = edges[np.argsort(lengths)]
-        a, b = ordered.T
-        keys = np.minimum(a, b).astype(np.int64) * n + np.maximum(a, b)
-        rank = np.argsort(keys)
-        return ordered, keys[rank], rank
-
-    arrays = clock.aside(index, work=20 * len(edges))
-    return clock.run(_complete_linkage, n, *arrays, work=1_000 * len(edges))
+    ordered = edges[np.argsort(lengths)]
+    clock.check()
+    a, b = ordered.T
+    keys = np.minimum(a, b).astype(np.int64) * n + np.maximum(a, b)
+    rank = np.argsort(keys)
+    return clock.run(_complete_linkage, n, ordered, keys[rank], rank, work=1_000 * len(edges))
 
 
 @kernel

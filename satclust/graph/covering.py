@@ -43,6 +43,6 @@ def cover_exactly(reach: Bools, most: int, spare: int, effort: Effort) -> list[i
     ones = np.arange(table.shape[1]) < len(candidates)
     programme = Programme(np.zeros(len(ones)))
     programme.add(table, low=1)
-    programme.add(np.array([ones, ~ones]), high=[most, spare])
+    programme.add(np.array([ones, ~ones]), high=np.array([most, spare]))
     found = programme.solve(1e9 * effort.level)
-    return None if found is None else candidates[found[ones] > 0.5].tolist()
+    return None if found is None else candidates[found[ones]].tolist()

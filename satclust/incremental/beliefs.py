@@ -37,21 +37,29 @@ class Beliefs:
         Each linked row's place in the sample, and its scores if its own cluster were not known.
     """
 
-    def __init__(self, land: Landscape, answers: Answers, labels: Ints, least: int, k: int) -> None:
+    def __init__(
+        self, land: Landscape, answers: Answers, labels: Ints, least: int, k: int, exempt: Bools
+    ) -> None:
+        """The groups that are marked `exempt` are no examples."""
         self.land, self.answers, self.least, self.k = land, answers, least, k
-        self.at, known = land.near[answers.rows, 0], labels[answers.rows]
+        self.at, teaching = land.near[answers.rows, 0], ~exempt[answers.group]
         self.colours = np.zeros(answers.rivals.n, np.int32)
-        self.colours[answers.group] = np.maximum(known, 0)
-        self._used = np.linspace(0, len(known) - 1, min(len(known), _MOST_EXAMPLES), dtype=int)
+        self.colours[answers.group] = np.maximum(labels[answers.rows], 0)
+        self.colours[answers.pins[:, 0]] = answers.pins[:, 1]
+        pinned = np.isin(answers.group, answers.pins[:, 0])
+        known = np.where(pinned, self.colours[answers.group], labels[answers.rows])
+        examples = np.flatnonzero(teaching)
+        count = min(len(examples), _MOST_EXAMPLES)
+        self._used = examples[np.linspace(0, len(examples) - 1, count, dtype=int)]
         self._fit_kernel(labels := labels[land.rows])
-        self._fit(labels, known)
+        self._fit(labels, np.where(teaching, known, -1))
         for _ in range(_ROUNDS):
             before = self.colours
             self._assign()
             # A cluster whose examples have all left follows the largest group, which frees it.
             follows, order = np.append(np.arange(k), -1), np.argsort(answers.sizes, kind="stable")
             follows[before[order]], stayed = self.colours[order], before[before == self.colours]
-            follows[stayed], known = stayed, self.colours[answers.group]
+            follows[stayed], known = stayed, np.where(teaching, self.colours[answers.group], -1)
             self._fit(self._refilled(follows[labels], known), known)
             self._fit(labels := self._refilled(self.scores.argmax(axis=1), known), known)
 

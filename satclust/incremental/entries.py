@@ -10,6 +10,7 @@ from satclust.constraints.base import Constraint, within
 from satclust.constraints.sizes import PerRow
 from satclust.constraints.soft import Soft
 from satclust.data.inputs import as_list
+from satclust.data.labelled import Names, in_order_of
 from satclust.errors import InputError
 from satclust.native import Ints
 
@@ -26,7 +27,11 @@ class Entries:
     only: Any
 
     @classmethod
-    def of(cls, constraints: Sequence[Constraint], weights: Any, values: Any) -> "Entries":
+    def of(
+        cls, constraints: Sequence[Constraint], weights: Any, values: Any, names: Names
+    ) -> "Entries":
+        """`names` are the ids of the points that the entries are for, if the model has ids."""
+        weights, values = _in_order(weights, names), _in_order(values, names)
         inner = (each for constraint in constraints for each in within(constraint))
         needy = [each for each in inner if isinstance(each, PerRow) and each.entries is not None]
         sizes = [each for each in needy if each.per_row == "weights"]
@@ -58,6 +63,15 @@ class Entries:
             return constraint.mapped(change)
 
         return change
+
+
+def _in_order(given: Any, names: Names) -> Any:
+    """Each Series among what was given, matched to the names."""
+    if isinstance(given, Mapping):
+        return {key: in_order_of(names, each) for key, each in given.items()}
+    if isinstance(given, list | tuple):
+        return [in_order_of(names, each) for each in given]
+    return in_order_of(names, given)
 
 
 def overwritten(old: Measure, rows: Ints, new: Any) -> Measure:

@@ -52,7 +52,7 @@ class FewestMoves:
         statement: Statement,
         home: Ints,
         budget: float,
-        key: Callable[[Ints], tuple[float, float]],
+        key: Callable[[Ints], tuple[float, ...]],
     ) -> None:
         """Ties go to the least `key`."""
         self.search, self.statement, self.home, self.key = search, statement, home, key
@@ -156,7 +156,7 @@ class FewestMoves:
         groups, nodes, rows = problem.groups, encoding.groups, encoding.measured
         self._price_moves(encoding)
         phases = encoding.phases(self.labels[groups.first[nodes]])
-        valid: list[tuple[tuple[float, float], int, Ints]] = []
+        valid: list[tuple[tuple[float, ...], int, Ints]] = []
         faulty, failures, fewest, learnt = ints([]), 0, 0, False
         with Decision(encoding, self.search.solvers) as decision:
             for values in islice(decision.ties(phases), MAX_TIES):
@@ -167,8 +167,8 @@ class FewestMoves:
                     valid.append((self.key(labels), len(valid), labels))
                     self.labels, self.method, self.proved = min(valid)[2], "SAT", True
                     continue
-                lazy = (each for each in encoding.in_force(values) if each.rule.lazy)
-                learnt |= self.search.lessons.note(problem.k, [each.rule for each in lazy], labels)
+                in_force = [each.rule for each in encoding.in_force(values)]
+                learnt |= self.search.lessons.note(problem.k, in_force, labels)
                 faulty, failures = np.union1d(faulty, self._culprits(problem, labels)), failures + 1
                 if failures > 3 and not valid and (learnt or not np.isin(faulty, rows).all()):
                     return faulty, learnt

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, flatten, holds
+from satclust.constraints.base import Constraint, flatten, holds, within
 from satclust.constraints.connected import with_edges
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME
@@ -132,13 +133,35 @@ class IncrementalClustering:
             the best objective under all the constraints. "greedy" is the paper's Figure 8:
             links only, accepted only if a simple move also improves the objective.
         """
+        return self._commit(self._added(self._now[0], constraints, strategy))
+
+    def replace(
+        self,
+        old: Constraint | list[Constraint],
+        *new: Constraint | list[Constraint],
+        strategy: str = "fewest_moves",
+    ) -> Update:
+        """Drop some constraints and `add` others, in a single change or not at all."""
+        return self._commit(self._added(self._without([old]), new, strategy))
+
+    def _added(self, state: State, constraints: Iterable[Any], strategy: str) -> Outcome:
         if strategy not in STRATEGIES:
             raise InputError(f"strategy must be one of {STRATEGIES}, not {strategy!r}")
-        state = self._now[0]
-        new = [each for each in flatten(constraints) if not self._repeats(each)]
+        checked = state.model.with_constraints(*constraints).constraints
+        new = [
+            each for each in checked[len(state.model.constraints) :] if not _repeats(state, each)
+        ]
         if strategy == "learn":
-            return self._commit(self._strategies().learn(state, new, self._lesson.land))
-        return self._commit(getattr(self._strategies(), strategy)(state, new))
+            return self._strategies().learn(state, new, self._lesson.land)
+        return getattr(self._strategies(), strategy)(state, new)
+
+    def _without(self, constraints: Iterable[Any]) -> State:
+        model = self.model
+        dropped = [each.matched(model.data) for each in flatten(constraints)]
+        for constraint in dropped:
+            if all(each.without(model.data, [constraint]) is each for each in model.constraints):
+                raise InputError(f"{constraint!r} is not in the model, so it cannot be removed")
+        return State.of(model.without_constraints(*dropped), self.objective, self._now[0].labels)
 
     @property
     def _lesson(self) -> Lesson:
@@ -188,11 +211,7 @@ class IncrementalClustering:
         """
         if strategy not in (known := ("optimal", "learn", "fewest_moves")):
             raise InputError(f"strategy must be one of {known}, not {strategy!r}")
-        model, dropped = self.model, flatten(constraints)
-        for constraint in dropped:
-            if all(each.without(model.data, [constraint]) is each for each in model.constraints):
-                raise InputError(f"{constraint!r} is not in the model, so it cannot be removed")
-        freed = State.of(model.without_constraints(*dropped), self.objective, self._now[0].labels)
+        freed = self._without(constraints)
         if strategy == "learn":
             return self._commit(self._strategies().learn(freed, [], self._lesson.land))
         if strategy == "fewest_moves":
@@ -236,7 +255,8 @@ class IncrementalClustering:
             The objective from now on, such as one with costs or scores for the new points.
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
-        given = Entries.of(state.model.constraints, weights, values)
+        names = data.ids and data.ids[len(state.labels) :]
+        given = Entries.of(state.model.constraints, weights, values, names)
         entries = given.for_extending()
         old = [each.extended(data, entries) for each in state.model.constraints]
         old = [with_edges(each, data, edges) for each in old]
@@ -255,7 +275,8 @@ class IncrementalClustering:
     ) -> Update:
         """Give some points new `weights` or `values`, in the forms that `add_points` takes."""
         state, rows = self._now[0], self._rows(points)
-        given = Entries.of(state.model.constraints, weights, values)
+        names = self.model.data.ids and tuple(map(self.model.data.name, rows.tolist()))
+        given = Entries.of(state.model.constraints, weights, values, names)
         model = state.model.replace(
             constraints=list(map(given.changing(rows), state.model.constraints))
         )
@@ -269,19 +290,30 @@ class IncrementalClustering:
     def remove_points(self, points: Iterable[Hashable], *, moves: int = 0) -> Update:
         """Remove points, and the constraints on them. `undo` restores both.
 
-        Links among several points keep the others. Without ids, later points move up in position.
-        `moves` is as in `add_points`.
+        Links among several points keep the others. Inside logic, a removed point is with nobody and
+        in no cluster, and a rule that this settles is dropped. The update lists what has changed.
+        Without ids, later points move up in position. `moves` is as in `add_points`.
         """
         state, data, gone = self._now[0], self.model.data, np.unique(self._rows(points))
         kept = ints(np.delete(np.arange(data.n), gone))
         if not len(kept):
             raise InputError("a model needs at least one point, so not all can be removed")
-        left = (each.restricted(data, kept) for each in state.model.constraints)
-        model = Model(data.subset(kept), state.model.n_clusters, [c for c in left if c is not None])
+        forms = [(each, each.restricted(data, kept)) for each in state.model.constraints]
+        left = [new for _, new in forms if new is not None]
+        model = Model(data.subset(kept), state.model.n_clusters, left)
         strategies = self._strategies(self.objective.restricted(data, kept))
-        return self._commit(
+        update = self._commit(
             strategies.replan(model, state.labels[kept], state.penalty, moves), gone
         )
+        if update.accepted:
+            dropped = [old for old, new in forms if new is None]
+            changed = [
+                (old, new)
+                for old, new in forms
+                if new is not None and any(each.names_any_but(data, kept) for each in within(old))
+            ]
+            self.last_update = dataclasses.replace(update, dropped=dropped, changed=changed)
+        return self.last_update
 
     def _rows(self, points: Iterable[Hashable]) -> Ints:
         one = isinstance(points, str) or not isinstance(points, Iterable)
@@ -334,16 +366,6 @@ class IncrementalClustering:
             objective or self.objective, self.time_limit, self.random_state, self._kept_count
         )
 
-    def _repeats(self, constraint: Constraint) -> bool:
-        """Whether the model has it already. A soft one counts again, since weights add up."""
-        state = self._now[0]
-        state.model.with_constraints(constraint)  # checks it
-        if not constraint.is_hard or not holds(constraint, state.model.data, state.labels):
-            return False
-        if constraint not in state.model.constraints:
-            return False
-        return not len(Statement.of(state.model).of_only([constraint]).penalty)  # it may `prefer`
-
     def _describe(self, outcome: Outcome, old: Ints, rows: Ints, before: float | None) -> Update:
         if outcome.state is None:
             return Update(False, [], before, before, outcome.method, conflict=outcome.conflict)
@@ -370,6 +392,15 @@ class IncrementalClustering:
             )
         self.last_update = update
         return update
+
+
+def _repeats(state: State, constraint: Constraint) -> bool:
+    """Whether the model has it already. A soft one counts again, since weights add up."""
+    if not constraint.is_hard or not holds(constraint, state.model.data, state.labels):
+        return False
+    if constraint not in state.model.constraints:
+        return False
+    return not len(Statement.of(state.model).of_only([constraint]).penalty)  # it may `prefer`
 
 
 def _differing(old: Ints, outcome: Outcome) -> Ints:

@@ -12,6 +12,7 @@ from satclust.data.points import Data
 from satclust.data.space import Space
 from satclust.native import Floats, Ints, ints, totals
 from satclust.objectives.base import Objective, signed_value
+from satclust.objectives.combined import Lexicographic
 from satclust.objectives.diameter import MinimizeDiameter
 from satclust.objectives.inertia import MinimizeInertia
 
@@ -55,6 +56,7 @@ class Score:
     value: float
     moments: _Moments
     widest: dict[int, extent.Pair]  # by cluster, when the objective is the diameter
+    rank: tuple[float, ...] = ()  # if more counts than the value
 
     @classmethod
     def of(cls, data: Data, objective: Objective, labels: Ints) -> Score:
@@ -62,8 +64,8 @@ class Score:
         return blank._valued(labels, ints([]), np.unique(labels))
 
     @property
-    def key(self) -> tuple[float, float]:
-        return self.objective.sign * self.value, self.moments.inertia
+    def key(self) -> tuple[float, ...]:
+        return *(self.rank or [self.objective.sign * self.value]), self.moments.inertia
 
     @property
     def _plain_inertia(self) -> bool:
@@ -87,9 +89,10 @@ class Score:
         if self._plain_inertia:
             return replace(self, value=self.moments.inertia)
         if not isinstance(self.objective, MinimizeDiameter):
-            return replace(
-                self, value=self.objective.sign * signed_value(self.objective, self.data, labels)
-            )
+            value = self.objective.sign * signed_value(self.objective, self.data, labels)
+            several = self.objective.even_first or isinstance(self.objective, Lexicographic)
+            rank = self.objective.rank(self.data, labels) if several else ()
+            return replace(self, value=value, rank=rank)
         space = self.objective.space(self.data)
         widest = self.widest | {
             c: self._widest(space, labels, rows, c) for c in set(changed.tolist()) - {-1}

@@ -20,6 +20,7 @@ from satclust.objectives.base import Objective
 from satclust.rules.forms import Forms
 from satclust.rules.links import Apart, Together
 from satclust.rules.membership import Assigned, Excluded
+from satclust.tolerance import rounding
 
 _SIMPLE = (MustLink, CannotLink, Links, InCluster, NotInCluster)
 _RULES: tuple[Any, ...] = (Together, Apart, Assigned, Excluded)  # in the order of `Forms`
@@ -71,14 +72,14 @@ class State:
         for score, rows, targets in sorted(ranked, key=lambda each: each[0].key):
             labels[rows] = targets
             penalty = self._price(labels)
-            if penalty <= self.penalty * (1 + 1e-14):
+            if penalty <= self.penalty + rounding(self.penalty):
                 return replace(self, labels=labels, score=score, penalty=penalty)
             labels[rows] = self.labels[rows]
         return None
 
     def relabelled(self, labels: Ints) -> State | None:
         """The state with other labels, if they are valid and the penalty is no higher."""
-        if (penalty := self._price(labels)) > self.penalty * (1 + 1e-14):
+        if (penalty := self._price(labels)) > self.penalty + rounding(self.penalty):
             return None
         rows = ints(np.flatnonzero(labels != self.labels))
         score = self.score.moved(labels, rows, self.labels[rows])

@@ -24,7 +24,7 @@ from satclust.model import Model
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 
-FORMAT, VERSION = "satclust-incremental", 3
+FORMAT, VERSION = "satclust-incremental", 4
 _DESCRIBED = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
 _ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
 _COMPRESSED = 1_000_000  # bytes
@@ -190,7 +190,20 @@ def _migrated(manifest: dict[str, Any], arrays: Any) -> tuple[dict[str, Any], An
         )
         manifest |= {"outliers": 0, "earlier": [], "states": states, "objectives": objectives}
         arrays |= {"objectives": ints([0] * len(states)), "removed_rows": ints([])}
+    if manifest["version"] < 4:
+        manifest |= {"constraints": _with_long_edges(manifest["constraints"])}
     return manifest, arrays
+
+
+def _with_long_edges(saved: Any) -> Any:
+    """Up to version 3, a `Connected` with no graph had all of Delaunay's edges."""
+    if isinstance(saved, list):
+        return [_with_long_edges(each) for each in saved]
+    if not isinstance(saved, dict):
+        return saved
+    if saved.get("type") == "Connected":
+        return saved | {"long_edges": saved["graph"] is None}
+    return {key: _with_long_edges(value) for key, value in saved.items()}
 
 
 def _first_count(manifest: dict[str, Any], arrays: Any) -> int:

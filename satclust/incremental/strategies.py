@@ -22,6 +22,7 @@ from satclust.effort import Effort
 from satclust.engine.search import Search
 from satclust.errors import InputError
 from satclust.incremental.fewest_moves import FewestMoves, homeward
+from satclust.incremental.hosts import Hosts
 from satclust.incremental.landscape import Landscape
 from satclust.incremental.nearby import NearbySearch
 from satclust.incremental.scores import Score
@@ -32,10 +33,12 @@ from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 from satclust.objectives.best import Best
 from satclust.objectives.fewest import MinimizeClusters
+from satclust.objectives.front import outranks
 from satclust.result import Conflict, Status
 from satclust.rules.base import Refuted, Rules
 from satclust.rules.frame import ClusterCount
 from satclust.solving import Run, Settings, suited
+from satclust.tolerance import rounding
 
 
 class Outcome(NamedTuple):
@@ -80,6 +83,21 @@ class Strategies:
         return self.repair(model, home, math.inf)
 
     def fewest_moves(self, state: State, new: Sequence[Constraint], share: float = 1) -> Outcome:
+        """The fewest moves, but a point that is sent to a cluster joins its members if it can."""
+        outcome = self._fewest_moves(state, new, share)
+        hosts = Hosts.of(state, new)
+        if outcome.state is None or hosts.stay_in(outcome.state.labels):
+            return outcome
+        model, moves = outcome.state.model, Moves(state.model.data, state.labels)
+        for limits in hosts.limits():
+            found = self._fewest_moves(state, [*new, *limits], share / 2).state
+            if found is not None and found.penalty <= max(outcome.state.penalty, state.penalty):
+                as_few = moves.value(found.labels) == moves.value(outcome.state.labels)
+                joined = State.of(model, self.objective, found.labels)
+                return Outcome(joined, outcome.method, outcome.proved and as_few)
+        return outcome
+
+    def _fewest_moves(self, state: State, new: Sequence[Constraint], share: float) -> Outcome:
         after = state.constrained(new)
         if self.objective.prices_soft and not all(each.is_hard for each in new):
             outcome = self.repair(after.model, state.labels, 0, 0.3)
@@ -144,36 +162,53 @@ class Strategies:
             after = first.state
         taught = Lesson(after, land).labels()
         if found := after.relabelled(taught):
-            return Outcome(found, "learning", proved=True)
-        outcome = self.repair(after.model, taught, after.penalty, quick=True)
-        return outcome._replace(method="learning", proved=True) if outcome.state else outcome
+            outcome = Outcome(found, "learning")
+        else:
+            outcome = self.repair(after.model, taught, after.penalty, quick=True)
+        if outcome.state and not Hosts.of(state, new).stay_in(outcome.state.labels):
+            outcome = self.fewest_moves(state, new)
+        return outcome._replace(method="learning", proved=False) if outcome.state else outcome
 
     def optimal(self, state: State, new: Sequence[Constraint]) -> Outcome:
-        outcome = self.fewest_moves(state, new, share=0.3)
-        return outcome if outcome.state is None else self.reoptimise(outcome.state, state.labels)
+        """An objective is as well served if two clusters swap numbers, so hosts are held."""
+        repaired = self.fewest_moves(state, new, share=0.3)
+        if repaired.state is None:
+            return repaired
+        hosts = Hosts.of(state, new)
+        outcome = self.reoptimise(repaired.state, state.labels, share=0.45 if hosts else 0.9)
+        assert outcome.state is not None
+        if hosts.stay_in(outcome.state.labels):
+            return outcome
+        held = hosts.pins(repaired.state.labels)
+        return self.reoptimise(repaired.state, state.labels, held)._replace(proved=False)
 
-    def reoptimise(self, state: State, home: Ints | None = None) -> Outcome:
-        """The best objective, in labels that differ little from `home`."""
+    def reoptimise(
+        self, state: State, home: Ints | None = None, held: Rules | None = None, share: float = 0.9
+    ) -> Outcome:
+        """The best objective under the `held` rules, in labels that differ little from `home`."""
         model, objective, statement = state.model, state.score.objective, Statement.of(state.model)
         home = state.labels if home is None else home
         start, count = self._recounted(statement, state.labels)
-        run = Run(
-            statement, objective, Settings(0.9 * self._left(), self.random_state), extra=count
-        )
+        if held is not None and not held.hold(start):
+            start, count = state.labels, Rules(ClusterCount(*[count_clusters(state.labels)] * 2))
+        settings = Settings(share * self._left(), self.random_state)
+        run = Run(statement, objective, settings, extra=count + (held or Rules()))
         enough = count_clusters(start) >= run.statement.counts[0]
         result = run.solve(start=start if enough else None)
         proved = result.status is Status.OPTIMAL
         if result.labels is None or result.penalty is None:
             return Outcome(state, "no move")
-        gain = 0 if result.value is None else objective.sign * (state.score.value - result.value)
-        better = gain > 1e-9 * abs(result.value or 0) or gain == math.inf or not enough
-        if not better and start is state.labels and result.penalty >= state.penalty * (1 - 1e-14):
+        ranks = (objective.rank(model.data, ints(x)) for x in (result.labels, state.labels))
+        better = not enough or (result.value is not None and outranks(*ranks))
+        lighter = result.penalty < state.penalty - rounding(state.penalty)
+        if not better and start is state.labels and not lighter:
             return Outcome(state, "optimisation", proved)
         labels = ints(result.labels)
         if objective.symmetric:
             labels = statement.matched(labels, home)
         with self._search(statement) as search:
-            labels = self._homeward(search, run.statement, labels, home, result.value)
+            nearer = self._homeward(search, run.statement, labels, home, result.value)
+            labels = nearer if held is None or held.hold(nearer) else labels
         return Outcome(State.of(model, objective, labels), "optimisation", proved)
 
     def _recounted(self, statement: Statement, labels: Ints) -> tuple[Ints, Rules]:
@@ -221,7 +256,7 @@ class Strategies:
                 if moves is None or graph.easy_because(constraint) is None:
                     return Outcome(None, f"the greedy strategy has no easy move for {constraint!r}")
                 found = after.best_of(moves)
-                if found is None or found.score.key[0] >= state.score.key[0]:
+                if found is None or found.score.key[:-1] >= state.score.key[:-1]:
                     return Outcome(
                         None, f"no greedy move for {constraint!r} improves the objective"
                     )

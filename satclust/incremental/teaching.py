@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, combinations
 
 import numpy as np
@@ -21,7 +21,7 @@ from satclust.incremental.beliefs import Beliefs
 from satclust.incremental.landscape import Landscape
 from satclust.incremental.questions import Pair, Questions, surprises
 from satclust.incremental.state import State, sort_out
-from satclust.native import Floats, Ints, ints, pairs, shared
+from satclust.native import Bools, Floats, Ints, ints, pairs, shared, totals
 from satclust.rules.base import Rules
 from satclust.rules.forms import Forms
 from satclust.rules.frame import ClusterCount
@@ -29,6 +29,8 @@ from satclust.rules.links import Apart, Together
 from satclust.rules.membership import Assigned, Excluded
 
 MOST_CLUSTERS = 1_000
+_NEIGHBOURS = 10
+_FOLLOWING = 0.2  # the part of a cluster that may leave it with a point that is moved
 _LAST_RESORT = 300  # points among which every pair is offered, once no other is left
 
 
@@ -64,21 +66,38 @@ class Lesson:
         if k > MOST_CLUSTERS:
             raise InputError(f"learning is for up to {MOST_CLUSTERS:,} clusters, not {k:,}")
         answers = Answers.of(facts, model.counts[1] + model.outliers * model.data.n)
-        return Beliefs(self.land, answers, labels, model.counts[0], k)
+        fitted = partial(Beliefs, self.land, answers, labels, model.counts[0], k)
+        beliefs, strays = fitted(np.zeros(answers.rivals.n, np.bool_)), self._strays(answers)
+        if strays.any():  # they may take a few along, but not a good part of a cluster
+            old = labels[self.land.rows]
+            leaving = totals(old[old != beliefs.scores.argmax(axis=1)], k=k)
+            if (leaving > _FOLLOWING * totals(old, k=k)).any():
+                return fitted(strays)
+        return beliefs
+
+    def _strays(self, answers: Answers) -> Bools:
+        """The groups that are pinned to a cluster in which most of their neighbours are not."""
+        strays, sampled = np.zeros(answers.rivals.n, np.bool_), self.state.labels[self.land.rows]
+        for group, cluster in answers.pins.tolist():
+            kinship = self.land.kinship[self.land.near[answers.rows[answers.group == group], 0]]
+            nearest = np.argsort(-kinship, axis=1)[:, 1 : 1 + _NEIGHBOURS]
+            strays[group] = 2 * np.count_nonzero(sampled[nearest] == cluster) <= nearest.size
+        return strays
 
     def labels(self) -> Ints:
         """Each point's likeliest cluster. Outliers stay out, unless a link names them."""
         beliefs, old = self.beliefs, self.state.labels
         labels = np.where(old < 0, old, ints(self.land.scores_of(beliefs.scores).argmax(axis=1)))
         labels[beliefs.answers.rows] = beliefs.colours[beliefs.answers.group]
-        named = len(beliefs.answers.pins) or len(beliefs.answers.bans)
-        if named or not self.state.others.all_rules.symmetric:
-            return labels
         from scipy.optimize import linear_sum_assignment
 
         k, placed = beliefs.k, old >= 0  # each cluster takes the number that most of its points had
         common = np.bincount(labels[placed] * k + old[placed], minlength=k * k).reshape(k, k)
-        return ints(np.append(linear_sum_assignment(-common - np.eye(k) / 2 / k)[1], -1))[labels]
+        numbers = linear_sum_assignment(-common - np.eye(k) / 2 / k)[1]
+        labels, answers = ints(np.append(numbers, -1))[labels], beliefs.answers
+        pinned = np.isin(answers.group, answers.pins[:, 0])
+        labels[answers.rows[pinned]] = beliefs.colours[answers.group[pinned]]
+        return labels
 
     def margins(self, rows: Ints) -> Floats:
         """By how much its own cluster is the likeliest, for each of some points."""

@@ -3,8 +3,11 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from satclust.constraints.base import listing
+from satclust.constraints.base import Constraint
+from satclust.data.inputs import listing
 from satclust.result import Conflict
+
+_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Update:
         Whether the moves are proved fewest; for "optimal" and `remove`, the value proved best.
     conflict
         Why a change is impossible.
+    dropped, changed
+        After `remove_points`, the constraints that went, and each that changed with its new form.
     """
 
     accepted: bool
@@ -34,6 +39,8 @@ class Update:
     method: str = ""
     proved: bool = False
     conflict: Conflict | None = None
+    dropped: list[Constraint] = field(default_factory=list)
+    changed: list[tuple[Constraint, Constraint]] = field(default_factory=list)
 
     def __str__(self) -> str:
         if not self.accepted:
@@ -42,6 +49,10 @@ class Update:
         moved = f"moved {count:,} point{'s' * (count > 1)} ({listing(self.moved)})"
         text = f"Accepted: {moved if count else 'nothing moved'}"
         text += f"; method: {self.method}{'' if self.proved else ', not proved best'}."
-        return text + (
-            f" Objective {self.before:.7g} to {self.after:.7g}." if self.before is not None else ""
-        )
+        if self.before is not None and self.after is not None:
+            text += f" Objective {self.before:.7g} to {self.after:.7g}."
+        lines = [f"Dropped {each!r}." for each in self.dropped]
+        lines += [f"Changed {old!r} to {new!r}." for old, new in self.changed]
+        if len(lines) > _SHOWN:
+            lines[_SHOWN:] = [f"{len(lines) - _SHOWN:,} more constraints were dropped or changed."]
+        return "\n".join([text, *lines])

@@ -18,7 +18,7 @@ from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.soft import Soft
 from satclust.data import centres as vectors
-from satclust.data.metrics import Metric, canonical
+from satclust.data.metrics import GLOBE_UNITS, Metric, canonical
 from satclust.errors import InputError
 from satclust.learn.metric import MetricLearner
 from satclust.learn.nearest import nearest_row
@@ -200,7 +200,7 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         self.n_clusters_ = len(self.result_.sizes)
         if not self._precomputed:
             self.cluster_centers_ = _means(x, self.labels_)
-        if model.data.metric == "haversine":
+        if model.data.metric in GLOBE_UNITS:
             centres = _means(model.data.embedding, self.labels_)
             self.cluster_centers_[:, model.data.globe_columns()] = _in_degrees(centres)
         return self

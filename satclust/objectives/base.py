@@ -16,7 +16,8 @@ from satclust.costs.inertia import Inertia
 from satclust.costs.linear import LinearCost
 from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.edges import pair_array, pair_numbers
-from satclust.data.inputs import as_numbers, is_whole
+from satclust.data.inputs import MAX_AMOUNT, as_numbers, is_whole
+from satclust.data.labelled import with_rows_matched
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.effort import Effort
@@ -27,6 +28,7 @@ from satclust.engine.solutions import all_if_few
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, ints
 from satclust.objectives.best import Best
+from satclust.objectives.evenness import SizeSpread
 from satclust.objectives.sums.linear import linear_relaxations, minimise_linear
 from satclust.objectives.sums.search import Relaxation
 from satclust.rules.base import Rules
@@ -78,6 +80,8 @@ class Objective:
     adds_up: ClassVar[bool] = False
     #: True if it puts a price on the soft constraints, which then no longer rank before it.
     prices_soft: ClassVar[bool] = False
+    #: True if even sizes of clusters rank just above the value.
+    even_first: ClassVar[bool] = False
 
     def __add__(self, other: Any) -> "Objective":
         if is_whole(other) and other == 0:  # as `sum` starts
@@ -109,7 +113,8 @@ class Objective:
 
     def rank(self, data: Data, labels: Ints) -> tuple[float, ...]:
         """What sorts better labels first."""
-        return (signed_value(self, data, labels),)
+        value = signed_value(self, data, labels)
+        return (SizeSpread(data).value(labels), value) if self.even_first else (value,)
 
     def point_costs(self, data: Data) -> ArrayLike | None:
         """If the value is a sum over points, or has such a part: a table by row and label."""
@@ -129,18 +134,19 @@ class Objective:
             "pair costs", () if listed is None else listed[1], len(rows)
         )
         table = None if table is None else self.sign * cost_table(table, data.n)
-        return LinearCost(data, table, (), Data(data.n).rows(rows).reshape(-1, 2), costs, 0 * costs)
+        ends = Data(data.n).rows(rows).reshape(-1, 2)
+        return LinearCost(data, table, (), ends, costs, 0 * costs, 0 * costs)
 
     def tie_break(self, data: Data) -> Cost:
         """The cost, which must have prices, by which the engine picks among valid labels."""
         return cost if (cost := self.cost(data)).priced else Inertia(data)
 
     def for_model(self, statement: Statement) -> "Objective":
-        """Itself, with whatever it needs to know of the model's constraints."""
-        return self
+        """Itself, with whatever it needs to know of the model's points and constraints."""
+        return with_rows_matched(self, statement.data)
 
     def implied(self, statement: Statement) -> Statement:
-        """The model, with whatever the objective asks of it besides."""
+        """The model, with no more clusters than a table of costs has columns."""
         cost = self.cost(statement.data)
         if not isinstance(cost, LinearCost) or cost.table is None:
             return statement
@@ -243,13 +249,26 @@ def signed_value(objective: Objective, data: Data, labels: Ints) -> float:
     return objective.sign * (value if type(value) is int else float(value))
 
 
+def optimise(objective: Objective, search: Search, best: Best, base: Query, epsilon: float) -> None:
+    """An objective's own search. If even sizes rank above it, they are settled first."""
+    if objective.even_first:
+        assert best.labels is not None
+        spread = SizeSpread(search.data)
+        even = spread.minimised(search, base, best.labels)
+        assert even.labels is not None
+        best.replace(even.labels, signed_value(objective, search.data, even.labels))
+        best.settled = even.closed()
+        base += spread.at_most(int(even.value), *base.rules.counts)
+    objective.optimise(search, best, base, epsilon)
+
+
 def optimised(
     objective: Objective, search: Search, base: Query, labels: Ints, share: float
 ) -> Best:
     """An objective's own search from valid labels, for a share of the time or until it stalls."""
     found = Best(labels, signed_value(objective, search.data, labels))
     with clock.share(share), search.impatient():
-        objective.optimise(search, found, replace(base, cost=objective.tie_break(search.data)), 0)
+        optimise(objective, search, found, replace(base, cost=objective.tie_break(search.data)), 0)
     return found
 
 
@@ -272,10 +291,10 @@ def cost_table(given: Any, n: int | None) -> Floats:
         raise InputError(
             f"costs need a row per point and a column per cluster, not shape {table.shape}"
         )
-    for row, column in np.argwhere(~np.isfinite(table))[:1].tolist():
+    for row, column in np.argwhere(~(np.abs(table) < MAX_AMOUNT))[:1].tolist():
         raise InputError(
-            f"the cost in row {row}, column {column} is {table[row, column]}; "
-            "to bar a cluster, use NotInCluster"
+            f"the cost in row {row}, column {column} is {table[row, column]}, and not below "
+            f"{MAX_AMOUNT}; to bar a cluster, use NotInCluster"
         )
     return table
 

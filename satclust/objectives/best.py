@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from satclust import clock
-from satclust.data.tolerance import clearly_less, widened
 from satclust.effort import rising_levels
 from satclust.native import Ints
+from satclust.tolerance import clearly_less, widened
 
 _NEAR = 0.01  # a relative gap at which a proof is always worth waiting for
 
@@ -20,7 +20,8 @@ class Best:
     """The state of a minimisation. A quantity to maximise is negated.
 
     `check` vets labels before they are kept, and `changed` hears of each improvement. `settled` is
-    false if the value is only the first of several, and a later one is not proved best.
+    false if other figures count besides the value, and one is not proved best. If values
+    are `whole` numbers, they are compared with no tolerance.
     """
 
     labels: Ints | None = None
@@ -30,6 +31,7 @@ class Best:
     check: Callable[[Ints], Ints] | None = None
     changed: Callable[[], object] | None = None
     settled: bool = True
+    whole: bool = False
 
     def offer(self, labels: Ints, value: float) -> None:
         """Keep the labels if they are the first, or better than the best."""
@@ -89,13 +91,18 @@ class Best:
             failures = 0 if before - self.value > gain * abs(self.value) else failures + 1
             length *= 2
 
+    @property
+    def optimal(self) -> bool:
+        """Whether the labels are proved best."""
+        return self.settled and self.closed()
+
     def contradicts_bound(self) -> bool:
         """Whether the labels beat what was proved, which only a faulty solver can bring about."""
         return clearly_less(self.value, self.bound)
 
     def closed(self, epsilon: float = 0) -> bool:
         """Whether the value is within a factor of `1 + epsilon` of the bound."""
-        if type(self.value) is int and not epsilon:  # counts and penalties are exact
+        if (self.whole or type(self.value) is int) and not epsilon:
             return self.value <= self.bound
         stretched = self.bound * (1 + epsilon) if self.bound > 0 else self.bound / (1 + epsilon)
         reach = stretched if epsilon else widened(widened(self.bound))

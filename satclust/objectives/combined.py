@@ -12,7 +12,7 @@ from satclust.constraints.statement import Statement
 from satclust.costs.base import Cost
 from satclust.costs.linear import LinearCost
 from satclust.costs.weighted import WeightedCost
-from satclust.data.inputs import plain
+from satclust.data.inputs import MAX_AMOUNT, plain
 from satclust.data.points import Data
 from satclust.engine.query import Query
 from satclust.engine.search import Search
@@ -25,6 +25,7 @@ from satclust.objectives.front import TradeOffs, in_turn, ranked
 from satclust.objectives.sums.linear import linear_relaxations
 from satclust.objectives.sums.search import Relaxation, SumSearch
 from satclust.rules.base import Rules
+from satclust.tolerance import net
 
 
 class _Combined(Objective):
@@ -95,10 +96,11 @@ class WeightedSum(_Combined):
             if (
                 isinstance(factor, bool)
                 or not isinstance(factor, Real)
-                or not 0 <= float(factor) < np.inf
+                or not 0 <= float(factor) < MAX_AMOUNT
             ):
                 raise InputError(
-                    f"the factor of {each!r} must be finite and 0 or more, not {factor!r}"
+                    f"the factor of {each!r} must be finite and 0 or more, and below {MAX_AMOUNT}, "
+                    f"not {factor!r}"
                 )
             if isinstance(each, Lexicographic):
                 raise InputError(
@@ -112,6 +114,7 @@ class WeightedSum(_Combined):
             terms += [(factor * own, term) for own, term in inner]
         self._adopt([term for _, term in terms])
         vars(self).update(factors=tuple(factor for factor, _ in terms), adds_up=True)
+        vars(self).update(even_first=any(each.even_first for _, each in self._terms))
 
     def __repr__(self) -> str:
         terms = zip(self.factors, self.objectives, strict=True)
@@ -124,8 +127,15 @@ class WeightedSum(_Combined):
     def _terms(self) -> list[tuple[float, Objective]]:
         return [term for term in zip(self.factors, self.objectives, strict=True) if term[0]]
 
+    def check(self, data: Data, least: int, most: int) -> None:
+        super().check(data, least, most)
+        with np.errstate(over="ignore", invalid="ignore"):
+            largest = self._parts(data)[0].largest
+        if not largest < MAX_AMOUNT:
+            raise InputError(f"the costs times their factors must be below {MAX_AMOUNT}")
+
     def evaluate(self, data: Data, labels: Ints) -> float:
-        return sum(factor * signed_value(each, data, labels) for factor, each in self._terms)
+        return net(np.array([w * signed_value(each, data, labels) for w, each in self._terms]))
 
     def _parts(self, data: Data) -> tuple[LinearCost, list[tuple[float, Objective, Cost]]]:
         """All the costs of points and pairs as one, and the others."""
@@ -237,7 +247,7 @@ class Lexicographic(_Combined):
         return self.objectives[0].evaluate(data, labels)
 
     def rank(self, data: Data, labels: Ints) -> tuple[float, ...]:
-        return tuple(signed_value(each, data, labels) for each in self.objectives)
+        return tuple(figure for each in self.objectives for figure in each.rank(data, labels))
 
     def cost(self, data: Data) -> Cost:
         return self.objectives[0].cost(data)
@@ -267,5 +277,5 @@ class Lexicographic(_Combined):
             assert found.labels is not None
             best.replace(found.labels, signed_value(self, data, found.labels))
             best.prove(-np.inf if turn else min(found.bound, best.value))
-            proved &= found.closed()
+            proved &= found.optimal
         best.settled = proved

@@ -13,7 +13,6 @@ import numpy as np
 from satclust import clock
 from satclust.data import extent
 from satclust.data.points import Data
-from satclust.data.tolerance import TOLERANCE, narrowed
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.native import Floats, Ints, ints, pairs
@@ -23,12 +22,14 @@ from satclust.objectives.tradeoff import TwoDiameters
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.membership import Assigned
+from satclust.tolerance import QUARTER, TOLERANCE, narrowed
 
 MAX_POINTS = 3_000  # beyond this, pairs come from a sample and only a difference of 0 is proved
 
 
 def _gap(wider: Floats, narrower: Floats) -> Floats:
     equal = np.isclose(wider, narrower, rtol=TOLERANCE, atol=0)
+    equal &= np.isclose(wider, narrower, rtol=0, atol=QUARTER)
     return np.abs(np.where(equal, 0.0, wider) - np.where(equal, 0.0, narrower))
 
 
@@ -59,9 +60,7 @@ class MinimizeDiameterDifference(TwoDiameters):
         best.offer(least.labels, self.evaluate(data, least.labels))
         rows = ints(np.sort(search.rng.permutation(data.n)[:MAX_POINTS]))
         batches = list(space.all_pairs(rows))
-        ends, lengths, wides = clock.aside(
-            _candidates, rows, batches, least.value, work=len(rows) ** 2
-        )
+        ends, lengths, wides = _candidates(rows, batches, least.value)
 
         def attempt(side: int, wide: int, narrow: int | None) -> bool:
             """Have pair `wide` set the diameter of one side, and `narrow` that of the other."""
@@ -116,8 +115,10 @@ def _candidates(
     """
     ends, lengths = (np.concatenate(each) for each in zip(*batches, strict=True))
     order = np.argsort(lengths)[np.count_nonzero(lengths == 0) :]
+    clock.check()
     ends = np.concatenate([pairs([0, 0]), rows[ends[order]]])
     lengths = np.append(0.0, lengths[order])
     first = max(int(np.searchsorted(lengths, narrowed(narrowed(least)))), 1)
     gaps = _gap(lengths[first:], lengths[first - 1 : -1])
+    clock.check()
     return ends, lengths, first + np.argsort(gaps, kind="stable")

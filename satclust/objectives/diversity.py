@@ -1,11 +1,11 @@
 """Anticlustering: groups that are each as mixed as the whole."""
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
 
 from satclust.constraints.base import within
-from satclust.constraints.logic import AnyOf
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.statement import Statement
 from satclust.costs.base import Cost, Prices
@@ -18,7 +18,7 @@ from satclust.engine.search import Search
 from satclust.errors import InputError
 from satclust.graph.groups import Groups
 from satclust.native import Ints, ints
-from satclust.objectives.base import DistanceObjective
+from satclust.objectives.base import DistanceObjective, Objective
 from satclust.objectives.best import Best
 from satclust.objectives.sums.search import Relaxation, SumSearch
 
@@ -28,7 +28,8 @@ _BRIEF = 2_000  # points
 class MaximizeDiversity(DistanceObjective):
     """The sum of the distances over pairs within clusters.
 
-    Unless the model has a `ClusterSize`, the sizes differ by at most 1.
+    Unless the model has a `ClusterSize`, even sizes rank just above that sum: the largest and the
+    smallest cluster differ by at most 1, or else by as little as the constraints allow.
     """
 
     quantity, sign, adds_up = "diversity", -1, True
@@ -47,20 +48,11 @@ class MaximizeDiversity(DistanceObjective):
     def tie_break(self, data: Data) -> Cost:
         return _Dealing(data)
 
-    def implied(self, statement: Statement) -> Statement:
+    def for_model(self, statement: Statement) -> Objective:
         inner = (each for constraint in statement.constraints for each in within(constraint))
-        if any(isinstance(each, ClusterSize) for each in inner):
-            return statement
-        n, (least, most) = statement.data.n, statement.counts
-        smallest = {
-            kept // k
-            for k in range(least, most + 1)
-            for kept in range(max(n - statement.data.outliers, k), n + 1)
-        }
-        options = [ClusterSize(size, size + 1) for size in sorted(smallest, reverse=True)]
-        return statement.of_only(
-            [*statement.constraints, AnyOf(*options) if len(options) > 1 else options[0]]
-        )
+        bound = copy.copy(self)
+        vars(bound).update(even_first=not any(isinstance(each, ClusterSize) for each in inner))
+        return bound
 
     def relaxations(self, search: Search, base: Query, cost: Cost) -> list[Relaxation]:
         assert isinstance(cost, Diversity)
@@ -86,6 +78,8 @@ class _EvenShares(Relaxation):
         if level > 1 or n > TABULATED:
             return
         sums, (least, most) = -np.sort(cost.closeness.sum(axis=1, dtype=float)), self.rules.counts
+        if not 1e-30 < sums[0] < 1e30:  # single precision cannot hold the distances
+            return
         counted = (
             x
             for x in self.rules.fast.lower(1).loads

@@ -8,14 +8,15 @@ import numpy as np
 
 from satclust import clock
 from satclust.data.points import Data
-from satclust.data.tolerance import clearly_less
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.engine.solutions import all_if_few
 from satclust.native import Ints
 from satclust.objectives.base import Objective, optimised, signed_value
 from satclust.objectives.best import Best
+from satclust.tolerance import clearly_less, rounding
 
+Rank = tuple[float, ...]
 _STEPS = 8  # evenly spaced trade-offs that are found before any gap is filled
 
 
@@ -30,11 +31,20 @@ def ranked(objective: Objective, data: Data, labellings: list[Ints]) -> list[Int
 
 def no_worse(new: Sequence[float], old: Sequence[float]) -> bool:
     """Whether none of some signed values has risen, but for rounding."""
-    return not any(a > b + 1e-12 * abs(b) for a, b in zip(new, old, strict=True))
+    return not any(a > b + rounding(b) for a, b in zip(new, old, strict=True))
 
 
 def _beats(a: float, b: float) -> bool:
-    return a < b - 1e-12 and (b == np.inf or clearly_less(a, b))
+    """Whether `a` is less than `b`, by more than the tolerance unless both are whole."""
+    return a < b and (b == np.inf or a % 1 == b % 1 == 0 or clearly_less(a, b))
+
+
+def outranks(a: Rank, b: Rank) -> bool:
+    """Whether `a` is better in the first figure in which two ranks differ."""
+    for first, second in zip(a, b, strict=True):
+        if _beats(first, second) or _beats(second, first):
+            return first < second
+    return False
 
 
 def in_turn(
@@ -44,30 +54,29 @@ def in_turn(
 
     Once one cannot be held so, as inertia cannot, a later one keeps only what costs nothing.
     """
-    data, unheld = search.data, list[Objective]()
+    data = search.data
     for turn, objective in enumerate(objectives):
         left = share / (len(objectives) - turn) ** 0.5
+        earlier = objectives[:turn]
         renamed = objective.cost(data).renamed(labels, search.most)
-        start = renamed if _costs_nothing(search, base, unheld, labels, renamed) else labels
+        start = renamed if _costs_nothing(search, base, earlier, labels, renamed) else labels
         found = optimised(objective, search, base, start, left)
         assert found.labels is not None
-        if not _costs_nothing(search, base, unheld, start, found.labels):
+        if not _costs_nothing(search, base, earlier, start, found.labels):
             found = Best(start, signed_value(objective, data, start))
         assert found.labels is not None
         yield found
         labels = found.labels
         rule = objective.at_most(data, objective.sign * found.value, search.most)
-        if rule is None or not rule.hold(labels):
-            unheld.append(objective)
-        else:
+        if rule is not None and rule.hold(labels):
             base = replace(base + rule, start=labels)
 
 
 def _costs_nothing(
-    search: Search, base: Query, objectives: list[Objective], old: Ints, new: Ints
+    search: Search, base: Query, objectives: Sequence[Objective], old: Ints, new: Ints
 ) -> bool:
-    values = ((signed_value(each, search.data, x) for x in (old, new)) for each in objectives)
-    return new is old or (base.rules.hold(new) and not any(_beats(*both) for both in values))
+    ranks = ((each.rank(search.data, x) for x in (old, new)) for each in objectives)
+    return new is old or (base.rules.hold(new) and not any(outranks(*both) for both in ranks))
 
 
 @dataclass
@@ -77,7 +86,7 @@ class TradeOffs:
     Attributes
     ----------
     found
-        Those that none found so far beats, with both signed values, by the first.
+        Those that none found so far beats, with their ranks by both, in order of the first.
     complete
         Whether they are proved to be the whole front.
     bounds
@@ -88,14 +97,14 @@ class TradeOffs:
     base: Query
     first: Objective
     second: Objective
-    found: list[tuple[float, float, Ints]] = field(default_factory=list)
+    found: list[tuple[Rank, Rank, Ints]] = field(default_factory=list)
     complete: bool = False
     bounds: tuple[float, float] = (-np.inf, -np.inf)
 
     def _note(self, labels: Ints) -> Ints:
-        a, b = (signed_value(each, self.search.data, labels) for each in (self.first, self.second))
-        if all(_beats(a, x) or _beats(b, y) for x, y, _ in self.found):
-            kept = [each for each in self.found if _beats(each[0], a) or _beats(each[1], b)]
+        a, b = (each.rank(self.search.data, labels) for each in (self.first, self.second))
+        if all(outranks(a, x) or outranks(b, y) for x, y, _ in self.found):
+            kept = [each for each in self.found if outranks(each[0], a) or outranks(each[1], b)]
             self.found = sorted([*kept, (a, b, labels)], key=lambda each: each[0])
         return labels
 
@@ -116,7 +125,7 @@ class TradeOffs:
             steps = list(in_turn(search, self.base, order, labels, 0.2))
             assert steps[1].labels is not None
             ends.append((self._note(steps[1].labels), min(steps[0].bound, steps[0].value)))
-            proved &= all(step.closed() for step in steps)
+            proved &= all(step.optimal for step in steps)
         self.bounds = ends[0][1], ends[1][1]
         yield from (end for end, _ in ends)
         if not any(limitable):
@@ -139,25 +148,27 @@ class TradeOffs:
         """The best labels with one objective within a limit, which some that are known meet."""
         search, pair = self.search, (self.first, self.second)
         rule = pair[side].at_most(search.data, pair[side].sign * limit, search.most, strictly)
-        assert rule is not None
         known = sorted(self.found, key=lambda each: each[1 - side])
-        start = next((labels for *_, labels in known if rule.hold(labels)), None)
-        if start is None:
+        start = next((labels for *_, labels in known if rule and rule.hold(labels)), None)
+        if rule is None or start is None:
             return known[-1][2], False
         base = replace(self.base + rule, start=start)
         steps = list(in_turn(search, base, (pair[1 - side], pair[side]), start, share))
         assert steps[1].labels is not None
-        return self._note(steps[1].labels), all(step.closed() for step in steps)
+        return self._note(steps[1].labels), all(step.optimal for step in steps)
 
     def _by_weights(self) -> Iterator[Ints]:
         """Where neither can be limited: the sum that levels the widest gap, again and again."""
         tried = set[tuple[float, float]]()
         for turn in range(_STEPS):
             clock.check()
+            values = [(a[-1], b[-1], labels) for a, b, labels in self.found]
             gaps = [
                 ((b[0] - a[0]) * (a[1] - b[1]), a, b)
-                for a, b in pairwise(self.found)
+                for a, b in pairwise(values)
                 if (a[0], b[0]) not in tried
+                and 0 < b[0] - a[0] < np.inf
+                and 0 < a[1] - b[1] < np.inf
             ]
             if not gaps:
                 return

@@ -11,6 +11,7 @@ from satclust import clock, parallel
 from satclust.constraints.base import as_written
 from satclust.costs.inertia import Inertia
 from satclust.data.inputs import as_weights, is_whole
+from satclust.data.labelled import note_names
 from satclust.data.points import Data
 from satclust.effort import Effort
 from satclust.engine.improve import Outcome, annealed, improve, needs_annealing, restart
@@ -50,9 +51,11 @@ class MinimizeInertia(Objective):
     exact, symmetric, adds_up, floor = False, True, True, 0.0
 
     def __post_init__(self) -> None:
-        if not is_whole(self.n_init) or self.n_init < 1:
-            raise InputError(f"n_init must be a whole number, 1 or more, not {self.n_init!r}")
-        object.__setattr__(self, "_index", getattr(self.weights, "index", None))  # of a Series
+        if not is_whole(self.n_init) or not 1 <= self.n_init <= 100_000:
+            raise InputError(
+                f"n_init must be a whole number from 1 to 100,000, not {self.n_init!r}"
+            )
+        note_names(self, "weights")
         if self.weights is not None:
             object.__setattr__(self, "weights", as_weights(self.weights, "MinimizeInertia"))
             if not any(self.weights):
@@ -66,7 +69,6 @@ class MinimizeInertia(Objective):
             raise InputError(
                 "MinimizeInertia needs coordinates; with distances try MinimizeDiameter"
             )
-        data.require_aligned(vars(self)["_index"], "weights")
         if self.weights is not None and not data.fitted <= len(self.weights) <= data.n:
             raise InputError(f"there are {len(self.weights)} weights for {data.n} points")
 

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from satclust.costs.base import Cost
 from satclust.costs.medoids import MedoidDistance
 from satclust.data.inputs import as_weights
+from satclust.data.labelled import note_names
 from satclust.data.medoids import medoids
 from satclust.data.points import Data
 from satclust.engine.query import Query
@@ -31,13 +32,12 @@ class MinimizeMedoidDistance(DistanceObjective):
     quantity, adds_up = "distance to medoids", True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_index", getattr(self.weights, "index", None))
+        note_names(self, "weights")
         super().__post_init__()
         if self.weights is not None:
             object.__setattr__(self, "weights", as_weights(self.weights, "MinimizeMedoidDistance"))
 
     def check(self, data: Data, least: int, most: int) -> None:
-        data.require_aligned(vars(self)["_index"], "weights")
         self.cost(data)
 
     def cost(self, data: Data) -> MedoidDistance:

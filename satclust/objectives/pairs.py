@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from satclust import clock
+from satclust.constraints.statement import Statement
 from satclust.costs.linear import LinearCost
 from satclust.data.edges import Edges, pair_array, pair_numbers, surviving
+from satclust.data.inputs import MAX_AMOUNT
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.graph.sparse import components
@@ -55,7 +58,7 @@ class MinimizeDisagreement(_OnPairs):
         if (
             isinstance(unlisted, bool)
             or not isinstance(unlisted, Real)
-            or not -np.inf < unlisted <= 0
+            or not -MAX_AMOUNT < unlisted <= 0
         ):
             raise InputError(f"unlisted must be a finite number, 0 or less, not {unlisted!r}")
         ends = pair_array("MinimizeDisagreement takes pairs", pairs)
@@ -80,14 +83,12 @@ class MinimizeDisagreement(_OnPairs):
         return hash(len(self.pairs))
 
     def _lay_out(self, data: Data) -> LinearCost:
-        ends, joined = data.rows(self.pairs).reshape(-1, 2), np.maximum(-self.scores, 0)
-        if self.unlisted:
-            joined[np.unique(np.sort(ends) @ np.array([data.n, 1]), return_index=True)[1]] += (
-                self.unlisted
-            )
-        return LinearCost(
-            data, None, (), ends, joined, np.maximum(self.scores, 0), -float(self.unlisted)
-        )
+        ends = data.rows(self.pairs).reshape(-1, 2)
+        costs = np.maximum(-self.scores, 0), np.maximum(self.scores, 0), np.zeros(len(ends))
+        if not self.unlisted:
+            return LinearCost(data, None, (), ends, *costs)
+        listed = np.unique(np.sort(ends) @ np.array([data.n, 1]), return_index=True)[1]
+        return LinearCost(data, None, (), ends, *costs, ((-float(self.unlisted), listed),))
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         at, names = surviving(data, self.cost(data).ends, kept)
@@ -95,6 +96,7 @@ class MinimizeDisagreement(_OnPairs):
 
     def tidied(self, data: Data, labels: Ints, joins: Ints) -> Ints:
         ends = np.concatenate([self.cost(data).ends[self.scores > 0], joins])
+        clock.check()
         pieces = components(data.n, pairs(ends[shared(labels, ends)]))
         ranks = np.unique(pieces[labels >= 0], return_inverse=True)[1]
         if ranks.max() + 1 == len(np.unique(labels[labels >= 0])):
@@ -108,9 +110,10 @@ class MinimizeDisagreement(_OnPairs):
         backing = np.bincount(
             ends[inside].ravel(), np.repeat(self.scores[inside] - self.unlisted, 2), data.n
         )
-        order = np.lexsort([-backing, labels])
-        order = order[labels[order] >= 0]
-        return ints(order[np.diff(labels[order], prepend=-1) > 0])
+        most = np.full(labels.max() + 2, -np.inf)
+        np.maximum.at(most, labels, backing)
+        best = np.flatnonzero((backing == most[labels]) & (labels >= 0))
+        return ints(best[np.unique(labels[best], return_index=True)[1]])
 
 
 @dataclass(frozen=True)
@@ -131,9 +134,13 @@ class MinimizeCut(_OnPairs):
                 "MinimizeCut takes weights from 0; for others use MinimizeDisagreement"
             )
 
+    def for_model(self, statement: Statement) -> Objective:
+        graph = self.graph.matched(statement.data)
+        return self if graph is self.graph else MinimizeCut(graph)
+
     def _lay_out(self, data: Data) -> LinearCost:
         weights = self.graph.weights
-        return LinearCost(data, None, (), self.graph.rows(data), 0 * weights, weights)
+        return LinearCost(data, None, (), self.graph.rows(data), 0 * weights, weights, 0 * weights)
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return MinimizeCut(self.graph.restricted(data, kept))

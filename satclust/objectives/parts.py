@@ -13,7 +13,6 @@ from satclust import clock, parallel
 from satclust.costs.inertia import Inertia
 from satclust.data import kdtree
 from satclust.data.points import Data
-from satclust.data.tolerance import narrowed
 from satclust.engine.loads import Loads, split_until
 from satclust.engine.problem import Problem
 from satclust.engine.query import Query
@@ -27,6 +26,7 @@ from satclust.objectives.threshold import narrow
 from satclust.rules.base import Rule, Rules
 from satclust.rules.links import Apart
 from satclust.rules.sizes import Count, SizeLimit
+from satclust.tolerance import narrowed
 
 MAX_PAIRS = 40_000_000
 _MAX_EXACT = 2_500  # nodes of a part that gets a dense graph and an exact search
@@ -46,11 +46,7 @@ def possible_mates(problem: Problem, rules: Rules) -> Ints | None:
     else:
         found = (far.space.close_pairs(far.cutoff, most) for far in limits)
         close = next((each for each in found if each is not None), None)
-    return (
-        None
-        if close is None
-        else clock.aside(_between_groups, problem, rules, close, work=len(close))
-    )
+    return None if close is None else _between_groups(problem, rules, close)
 
 
 def _between_groups(problem: Problem, rules: Rules, close: Ints) -> Ints:
@@ -82,7 +78,7 @@ class Parts:
         self.search, self.base, self.problem, self.best = search, base, problem, best
         self.groups = problem.groups
         self.checked = Rules(*(r for r in base.rules.checked if r.may_share(pairs()) is None))
-        everyone = clock.aside(Graph.from_edges, self.groups.n, mates, work=len(mates))
+        everyone = Graph.from_edges(self.groups.n, mates)
         self.weights, self.caps = Loads(problem).capacities()
         self.ruled = self._ruled_part(everyone, mates)
         means = search.data.embedding[self.groups.first]
@@ -96,10 +92,9 @@ class Parts:
         self.guests = self.guests[~np.isin(self.guests[:, 0], self.ruled.groups)]
         aside = np.append(self.guests[:, 0], self.ruled.groups)
         self.nodes = ints(np.setdiff1d(np.arange(everyone.n), aside))
-        self.graph = clock.aside(everyone.subgraph, self.nodes, work=len(mates))
-        self.part = clock.aside(
-            lambda: components(self.graph.n, self.graph.edges()), work=len(mates)
-        )
+        self.graph = everyone.subgraph(self.nodes)
+        clock.check()
+        self.part = components(self.graph.n, self.graph.edges())
         self.members = Graph.by_key(self.part, int(self.part.max(initial=0)) + 1)
         self.cluster = first[self.nodes]
         self.forcing = np.zeros(self.graph.n, np.bool_)  # the nodes behind the bounds
@@ -202,7 +197,7 @@ class Parts:
     def shake(self, level: float) -> None:
         """Local search from both sides, on all the open parts at once."""
         rng, nodes = self.search.rng, self.members.around(self._open())[1]
-        graph = clock.aside(self.graph.subgraph, nodes, work=len(self.graph.neighbours))
+        graph = self.graph.subgraph(nodes)
         size = len(graph.neighbours) + 20 * graph.n
         steps = int(level * min(20 * size, 5e6))
         self._raise_bounds(nodes[cover.independent_set(graph, steps, int(rng.integers(2**31)))])

@@ -11,6 +11,7 @@ from satclust.costs.base import Cost
 from satclust.costs.linear import LinearCost
 from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.inputs import as_home, as_weights
+from satclust.data.labelled import note_names
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.native import Floats, Ints, ints, pairs, read_only
@@ -37,9 +38,7 @@ class MinimizeMoves(Objective):
     quantity, adds_up = "moves", True
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "_indices", [getattr(x, "index", None) for x in (self.labels, self.weights)]
-        )
+        note_names(self, "labels", "weights")
         object.__setattr__(self, "labels", as_home(self.labels, "MinimizeMoves"))
         if self.weights is not None:
             object.__setattr__(self, "weights", as_weights(self.weights, "MinimizeMoves"))
@@ -48,8 +47,6 @@ class MinimizeMoves(Objective):
         return as_written(self, positional=1)
 
     def check(self, data: Data, least: int, most: int) -> None:
-        for index, what in zip(vars(self)["_indices"], ("labels", "weights"), strict=True):
-            data.require_aligned(index, what)
         self.cost(data)
 
     def cost(self, data: Data) -> LinearCost:
@@ -81,7 +78,7 @@ class MinimizeCost(Objective):
     quantity, adds_up = "cost", True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_index", getattr(self.costs, "index", None))
+        note_names(self, "costs")
         object.__setattr__(self, "costs", read_only(cost_table(self.costs, None)))
 
     def __repr__(self) -> str:
@@ -92,9 +89,6 @@ class MinimizeCost(Objective):
 
     def __hash__(self) -> int:
         return hash(self.costs.shape)
-
-    def check(self, data: Data, least: int, most: int) -> None:
-        data.require_aligned(vars(self)["_index"], "costs")
 
     def cost(self, data: Data) -> LinearCost:
         if len(self.costs) != data.n:

@@ -8,6 +8,7 @@ import numpy as np
 
 from satclust.costs.base import Cost
 from satclust.data.inputs import plain
+from satclust.data.labelled import note_names
 from satclust.data.points import Data, is_missing
 from satclust.errors import InputError
 from satclust.native import Ints, ints
@@ -28,7 +29,9 @@ class MaximizePurity(Objective):
 
     def __init__(self, classes: Iterable[Hashable]) -> None:
         known = (None if is_missing(each) or each == -1 else each for each in map(plain, classes))
-        object.__setattr__(self, "classes", tuple(known))
+        vars(self).update(classes=classes)
+        note_names(self, "classes")
+        vars(self).update(classes=tuple(known))
 
     def __repr__(self) -> str:
         return f"MaximizePurity(<{len(self._known[0]):,} known classes>)"

@@ -9,7 +9,6 @@ import numpy as np
 from satclust import clock
 from satclust.data import extent
 from satclust.data.points import Data
-from satclust.data.tolerance import just_below
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import InputError, TooLargeError
@@ -21,6 +20,7 @@ from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.measure import Measure
 from satclust.rules.separation import closeness
+from satclust.tolerance import just_below
 
 _MOST_CASES = 5_000
 

@@ -9,6 +9,8 @@ import numpy as np
 from satclust.cluster_stats import Total, limited_totals
 from satclust.constraints.base import within
 from satclust.constraints.connected import Connected
+from satclust.data.labelled import names_of
+from satclust.data.metrics import GLOBE_UNITS
 from satclust.data.shapes import are_areas, touching
 from satclust.errors import InputError
 from satclust.model import Model
@@ -44,14 +46,16 @@ def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | Non
         raise InputError(f"a result that is {result.status.name} has no clusters to draw")
     if shapes is not None and len(shapes) != model.data.n:
         raise InputError(f"there are {len(shapes):,} shapes for {model.data.n:,} points")
-    labels, ax = model.data.labelling(result.labels if result else clustering), canvas.axes(ax)
+    if (rows := model.data.positions_of(names_of(shapes))) is not None:
+        shapes = shapes.iloc[rows]
+    labels, ax = model.data.labelling(clustering), canvas.axes(ax)
     connected, areas = connections(model), shapes is not None and are_areas(shapes)
     edges = connected[0].edges(model.data) if connected else pairs()
     edges = np.transpose(touching(shapes).nonzero()) if areas and not connected else edges
     colours = _colours(labels, edges)
     if shapes is None:
         xy = flatten(model.data, connected[0].dims if connected else None).xy
-        globe = model.data.metric == "haversine"
+        globe = model.data.metric in GLOBE_UNITS
     else:
         globe = shapes.crs is not None and shapes.crs.is_geographic
         xy = shapes.representative_point().get_coordinates().to_numpy()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust.data.centres import dense_rows
+from satclust.data.metrics import GLOBE_UNITS
 from satclust.data.points import Data, Dims
 from satclust.errors import InputError
 from satclust.plots.canvas import evenly, literal
@@ -31,7 +32,7 @@ def flatten(data: Data, dims: Dims = None) -> Plane:
             raise InputError("dims needs coordinates, but distances are precomputed")
         return Plane(_principal(data.embedding)[0], "approximate position, from the distances")
     columns = range(data.coordinates.shape[1]) if dims is None else data.positions(dims)
-    if dims is None and data.metric == "haversine":
+    if dims is None and data.metric in GLOBE_UNITS:
         columns = data.globe_columns()[::-1]  # north is up
     if len(columns) > 2:
         xy, shares = _principal(data.embedding if dims is None else _dense(data, columns))

@@ -13,9 +13,9 @@ from satclust.rules.base import Rule, Rules
 from satclust.rules.formula import Formula
 from satclust.rules.links import Apart, Together
 from satclust.rules.membership import Assigned, Excluded
-from satclust.rules.sizes import add_up_exactly
 from satclust.rules.tallies import Gate
 from satclust.sat.counting import at_least
+from satclust.tolerance import add_up_exactly, rounding
 
 MEMBER, SAME, HELPER, RULE = range(4)
 
@@ -38,12 +38,18 @@ class Sum(NamedTuple):
 
     @classmethod
     def at_least(cls, literals: Ints, weights: Floats, bound: float) -> "Sum":
-        """For any weights, and a bound that is inclusive."""
-        total, shift = float(np.abs(weights).sum()), -float(weights[weights < 0].sum())
-        if add_up_exactly(weights):
-            bound = np.ceil(bound - 1e-9) - 0.5
+        """For any weights, and a bound that is inclusive but for rounding."""
+        if not add_up_exactly(weights):
+            # A weight that settles the matter alone is reduced, or its rounding would hide others.
+            lightest = np.abs(weights[weights != 0]).min()
+            spare = weights[weights > 0].sum() - bound
+            weights = np.maximum(weights, -max(2 * spare, lightest))
+            needed = bound - weights[weights < 0].sum()
+            weights = np.minimum(weights, max(2 * needed, lightest))
+            bound -= rounding(np.abs(weights).sum())
         else:
-            bound -= 1e-9 * min(abs(bound), total) + 1e-11 * total
+            bound = np.ceil(bound) - 0.5
+        total, shift = float(np.abs(weights).sum()), -float(weights[weights < 0].sum())
         bound = float(np.clip(bound + shift, -1, 2 * total + 1))
         return cls(np.where(weights < 0, -literals, literals), np.abs(weights), bound)
 

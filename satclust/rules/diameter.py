@@ -8,7 +8,6 @@ import numpy as np
 
 from satclust.data import extent
 from satclust.data.space import Space
-from satclust.data.tolerance import just_below, widened
 from satclust.effort import Effort
 from satclust.native import Floats, Ints, ints, pairs
 from satclust.rules.base import Negation, Refuted, Rule, Rules, any_rows
@@ -17,6 +16,7 @@ from satclust.rules.formula import Formula
 from satclust.rules.links import Together
 from satclust.rules.measure import Measure
 from satclust.rules.membership import Assigned
+from satclust.tolerance import just_below, widened
 
 
 class DiameterLimit(Rule):

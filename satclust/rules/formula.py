@@ -164,7 +164,7 @@ class Formula(Colouring):
         """State the budget in clauses, so that nothing is left to minimise."""
         if self.soft:
             kept, weights = zip(*self.soft, strict=True)
-            at_most(self.cnf, -ints(kept), np.array(weights, float), self.budget, [])
+            at_most(self.cnf, -ints(kept), np.array(weights, object), self.budget, [])
         self.soft, self.budget = [], np.inf
 
     def require_few_pairs(self) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from satclust.data import extent
 from satclust.data.space import Space
-from satclust.data.tolerance import widened
 from satclust.effort import Effort, GaveUp
 from satclust.graph.covering import cover_by_swaps, cover_exactly
 from satclust.native import Bools, Floats, Ints, ints, pairs
@@ -19,6 +18,7 @@ from satclust.rules.frame import ClusterCount, LeftOut
 from satclust.rules.links import Together
 from satclust.rules.measure import Measure
 from satclust.rules.membership import Assigned, Excluded
+from satclust.tolerance import widened
 
 _FEW = 60  # points up to which the clauses are stated in full from the start
 _MAX_TABLE = 20_000_000  # points times centres

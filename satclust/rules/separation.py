@@ -9,7 +9,6 @@ import numpy as np
 
 from satclust.data import extent
 from satclust.data.space import Space
-from satclust.data.tolerance import just_above, narrowed
 from satclust.effort import Effort
 from satclust.native import Floats, Ints, ints, pairs
 from satclust.rules.base import Negation, Refuted, Rule, Rules, any_rows
@@ -19,6 +18,7 @@ from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount, LeftOut
 from satclust.rules.links import Together
 from satclust.rules.measure import Measure
+from satclust.tolerance import just_above, narrowed
 
 
 def separation_limit(space: Space, limit: float, spare: int) -> Rule:

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from satclust.data import extent
-from satclust.data.tolerance import QUARTER, margin, narrowed, widened
 from satclust.effort import Effort
 from satclust.native import Floats, Ints, ints, totals
 from satclust.rules.base import Negation, Refuted, Rule, Rules
@@ -17,11 +16,14 @@ from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount
 from satclust.rules.measure import Measure
 from satclust.rules.tallies import Tallies
-
-
-def add_up_exactly(weights: Floats) -> bool:
-    """Whether every sum of the weights is a whole number that floats hold."""
-    return bool(np.abs(weights).sum() < 2**53 and (weights == np.round(weights)).all())
+from satclust.tolerance import (
+    QUARTER,
+    add_up_exactly,
+    cancellation,
+    margin,
+    narrowed,
+    widened,
+)
 
 
 class AmountLimit(Rule):
@@ -92,9 +94,9 @@ class SizeLimit(AmountLimit):
         signed, exact = bool((weights < 0).any()), add_up_exactly(weights)
         low = low if signed or low > 0 else -np.inf
         if not exact or max(margin(low), margin(high)) <= QUARTER:
-            # Weights that cancel leave rounding which is large beside their sum.
-            rounding = 1e-11 * float(np.abs(weights).sum()) * (signed and not exact)
-            low, high = narrowed(low) - rounding, widened(high) + rounding
+            low, high = narrowed(low), widened(high)
+        if signed and not exact:
+            low, high = low - cancellation(weights), high + cancellation(weights)
         super().__init__(low, high, cluster)
         self.load = Load(weights, low, high, cluster)
 

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from functools import partial
-from math import floor, gcd, lcm, sqrt
+from math import floor, gcd, inf, lcm, sqrt
 
 import numpy as np
 
@@ -16,33 +16,35 @@ _UNARY = 600_000  # clauses up to which a totalizer is worth its size
 def at_most(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: list[int]) -> None:
     """The true `literals` weigh at most `bound`, or one of `unless` is true.
 
-    Weights that are small multiples of one unit get PySAT's smallest totalizer. Others get
-    binary adders, on integers fine enough to stay within the tolerance of `bound`.
+    Weights that are small multiples of one unit get PySAT's smallest totalizer, and others get
+    binary adders. An array of Python integers is taken as it is, however large they are.
     """
-    if (negative := weights < 0).any():  # a literal that lowers the sum raises it when it is false
-        shift = -float(weights[negative].sum())
-        if (weights == weights.round()).all() and abs(bound) < np.inf:
-            bound = floor(bound)
-        elif bound < 0:
-            bound = min(bound, -1e-12 * shift)  # or the sum below would lose it
-        literals, weights = np.where(negative, -literals, literals), np.abs(weights)
-        bound += shift
-    if bound < 0:
+    if bound == inf:
+        return
+    if bound == -inf:
         return cnf.extend([unless])
-    heavy = weights > bound
-    cnf.extend([-literal, *unless] for literal in literals[heavy].tolist())
-    literals, weights = literals[~heavy & (weights > 0)], weights[~heavy & (weights > 0)]
-    if weights.sum() <= bound:
-        return
+    literals, weights = literals[weights != 0], weights[weights != 0]
     whole, limit = _whole_numbers(weights, bound)
-    if sum(whole) <= limit:
-        return
+    # A literal that lowers the sum when it is true raises it when it is false.
+    limit -= whole[whole < 0].sum()
+    literals, whole = np.where(whole < 0, -literals, literals), np.abs(whole)
+    if limit < 0:
+        return cnf.extend([unless])
+    heavy = whole > limit
+    cnf.extend([-literal, *unless] for literal in literals[heavy].tolist())
+    literals, whole = literals[~heavy], whole[~heavy]
+    if whole.sum() > limit:
+        unit = gcd(*whole)
+        _count(cnf, literals, (whole // unit).tolist(), limit // unit, unless)
+
+
+def _count(cnf: CNF, literals: Ints, whole: list[int], limit: int, unless: list[int]) -> None:
     if sum(whole) <= 20 * len(whole) and 2 * sum(whole) * sqrt(limit) <= _UNARY:
         from pysat.card import CardEnc, EncType
 
         terms = np.repeat(literals, whole).tolist()
         encode = partial(CardEnc.atmost, terms, limit, cnf.n_variables, None, EncType.kmtotalizer)
-        counter = clock.wait([encode], None)[0]  # on the main thread PySAT would swallow Ctrl-C
+        counter = clock.wait([encode])[0]  # on the main thread PySAT would swallow Ctrl-C
         cnf.n_variables = max(cnf.n_variables, counter.nv)
         cnf.extend([*clause, *unless] for clause in counter.clauses)
     else:
@@ -57,22 +59,26 @@ def at_least(cnf: CNF, literals: Ints, weights: Floats, bound: float, unless: li
     at_most(cnf, literals, -weights, -bound, unless)
 
 
-def _whole_numbers(weights: Floats, bound: float) -> tuple[list[int], int]:
-    """Integer weights and a bound that allow the same sets of literals."""
-    if (weights == weights.round()).all():
-        unit = gcd(*map(int, np.unique(weights)))
-        return [int(weight) // unit for weight in weights.tolist()], floor(bound) // unit
+def _whole_numbers(weights: Floats, bound: float) -> tuple[np.ndarray, int]:
+    """Python integers for weights other than 0, and a bound that allows the same literals."""
     distinct, index = np.unique(weights, return_inverse=True)
-    smallest, scale = float(distinct[0]), 1
-    for ratio in (distinct / smallest).tolist():
-        fraction = Fraction(ratio).limit_denominator(10_000)
-        scale = lcm(scale, fraction.denominator)
-        if abs(fraction - Fraction(ratio)) > 1e-14 * ratio or scale > 10**6:
-            smallest, scale = bound, 2**44
-            break
-    whole = [round(weight / smallest * scale) for weight in distinct.tolist()]
-    unit = gcd(*whole)
-    return [whole[at] // unit for at in index.tolist()], floor(bound / smallest * scale / unit)
+    exact = [Fraction(weight) for weight in distinct.tolist()]
+    scale = Fraction(1) if all(each.denominator == 1 for each in exact) else _scale(exact, bound)
+    whole = np.array([round(each * scale) for each in exact], object)
+    return whole[index], floor(Fraction(bound) * scale)
+
+
+def _scale(weights: list[Fraction], bound: float) -> Fraction:
+    """A factor after which rounding the weights changes a sum by far less than its tolerance."""
+    smallest, denominator = min(map(abs, weights)), 1
+    step = min(max(abs(Fraction(bound)), smallest), Fraction(10**9)) / 2**48
+    for weight in weights:
+        multiple = (weight / smallest).limit_denominator(10_000)
+        denominator = lcm(denominator, multiple.denominator)
+        error = abs(multiple * smallest - weight)
+        if error > 4 * step or denominator > 10**6:
+            return 1 / step
+    return denominator / smallest
 
 
 def _add_in_binary(cnf: CNF, literals: list[int], weights: list[int]) -> list[int]:

@@ -81,7 +81,7 @@ class MaxSAT:
         cnf.extend([[-literal for literal in core]])
         if len(core) > 1:
             make = partial(ITotalizer, [-literal for literal in core], 1, cnf.n_variables)
-            counter = clock.wait([make], None)[0]  # on the main thread PySAT would swallow Ctrl-C
+            counter = clock.wait([make])[0]  # on the main thread PySAT would swallow Ctrl-C
             self._load(counter, counter.cnf.clauses)
             self._charge(counter, 1, cost)
 
@@ -90,7 +90,7 @@ class MaxSAT:
         if allowed >= len(counter.lits):
             return
         if allowed > counter.ubound:
-            clock.wait([partial(counter.increase, allowed, self.session.cnf.n_variables)], None)
+            clock.wait([partial(counter.increase, allowed, self.session.cnf.n_variables)])
             self._load(counter, counter.cnf.clauses[len(counter.cnf.clauses) - counter.nof_new :])
         self.weights[-counter.rhs[allowed]] += cost
         self._counters[-counter.rhs[allowed]] = counter, allowed

@@ -5,6 +5,7 @@ const token = new URLSearchParams(location.search).get("token");
 const $ = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
 const page = { overview: null, picked: [], moved: [], box: [], offset: 0, busy: false };
+const DOUBLE_CLICK_MS = 500;
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -14,12 +15,13 @@ function make(tag, properties, ...children) {
 
 const button = (text, onclick, ariaLabel) => make("button", { onclick, ariaLabel }, text);
 const colour = (cluster) => page.overview.colours[cluster % page.overview.colours.length] ?? "#24292f";
+const clusterName = (cluster) => (cluster < 0 ? "outlier" : `cluster ${cluster}`);
 const shown = () => (page.picked.length ? page.picked : page.overview.question);
 
 function badge(cluster) {
   const dot = make("span", { className: "dot" });
   dot.style.background = colour(cluster);
-  return make("span", {}, dot, cluster < 0 ? "outlier" : `cluster ${cluster}`);
+  return make("span", {}, dot, clusterName(cluster));
 }
 
 async function call(path, query = {}, body = undefined) {
@@ -99,7 +101,7 @@ const drawPicture = part(
     };
     const ring = (size, color) => ({ size, color, symbol: "circle-open", line: { width: 2 } });
     const traces = [
-      trace([...found.rows.keys()], { marker, text: found.labels.map((label) => `cluster ${label}`), hoverinfo: "text", showlegend: false }),
+      trace([...found.rows.keys()], { marker, text: found.labels.map(clusterName), hoverinfo: "text", showlegend: false }),
       trace(placesOf(page.moved), { name: "moved", marker: ring(13, "#cf222e") }),
       trace(placesOf(shown().map((each) => each.row)), { name: "this pair", mode: "markers+lines", marker: ring(17, "#24292f"), line: { dash: "dot", width: 1.5 } }),
     ];
@@ -119,9 +121,16 @@ const drawPicture = part(
 );
 
 function memberRow(record) {
-  const target = make("input", { type: "number", min: 0, value: Math.max(record.cluster, 0), ariaLabel: `Cluster for ${record.name}` });
-  const move = () => act("move", { rows: [record.row], cluster: target.valueAsNumber });
-  target.onkeydown = (event) => event.key === "Enter" && move();
+  const value = record.cluster < 0 ? "" : record.cluster;
+  const target = make("input", { type: "number", min: 0, value, placeholder: value === "" ? "outlier" : "", ariaLabel: `Cluster for ${record.name}` });
+  const move = () => {
+    if (!Number.isInteger(target.valueAsNumber)) return complain(new Error(`Type the number of a cluster for ${record.name}.`));
+    return act("move", { rows: [record.row], cluster: target.valueAsNumber });
+  };
+  target.addEventListener("focus", () => target.select()); // so that a typed number replaces it
+  target.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") move();
+  });
   const picker = button("Pick", () => pick(record.row), `Pick ${record.name}`);
   picker.ariaPressed = page.picked.some((each) => each.row === record.row);
   const cells = page.overview.summary.map((at) => make("td", { title: record.cells[at] }, record.cells[at]));
@@ -161,7 +170,8 @@ async function refresh() {
   const overview = await call("overview");
   if (overview.points !== page.overview?.points) Object.assign(page, { picked: [], moved: [], box: [] });
   page.overview = overview;
-  $("totals").textContent = `${number(overview.count)} records in ${number(overview.clusters.length)} clusters`;
+  const outliers = overview.outliers ? `, with ${number(overview.outliers)} left out as outliers` : "";
+  $("totals").textContent = `${number(overview.count)} records in ${number(overview.clusters.length)} clusters${outliers}`;
   const chosen = $("cluster").options.length ? $("cluster").value : String(overview.clusters[0][0]);
   const options = overview.clusters.map(([cluster, size]) => new Option(`cluster ${cluster} (${number(size)})`, cluster));
   if (overview.outliers) options.push(new Option(`outliers (${number(overview.outliers)})`, -1));
@@ -169,38 +179,48 @@ async function refresh() {
   $("cluster").value = options.some((each) => each.value === chosen) ? chosen : "";
   drawPair();
   drawPicture();
-  drawMembers();
-  drawConstraints();
+  await Promise.all([drawMembers(), drawConstraints()]);
 }
 
 function describeMoves({ moved, count }) {
   if (count === null) return "";
-  const names = moved.slice(0, 6).map((each) => `${each.name} to ${each.cluster}`).join(", ");
+  const names = moved.slice(0, 6).map((each) => `${each.name} to ${each.cluster < 0 ? "the outliers" : each.cluster}`).join(", ");
   return count ? ` Moved ${number(count)}: ${names}${count > 6 ? " and more" : ""}.` : " Nothing moved.";
 }
 
 // One action at a time, so that a key never answers a question that has not been shown yet.
-async function exclusively(work) {
+async function exclusively(work, leastMs = 0) {
   if (page.busy) return;
   document.body.ariaBusy = page.busy = true;
+  const elapsed = new Promise((done) => setTimeout(done, leastMs));
   await work().catch(complain);
   await refresh().catch(complain);
+  await elapsed;
   document.body.ariaBusy = page.busy = false;
 }
 
+// `given.instead_of` lists the constraints to drop in the same step. If the action is refused even
+// so, none of them goes, and the next offer adds to the list.
 async function send(action, given) {
   const report = await call(action, {}, { ...given, points: page.overview.points, version: page.overview.version });
   if (report.accepted) {
     Object.assign(page, { picked: [], moved: report.moved.map((each) => each.row) });
     return tell(false, make("p", {}, report.message + describeMoves(report)));
   }
-  const retry = (key) => exclusively(async () => (await send("drop", { key }), await refresh(), send(action, given)));
-  const items = report.conflict.map((each) => constraintItem(each, "Drop this instead", () => retry(each.key)));
+  const dropped = given.instead_of ?? [];
+  const retry = (key) => act(action, { ...given, instead_of: [...dropped, key] });
+  const verb = dropped.length ? "Drop this as well" : "Drop this instead";
+  const items = report.conflict.map((each) => constraintItem(each, verb, () => retry(each.key)));
   const why = make("details", {}, make("summary", {}, "Why"), make("pre", {}, report.why));
-  tell(true, make("p", {}, report.message + (items.length ? " That contradicts:" : "")), make("ul", {}, ...items), why);
+  const lead = dropped.length ? " Nothing was dropped, since it also contradicts:" : " That contradicts:";
+  tell(true, make("p", {}, report.message + (items.length ? lead : "")), make("ul", {}, ...items), why);
 }
 
-const act = (action, given = {}) => exclusively(() => send(action, given));
+// The second click of a double click, or a bouncing key, would act on what has just been drawn.
+// So an action keeps the page busy for at least as long as a double click may take.
+function act(action, given = {}) {
+  return exclusively(() => send(action, given), DOUBLE_CLICK_MS);
+}
 
 for (const action of ["same", "different", "skip", "undo"]) {
   $(action).onclick = () => {
@@ -211,6 +231,17 @@ for (const action of ["same", "different", "skip", "undo"]) {
 for (const id of ["cluster", "order", "search"]) $(id).oninput = () => ((page.offset = 0), drawMembers());
 $("filter").oninput = drawConstraints;
 
+// A key that is held presses nothing again.
+document.addEventListener(
+  "keydown",
+  (event) => {
+    if (event.repeat && event.key === "Enter") {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  { capture: true },
+);
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   if (event.target.matches("input, select")) return event.key === "Escape" ? $("asking").focus() : undefined;

@@ -35,9 +35,12 @@ def assert_checked(model, result, folder):
     case=cases() | cases(softened=True) | cases(outliers=True),
     objective=st.sampled_from(THRESHOLDS),
 )
-def test_every_proof_is_accepted(tmp_path, case, objective):
+def test_every_proof_is_accepted(tmp_path_factory, case, objective):
     result = case.model().solve(objective)
-    assert assert_checked(case.model(), result, tmp_path) or result.labels is not None
+    proofs = assert_checked(case.model(), result, tmp_path_factory.mktemp("proof"))
+    unbeatable = {"diameter": 0, "radius": 0, "ratio": 0, "separation": np.inf, "clusters": 1}
+    at_the_floor = result.labels is not None and result.value == unbeatable[objective.quantity]
+    assert proofs or (at_the_floor and not result.penalty)
 
 
 @pytest.mark.parametrize("objective", THRESHOLDS[:2], ids=repr)

@@ -7,7 +7,7 @@ import pytest
     ("command", "message"),
     [
         ("solve missing.csv -k 2", "Cannot read missing.csv"),
-        ("solve shops.csv -k 2", "row 2, column 'shop'"),
+        ("solve shops.csv -k 2 --columns shop,x", "row 2, column 'shop'"),
         ("solve line.csv --max-size 2 --max-size 9", "--max-size is given 2 times"),
         ("solve line.csv -k 2 --clusters=3", "-k/--clusters is given 2 times"),
         ("solve line.csv -k 2 --header --no-header", "given 2 times"),

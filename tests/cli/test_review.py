@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,12 @@ def test_an_answer_that_is_not_saved_is_not_kept(state, monkeypatch):
 
 @pytest.fixture
 def page(state):
+    with browsing() as page:
+        yield page
+
+
+@contextmanager
+def browsing():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     server, faults = listening(Desk(STATE), "secret", 0), []
@@ -169,9 +176,13 @@ def test_a_review_in_the_browser(page):
     page.get_by_label("Remove: 'n25'").click()
     settled(page, "Dropped")
 
-    page.get_by_label("Cluster for n1", exact=True).fill("2")
+    before = sc.IncrementalClustering.load(STATE).labels
+    page.get_by_label("Cluster for n1", exact=True).click()
+    page.keyboard.type("2")
     page.keyboard.press("Enter")
     settled(page, "n1 to 2")
+    labels = sc.IncrementalClustering.load(STATE).labels
+    assert before[1] != 2 and (labels[before == 2] == labels[1]).all()
     with page.expect_download() as download:
         page.get_by_text("Download").click()
     table = list(csv.reader(io.StringIO(download.value.path().read_text())))
@@ -186,3 +197,54 @@ def test_a_review_in_the_browser(page):
     page.click("#different")
     settled(page, "Saved: 'n10' and 'n50' must be apart")
     assert page.locator("img").count() == 0
+
+
+def test_dropping_instead_is_one_step_or_none(cli, state):
+    chain = "--must-link n1 n25 --must-link n1 n26 --must-link n26 n25"
+    cli(f"feedback add notes.state {chain}")
+    before = saved()
+    with browsing() as page:
+        settled(page, "")
+        pick(page, 25, 1)
+        page.keyboard.press("d")
+        settled(page, "That contradicts")
+        page.get_by_label("Drop this instead").first.click()
+        settled(page, "Nothing was dropped")
+        assert saved() == before
+        page.get_by_label("Drop this as well").first.click()
+        settled(page, "Saved")
+        assert len(saved()) == 2 and saved()[-1] == sc.CannotLink("n25", "n1")
+        page.keyboard.press("u")
+        settled(page, "Undone")
+        assert saved() == before
+
+
+def test_a_double_click_or_a_held_key_acts_once(cli, state):
+    cli("feedback add notes.state --must-link n1 n2 --must-link n3 n4 --must-link n5 n6")
+    with browsing() as page:
+        settled(page, "")
+        page.click("#skip")  # so that nothing is left to compile, and the next action is quick
+        settled(page, "Skipped")
+        page.evaluate("""async () => {
+            same.click();
+            await new Promise((done) => setTimeout(done, 300));
+            same.click();
+        }""")
+        settled(page, "Saved")
+        assert len(saved()) == 4
+        page.get_by_label("Remove:").first.focus()
+        for _ in range(3):
+            page.keyboard.down("Enter")  # each but the first is a repeat
+            settled(page, "Dropped")
+        assert len(saved()) == 3
+
+
+def test_outliers_and_very_many_clusters_show_as_they_are(cli):
+    model = sc.Model(1_203, 1_200, outliers=3)
+    sc.IncrementalClustering(model, [*range(1_200), -1, -1, -1]).save(STATE)
+    with browsing() as page:
+        expect(page.locator("#totals")).to_contain_text("in 1,200 clusters, with 3 left out")
+        page.select_option("#cluster", "-1")
+        expect(page.get_by_label("Cluster for 1200")).to_have_value("")
+        page.select_option("#cluster", "1199")
+        expect(page.get_by_label("Cluster for 1199")).to_have_value("1199")

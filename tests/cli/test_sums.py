@@ -113,3 +113,24 @@ def test_points_are_updated_removed_and_restored(cli):
     cli("feedback undo s.state")
     cli("feedback undo s.state -o out.csv")
     assert read_csv("out.csv") == read_csv("first.csv")
+
+
+SPLINK = """source_dataset_l,unique_id_l,source_dataset_r,unique_id_r,match_weight
+crm,1,shop,2,6.6
+crm,2,shop,3,5.6
+crm,3,shop,1,5
+"""
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--columns unique_id_l,unique_id_r,match_weight", "--records records.csv"]
+)
+def test_a_key_in_two_columns(cli, flags):
+    Path("scores.csv").write_text(SPLINK)
+    keys = [[source, str(number)] for source in ("crm", "shop") for number in (1, 2, 3)]
+    Path("records.csv").write_text(
+        "\n".join(map(",".join, [["source_dataset", "unique_id"], *keys]))
+    )
+    assert cli(f"link scores.csv {flags} -o out.csv").status == 0
+    rows = read_csv("out.csv")[1:]
+    assert ([row[:2] for row in rows], partition(row[-1] for row in rows)) == (keys, "04|15|23")

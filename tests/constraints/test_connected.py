@@ -162,3 +162,19 @@ def test_a_point_deep_in_a_region_leaves_by_a_corridor(change):
     model = sc.Model(400, 2, [sc.Connected(grid), sc.ClusterSize(190, 210)])
     live = sc.IncrementalClustering(model, np.arange(400) // 200)
     assert 7 <= len(live.add(change).moved) <= 10
+
+
+def test_no_neighbours_across_a_bay():
+    """Towns round three sides of a bay, and an island in it."""
+    rng = np.random.default_rng(0)
+    grid = np.array([(x, y) for x in range(20) for y in range(20) if not (4 < x < 15 and y > 4)])
+    x = np.vstack([grid, [(9.5, 11)]])
+    x = x + rng.normal(scale=0.05, size=x.shape)
+    model = sc.Model(x, 2, [rule := sc.Connected()])
+    edges = rule.edges(model.data)
+    long = edges[np.linalg.norm(x[edges[:, 0]] - x[edges[:, 1]], axis=1) > 4.5]
+    assert len(long) == 1 and long.max() >= len(grid)
+    assert "nothing else joins them: {} to {}".format(*rule.bridges(model.data)[0]) in str(
+        model.solve()
+    )
+    assert len(sc.Connected(long_edges=True).edges(model.data)) > len(edges) + 20

@@ -38,7 +38,7 @@ def test_every_form_gives_the_same_points(save, form):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("ids", [["é"], ["µm", "€", "Zoë"], ["Ærø", "São", "Müller"]])
+@pytest.mark.parametrize("ids", [["é"], ["µm", "€", "Zoë"], ["José", "Weiß", "Müller"]])
 def test_accents_in_short_files(save, encoding, ids):
     text = "id,x\n" + "".join(f"{name},1\n" for name in ids)
     assert read_points(save(text, encoding=encoding), id="id").ids == ids
@@ -162,10 +162,17 @@ NAMES = {
 @pytest.mark.parametrize("encoding", NAMES)
 @pytest.mark.parametrize("plain_rows", [0, 5000])
 def test_text_as_excel_saves_it(save, encoding, plain_rows):
+    """Words are read rightly, or else the message shows how each code page would read them."""
     for names in map(str.split, NAMES[encoding]):
         text = "id;x\r\n" + "".join(f"{name};1\r\n" for name in [*range(plain_rows), *names])
-        points = read_points(save(text, encoding=encoding), id="id")
-        assert points.ids[plain_rows:] == names and "--encoding" in points.table.notes[0]
+        path = save(text, encoding=encoding)
+        if names[0] == "Ærø" or (plain_rows and names[0] != "Köln"):
+            with pytest.raises(InputError, match=f"--encoding {encoding} for '{names[0]}"):
+                read_points(path, id="id")
+        else:
+            points = read_points(path, id="id")
+            assert points.ids[plain_rows:] == names and "--encoding" in points.table.notes[0]
+        assert read_points(path, id="id", encoding=encoding).ids[plain_rows:] == names
 
 
 @pytest.mark.parametrize(
@@ -211,3 +218,52 @@ def test_a_roster_has_no_coordinates(save):
         read_points(save("Ana\nBo\n"))
     with pytest.raises(InputError, match="'5 km' is not a number"):
         read_points(save("name,far\nAna,5 km\nBo,6 km\n"), id="name")
+
+
+TEXTS = [
+    ["7B", "7B", "8A"],
+    ["2024/01/05 10:22:31", "2024/01/05 10:25:01", "2024/01/06 9:00:00"],
+    ["05.01.2024", "06.01.2024", "07.01.2024"],
+    ["+44 20 1234", "+44 207 123 456", "07911123456"],
+    ["1. Never", "2. Often", "1. Never"],
+    ["", "call on 3 May", "2nd try"],
+]
+
+
+@pytest.mark.parametrize("cells", TEXTS)
+def test_text_is_no_coordinate(save, cells):
+    rows = list(zip(["Ana Li", "Bo", "Cy"], cells, ["1", "2", "x"], strict=True))
+
+    def saved(*columns):
+        lines = [("who", "answer", "size"), *rows]
+        return save("".join(",".join(line[at] for at in columns) + "\n" for line in lines))
+
+    roster = read_points(saved(0, 1), header=not cells[0] or None)
+    assert (roster.columns, roster.ids) == ([], ["Ana Li", "Bo", "Cy"])
+    with pytest.raises(InputError, match="row 4, column 'size'"):
+        read_points(saved(0, 1, 2))
+    del rows[2]
+    points = read_points(saved(0, 1, 2), id="who")
+    assert points.columns == ["size"] and "'answer'" in points.table.notes[0]
+
+
+def test_a_form_is_named_by_its_people_and_not_by_its_timestamps(save):
+    text = "Timestamp,Your name,Phone\n1/5/2024 10:22,Ana,5551234567\n1/5/2024 10:25,Bo,555-1234\n"
+    points = read_points(save(text))
+    assert (points.ids, points.columns) == (["Ana", "Bo"], [])
+
+
+def test_a_roster_with_no_header_keeps_its_first_row(save):
+    with pytest.raises(InputError, match="may be a header or a point"):
+        read_points(save("Ana,7B\nBo,7A\nCy,7B\n"))
+
+
+@pytest.mark.parametrize("cells", [("5 km", "7 km"), ("$5", "$1,200"), ("5%", "")])
+def test_amounts_are_not_left_aside(save, cells):
+    with pytest.raises(InputError, match="row 2, column 'y'"):
+        read_points(save('x,y\n1,"{}"\n2,"{}"\n'.format(*cells)))
+
+
+def test_a_matrix_is_not_taken_for_points(save):
+    with pytest.raises(InputError, match="--distances"):
+        read_points(save("town,Oslo,Bergen\nOslo,0,305\nBergen,305,0\n"))

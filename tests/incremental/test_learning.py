@@ -95,3 +95,17 @@ def test_a_wrong_answer_is_the_first_suspect():
 def test_learning_needs_distances():
     with pytest.raises(sc.InputError, match="needs distances"):
         sc.IncrementalClustering(sc.Model(4, 2), [0, 0, 1, 1]).suggest()
+
+
+@pytest.mark.parametrize("strategy", ["fewest_moves", "learn", "optimal"])
+@pytest.mark.parametrize("size", [4, 20, 400])
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_moved_point_joins_the_members(strategy, size, linked):
+    blobs = np.repeat([0, 1, 2], size)
+    x = np.random.default_rng(0).normal(size=(3 * size, 2)) + 8 * np.eye(3, 2)[blobs]
+    live = sc.IncrementalClustering(sc.Model(x, 3, [sc.CannotLink(0, 2 * size)] * linked), blobs)
+    update = live.add(sc.InCluster(0, 1), strategy=strategy)
+    assert 0 in update.moved and len(update.moved) <= 1 + size // 5
+    assert update.proved == (strategy == "fewest_moves")
+    live.add(sc.CannotLink(size, 2 * size), strategy="learn")  # and later answers do not undo it
+    assert live.labels[0] == 1 and np.count_nonzero(live.labels != blobs) <= 1 + size // 5

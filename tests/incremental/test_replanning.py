@@ -90,3 +90,33 @@ def test_objectives_follow_a_removal_and_are_saved(objective, tmp_path):
     )
     live.undo()
     assert live.objective == objective
+
+
+LINKED, PARTED = sc.MustLink(0, 1), sc.CannotLink(1, 2)
+
+
+@pytest.mark.parametrize(
+    ("rule", "left"),
+    [
+        (sc.MustLink(0, 4) | LINKED, LINKED),
+        (~sc.MustLink(0, 1, 4), None),
+        (sc.CannotLink(0, 4) | LINKED, None),
+        (sc.MustLink(0, 4).implies(LINKED), None),
+        (LINKED.implies(sc.InCluster(4, 0)), ~LINKED),
+        (sc.AtLeast(2, sc.CannotLink(3, 4), LINKED, PARTED), sc.AtLeast(1, LINKED, PARTED)),
+        (sc.AtMost(1, sc.MustLink(3, 4), LINKED, PARTED), sc.AtMost(1, LINKED, PARTED)),
+        (sc.Soft(sc.Links([(0, 4)]) | PARTED, 2), sc.Soft(PARTED, 2)),
+        (sc.Quota([4], 1, cluster=0) | sc.MustLink(3, 4), None),
+        (sc.MustLink(0, 1, 4), LINKED),
+        (sc.MustLink(0, 4) & PARTED, sc.AllOf(PARTED)),
+    ],
+    ids=repr,
+)
+def test_a_point_leaves_a_rule(rule, left):
+    model = sc.Model(5, 2, [rule, sc.ClusterSize(at_most=4)])
+    update = (live := sc.IncrementalClustering(model, model.solve())).remove_points([4])
+    assert list(live.model.constraints[:-1]) == ([] if left is None else [left])
+    assert (update.dropped, update.changed) == (
+        ([rule], []) if left is None else ([], [(rule, left)])
+    )
+    assert repr(rule) in str(update)

@@ -60,3 +60,13 @@ def test_version_2_opens_whole():
     live = sc.IncrementalClustering.load(HERE / "version2.satclust")
     assert (live.labels.tolist(), live.model.outliers) == ([0, 0, 0, 1], 0)
     assert (live.undo().moved, len(live.model.constraints)) == ([2], 2)
+
+
+def test_version_3_opens_whole():
+    """Its first cluster holds together only by an edge that is now too long to count."""
+    live = sc.IncrementalClustering.load(HERE / "version3.satclust")
+    assert live.labels.tolist() == [0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]
+    assert live.model.constraints == (sc.Connected(long_edges=True), sc.MustLink(0, 9))
+    assert live.model.replace(constraints=[sc.Connected()]).violations(live.labels) != []
+    live.undo()
+    assert live.model.data.n == 18

@@ -54,15 +54,15 @@ class Desk:
                 raise InputError(
                     "There is a newer change from elsewhere. Undo again to take it back."
                 )
+            report = None
             try:
                 report = self._carry_out(action, given)
                 if report["accepted"]:
                     self.view.session.save(self.path)
                     self.version = self._on_disk()
-            except InputError:
-                raise
-            except BaseException:
-                self.version = ""  # what is in memory may not be on disk
+            except BaseException as error:
+                if report is not None or not isinstance(error, InputError):
+                    self.version = ""  # what is in memory may not be on disk
                 raise
             return report
 
@@ -84,7 +84,13 @@ class Desk:
             lead = "Dropped."
         else:
             constraint = self._stated(action, given)
-            update = session.live.add(constraint, strategy=view.strategy)
+            keys = given.get("instead_of", [])
+            if not isinstance(keys, list):
+                raise InputError("That constraint is no longer listed.")
+            if dropped := list(map(view.offered, keys)):
+                update = session.live.replace(dropped, constraint, strategy=view.strategy)
+            else:
+                update = session.live.add(constraint, strategy=view.strategy)
             lead = f"{'Saved' if update.accepted else 'Refused'}: {constraint.describe(view.data)}."
         if update.accepted:
             session.rules.append(session.current_rules)

@@ -110,7 +110,7 @@ class View:
             "outliers": self.data.n - sum(sizes),
             "columns": self._columns,
             "summary": self._summary,
-            "clusters": [(c, size) for c, size in enumerate(sizes) if size][:MOST_CLUSTERS],
+            "clusters": [(c, size) for c, size in enumerate(sizes) if size],
             "colours": COLOURS,
             "question": [self.record(self.data.row(point)) for pair in pairs for point in pair],
         }

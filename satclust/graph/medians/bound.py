@@ -13,6 +13,7 @@ import numpy as np
 
 from satclust import clock
 from satclust.native import Floats, Ints, inner, kernel, stopped, summing
+from satclust.tolerance import ROUNDING, nearly
 
 _SHUT, _FREE, _OPEN = -1, 0, 1
 
@@ -53,10 +54,10 @@ class MedianBound:
             pass
 
     def _rounded(self, bound: Floats) -> Floats:
-        return np.ceil(bound * (1 - 1e-10)) if self._whole else bound
+        return np.ceil(nearly(bound)) if self._whole else bound
 
     def _beaten(self, bound: Floats) -> Floats:
-        return self._rounded(bound) >= self.value * (1 - 1e-10)
+        return self._rounded(bound) >= nearly(self.value)
 
     def _search(self, prices: Floats) -> Iterator[bool]:
         problem, turn, n = self.problem, count(), len(prices)
@@ -68,9 +69,12 @@ class MedianBound:
                 rounds, work = 60 if not age else 25, 1.0 * n * np.count_nonzero(state != _SHUT)
                 arrays = problem, state, prices, gains, chosen
                 raised = clock.run(_ascend, *arrays, self.value, rate, rounds, work=rounds * work)
+                raised -= ROUNDING * (prices.sum() + np.sort(gains)[-problem.k :].sum())
                 self._work += rounds * (work * (3 if problem.capacity < np.inf else 0.5) + 100 * n)
                 bound, picked = max(bound, raised), self._fix(state, gains, raised)
-                least = min([bound, unsettled, self.value, *(each[0] for each in queue[:1])])
+                least = min(
+                    [bound, unsettled, nearly(self.value), *(each[0] for each in queue[:1])]
+                )
                 self.bound = float(self._rounded(np.array(least)))
                 self.suggestions.append(picked)
                 if not age:
@@ -87,7 +91,7 @@ class MedianBound:
                     child[free[np.abs(chosen[free] - 0.5).argmin()]] = side
                     heapq.heappush(queue, (bound, next(turn), child, prices))
             yield True
-        self.bound = float(self._rounded(np.array(min(self.value, unsettled))))
+        self.bound = float(self._rounded(np.array(min(nearly(self.value), unsettled))))
 
     def _leaf(self, centres: Ints) -> float:
         """The cost of serving each point from the nearest of some centres."""

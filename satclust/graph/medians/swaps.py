@@ -78,7 +78,7 @@ def _search(
                         gaps[1, i] - max(distances[new, i], gaps[0, i])
                     )
             c = int(changes.argmin())
-            if changes[c] - gain < -1e-12 * cost:
+            if changes[c] - gain < -1e-12 * (cost + losses[c]):  # or rounding could cycle
                 _replace(distances, centres, c, new, near, gaps)
                 quiet = 0
         cost = (weights * gaps[0]).sum()

@@ -14,6 +14,7 @@ from satclust.graph.signed.graph import SignedGraph, fill, never_worth
 from satclust.graph.signed.projection import Projection
 from satclust.graph.sparse import components
 from satclust.native import Floats, Ints, ints, kernel, leaf, pairs, stopped
+from satclust.tolerance import ROUNDING, nearly
 
 LARGEST = 1_200
 _WIDEST = 12  # nodes in a cut
@@ -35,6 +36,8 @@ class BranchAndCut:
         self.value, self.bound, self.colours = value, 0.0, ints([])
         self._whole = bool((weights == np.round(weights)).all())
         self._attraction = float(np.maximum(weights, 0).sum() / 2)
+        self._error = 1e-11 * self._attraction + 1e-9
+        self._rounding = 0.0 if self._whole else 5 * ROUNDING * self._attraction
         self._twin = clock.run(_merge_twins, weights, work=len(nodes) ** 3)
         kept, self._twin = np.unique(self._twin, return_inverse=True)
         self._attraction -= float(weights[kept, kept].sum())
@@ -54,10 +57,10 @@ class BranchAndCut:
             clock.check()
 
     def _rounded(self, cost: Any) -> Any:
-        return np.ceil(cost - 1e-9 * self._attraction) if self._whole else cost
+        return np.ceil(cost - self._error) if self._whole else cost
 
     def _beaten(self, cost: Any) -> Any:
-        return self._rounded(cost) >= self.value * (1 - 1e-10) - 1e-13 * abs(self._attraction)
+        return self._rounded(cost) >= nearly(self.value) - self._rounding
 
     def _search(self, root: Projection) -> Iterator[bool]:
         """Depth first, so that each programme starts from its parent's solution."""

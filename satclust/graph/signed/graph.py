@@ -44,6 +44,7 @@ class SignedGraph(NamedTuple):
             ).tocsr()
             at, weights = np.flatnonzero(weights > 0), weights.copy()
             weights[at[has[ends[at, 0]].multiply(has[ends[at, 1]]).sum(axis=1) > 0]] = -np.inf
+        clock.check()
         both = np.concatenate([ends[apart], ends[apart, ::-1]]).T
         table = coo_array((np.tile(weights[apart], 2), tuple(both)), shape=(n, n)).tocsr()
         if unlisted:
@@ -54,6 +55,7 @@ class SignedGraph(NamedTuple):
 
     def edges(self) -> tuple[Ints, Floats]:
         """Each edge once, and its weight."""
+        clock.check()
         first = np.repeat(np.arange(len(self.rows), dtype=np.int32), np.diff(self.start))
         once = first < self.others
         return pairs(np.column_stack([first[once], self.others[once]])), self.weights[once]
@@ -76,6 +78,13 @@ class SignedGraph(NamedTuple):
         return np.bincount(part[ends[:, 0]], wrong, count) + self.unlisted * np.bincount(
             part, mates
         )
+
+    def magnitudes(self, part: Ints) -> Floats:
+        """For each part, the size of the terms that its searches add and subtract."""
+        (ends, weights), count = self.edges(), int(part.max()) + 1
+        inside = (part[ends[:, 0]] == part[ends[:, 1]]) & np.isfinite(weights)
+        listed = np.bincount(part[ends[inside, 0]], np.abs(weights[inside]), count)
+        return listed + self.unlisted * np.bincount(part, self.rows) ** 2 / 2
 
     def merged(self, colours: Ints) -> Ints:
         """Join clusters along the strongest edges first, wherever that lowers the cost."""

@@ -84,7 +84,7 @@ def _search(
         for c in range(m - head):
             sums[c, j] = 0.0
     i, trial[head], used[head], paid[head] = head, -1, 0, 0.0
-    while i >= head and steps >= 0 and least > optimum[head + 1] * (1 + 1e-12):
+    while i >= head and steps >= 0 and _less(optimum[head + 1], least):
         c = trial[i]
         for j in range(i + 1, m if c >= 0 else 0):
             sums[c, j] -= weights[i, j]
@@ -102,12 +102,18 @@ def _search(
             for other in range(used[i + 1] if floor < least else 0):
                 gain = max(gain, sums[other, j])
             floor += sums[-1, j] - gain
-        if floor < least * (1 - 1e-12) and i + 1 < m:
+        if _less(floor, least) and i + 1 < m:
             i += 1
             trial[i] = -1
-        elif floor < least * (1 - 1e-12):
+        elif _less(floor, least):
             least = floor
             for j in range(head, m if head == 0 else 0):
                 best[j] = trial[j]
     optimum[head] = max(least, 0.0)
     return steps
+
+
+@leaf
+def _less(a: float, b: float) -> bool:
+    """Whether `a` is below `b` by more than rounding. A whole unit always counts."""
+    return a < b - min(1e-12 * b, 1e-4)

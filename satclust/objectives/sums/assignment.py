@@ -17,6 +17,7 @@ from satclust.engine.search import Search
 from satclust.native import Ints, ints
 from satclust.objectives.sums.search import Relaxation
 from satclust.programme import Programme
+from satclust.tolerance import ROUNDING, margin, nearly, net
 
 _VARIABLES = 10_000  # in a programme at level 1
 _WORK = 1e9
@@ -27,9 +28,7 @@ class AssignmentRelaxation(Relaxation):
 
     def __init__(self, search: Search, base: Query, cost: LinearCost) -> None:
         self.cost, self.rules, self.search = cost, base.rules, search
-        self.bound = (
-            0.0 if cost.table is None else float(np.minimum(cost.table.min(axis=1), 0).sum())
-        )
+        self.bound = 0.0 if cost.table is None else net(np.minimum(cost.table.min(axis=1), 0))
         self._far, self._finished = ints([]), False
 
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
@@ -42,16 +41,14 @@ class AssignmentRelaxation(Relaxation):
             return
         self.problem = problem = search.problem(self.rules, k)
         groups, self.loads = problem.groups, Loads(problem)
-        nodes = ints(np.arange(groups.n))
-        self.table = np.where(problem.allowed(nodes), cost.point_table(groups, nodes, k), np.inf)
-        self.base = cost.value(np.full(search.data.n, -1, np.int32))
+        self._tabulate(cost.value(labels))
         if level == 1:
             yield groups.labels(self._by_tolls(cost.value(labels)))
         while not self._finished:
             counted = self.loads.kinds or problem.spare or self.table.size <= _VARIABLES
-            active = (
-                nodes if counted else ints(np.union1d(problem.linked, groups.containing(self._far)))
-            )
+            active = ints(np.union1d(problem.linked, groups.containing(self._far)))
+            if counted:
+                active = ints(np.arange(groups.n))
             if not 0 < len(active) * k <= _VARIABLES * level:
                 return
             found = None
@@ -61,9 +58,27 @@ class AssignmentRelaxation(Relaxation):
             if found is None or not self._learn(found):
                 return
 
-    def _prove(self, bound: float) -> None:
-        bound += self.base
-        self.bound = max(self.bound, np.ceil(bound - 1e-6) if self.cost.whole else bound)
+    def _tabulate(self, value: float) -> None:
+        """The costs by group and colour, with a last column for outliers, above a certain `base`.
+
+        A choice that alone costs more than a known `value` is barred, so that its size does no harm
+        to the precision of the rest.
+        """
+        problem, groups = self.problem, self.problem.groups
+        allowed = np.column_stack([problem.allowed(ints(np.arange(groups.n))), problem.optional])
+        costs = self.cost.by_label(problem.k)
+        certain = costs[groups.out, -1]
+        rows = groups.rows(np.arange(groups.n))
+        costs = np.where(allowed[groups.of[rows]], costs[rows], np.inf)
+        least = costs.min(axis=1)
+        self.base = net(np.append(certain, least))
+        self.table = np.add.reduceat(costs - least[:, None], np.cumsum(groups.sizes) - groups.sizes)
+        self.table[self.table > 2 * (value - self.base) + margin(value)] = np.inf
+
+    def _prove(self, bound: float, terms: float) -> None:
+        """Take a bound above the base, which is a rounded sum of terms of that size."""
+        bound -= ROUNDING * terms
+        self.bound = max(self.bound, self.base + (np.ceil(bound) if self.cost.whole else bound))
 
     def _by_tolls(self, target: float) -> Ints:
         """A Lagrangian bound, with a toll on each limit of each colour. Returns the colours."""
@@ -80,18 +95,18 @@ class AssignmentRelaxation(Relaxation):
         tolls, direction, rate, best = np.zeros_like(low), np.zeros_like(low), 1.0, -np.inf
         for _ in range(min(int(3e8 / table.size), 300) if kinds else 1):
             clock.check()
-            priced = table + weights.T @ tolls
+            priced = table[:, :-1] + weights.T @ tolls
             colours = ints(priced.argmin(axis=1))
             paid = priced[np.arange(len(table)), colours]
-            spared = (
-                np.argsort(-np.where(problem.optional, paid, 0))[: problem.spare]
-                if problem.spare
-                else ints([])
-            )
-            colours[spared[(paid[spared] > 0) & problem.optional[spared]]] = -1
+            if problem.spare:
+                saving = paid - table[:, -1]
+                spared = np.argsort(-saving)[: problem.spare]
+                spared = spared[saving[spared] > 0]
+                colours[spared], paid[spared] = -1, table[spared, -1]
             limits = np.where(tolls > 0, high, np.where(tolls < 0, low, 0))
-            bound = float(paid[colours >= 0].sum() - (tolls * limits).sum())
-            self._prove(bound)
+            bound = float(paid.sum() - (tolls * limits).sum())
+            charges = np.abs(weights).sum(axis=1) @ np.abs(tolls).max(axis=1, initial=0)
+            self._prove(bound, np.abs(paid).sum() + np.abs(tolls * limits).sum() + 2 * charges)
             rate, best = (rate, bound) if bound > best else (0.9 * rate, best)
             held = np.reshape(
                 [np.bincount(colours + 1, w, problem.k + 1)[1:] for w in weights], tolls.shape
@@ -99,26 +114,28 @@ class AssignmentRelaxation(Relaxation):
             direction = 0.5 * direction + 0.5 * (
                 held - np.where(tolls != 0, limits, np.clip(held, low, high))
             )
-            if not direction.any() or self.bound >= target:
+            if not direction.any() or self.bound >= nearly(target):
                 break
             tolls += rate * (target - self.base - bound) / (direction**2).sum() * direction / 2
             tolls[((tolls > 0) & np.isinf(high)) | ((tolls < 0) & np.isinf(low))] = 0
         return colours
 
     def _programme(self, active: Ints, level: float) -> Ints | None:
-        """A variable for each active group and colour, and then one for each colour in use."""
+        """Variables put an active group in a colour, use a colour, and leave a group out."""
         from scipy.sparse import csr_array, diags_array, eye_array, hstack, kron
 
         problem, table, k = self.problem, self.table[active], self.problem.k
-        allowed, each, n = np.isfinite(table), eye_array(k), len(active)
-        costs = np.append(np.where(allowed, table, 0), np.zeros(k))
-        programme = Programme(costs, np.append(allowed, np.ones(k)))
+        each, n = eye_array(k), len(active)
+        costs = np.concatenate([table[:, :k].ravel(), np.zeros(k), table[:, k]])
+        programme = Programme(np.where(np.isfinite(costs), costs, 0), np.isfinite(costs))
 
-        def add(on_groups: Any, on_colours: Any, **limits: Any) -> None:
-            used = csr_array((on_groups.shape[0], k)) if on_colours is None else on_colours
-            programme.add(hstack([on_groups, used]), **limits)
+        def add(on_groups: Any, on_colours: Any, on_outliers: Any = None, **limits: Any) -> None:
+            height = on_groups.shape[0]
+            used = csr_array((height, k)) if on_colours is None else on_colours
+            out = csr_array((height, n)) if on_outliers is None else on_outliers
+            programme.add(hstack([on_groups, used, out]), **limits)
 
-        add(kron(eye_array(n), np.ones((1, k))), None, low=1.0 * ~problem.optional[active], high=1)
+        add(kron(eye_array(n), np.ones((1, k))), None, eye_array(n), low=1, high=1)
         rows = self._far[np.isin(problem.groups.of[self._far], active)]
         edges = relax(problem, active, rows).graph.edges()
         if len(edges) * k > 10 * _VARIABLES * level:
@@ -129,23 +146,20 @@ class AssignmentRelaxation(Relaxation):
             members, counts = kron(np.ones((1, n)), each), self.loads.counts
             add(members, -each, low=0)
             add(members, -n * each, high=0)
-            add(csr_array(np.ones((1, n * k))), None, low=n - problem.spare)
+            add(csr_array((1, n * k)), None, csr_array(np.ones((1, n))), high=problem.spare)
             add(csr_array((1, n * k)), csr_array(np.ones((1, k))), low=counts[0], high=counts[-1])
             add(csr_array((k, n * k)), each, low=1.0 * self.loads.needed)
-            for kind in self.loads.kinds:
-                (weights, low, high), far = (
-                    (x / kind.unit for x in kind),
-                    np.abs(kind.weights / kind.unit).sum() + 1,
-                )
+            for weights, low, high in self.loads.kinds:
+                far = 2 * np.abs(weights).sum() + 1
                 add(kron(weights[None], each), -diags_array(np.clip(low, -far, far)), low=0)
                 add(kron(weights[None], each), -diags_array(np.clip(high, -far, far)), high=0)
         chosen = programme.solve(_WORK * level)
-        others = np.delete(self.table, active, axis=0)
-        self._prove(programme.bound + others.min(axis=1).sum())
+        bound = programme.bound + np.delete(self.table, active, axis=0).min(axis=1).sum()
+        self._prove(bound, 0 if self.cost.whole or chosen is None else bound)
         if chosen is None:
             return None
-        self._finished = float(costs @ chosen) <= programme.bound + 1e-9 * abs(programme.bound)
-        colours, picked = ints(self.table.argmin(axis=1)), chosen[: n * k].reshape(n, k) > 0.5
+        self._finished = programme.finished
+        colours, picked = ints(self.table[:, :k].argmin(axis=1)), chosen[: n * k].reshape(n, k)
         colours[active] = np.where(picked.any(axis=1), picked.argmax(axis=1), -1)
         return colours
 

@@ -14,6 +14,7 @@ from satclust.engine.search import Search
 from satclust.graph import carving
 from satclust.native import Ints
 from satclust.objectives.sums.search import Relaxation
+from satclust.tolerance import nearly, net
 
 _STEPS = 5e8  # at level 1
 _GROWTH = 1.1  # of the budget
@@ -28,7 +29,7 @@ class CutRelaxation(Relaxation):
         self.counts = (
             Loads(search.problem(base.rules.fast, search.most)).counts[: _COUNTS + 1].tolist()
         )
-        self.bound = self._base = cost.constant + float(cost.joined.sum())
+        self.bound = self._base = net(cost.joined)
         ends, lengths = (
             np.concatenate([edges, cost.ends]),
             np.append(np.zeros(len(edges)), cost.parted - cost.joined),
@@ -48,8 +49,8 @@ class CutRelaxation(Relaxation):
     def tighten(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         self._least, self._search.steps = min(self._least, self.cost.value(labels)), level * _STEPS
         with suppress(GaveUp):
-            while self.bound < self._least and len(self.counts) <= _COUNTS:
-                beating = (self._least - self._base) * (1 - 1e-10)
+            while self.bound < nearly(nearly(self._least)) and len(self.counts) <= _COUNTS:
+                beating = (self._least - 1 if self._unit else nearly(self._least)) - self._base
                 proved = self.bound - self._base
                 budget = min(max(_GROWTH * proved + self._unit, beating / 3), beating)
                 budget = np.floor(budget) if self._unit else budget
@@ -57,7 +58,5 @@ class CutRelaxation(Relaxation):
                 if plan := next(filter(None, plans), None):
                     self._least = self._base + plan[1]
                 else:
-                    self.bound = (
-                        self._least if budget == beating else self._base + budget + self._unit
-                    )
+                    self.bound = self._base + budget + self._unit
                 yield plan[0] if plan else None

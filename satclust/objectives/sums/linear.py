@@ -19,7 +19,7 @@ def linear_relaxations(search: Search, base: Query, cost: LinearCost) -> list[Re
         found.append(AssignmentRelaxation(search, base, cost.points))
     if cost.by_pair and CutRelaxation.suits(search, base, cost):
         found.append(CutRelaxation(search, base, cost.pairs))
-    elif cost.by_pair or cost.constant or not found:
+    elif cost.by_pair or not found:
         found.append(SignedRelaxation(search, base, cost.pairs))
     return found
 
@@ -27,6 +27,7 @@ def linear_relaxations(search: Search, base: Query, cost: LinearCost) -> list[Re
 def minimise_linear(
     search: Search, best: Best, base: Query, cost: LinearCost, epsilon: float
 ) -> None:
+    best.whole = cost.whole
     relaxations = [(1.0, each) for each in linear_relaxations(search, base, cost)]
     better = partial(cost.at_most, k=search.most, strictly=True)
     SumSearch(search, best, base, cost, relaxations, better, not cost.by_point).run(epsilon)

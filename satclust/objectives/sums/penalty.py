@@ -18,6 +18,7 @@ from satclust.engine.search import Search
 from satclust.objectives.best import Best
 from satclust.objectives.sums.signed import SignedRelaxation
 from satclust.rules.base import Rules
+from satclust.tolerance import widened
 
 _WORK, _MOST_WORK = 1e5, 1e8  # nanoseconds in the first run of annealing: per group, and in all
 _HEATS = (0.35, 0.08), (0.55, 0.12)
@@ -72,9 +73,8 @@ def least_penalty(
 def link_costs(data: Data, penalty: Penalty) -> LinearCost:
     """The soft links as costs of pairs, in the user's units."""
     ends, costs = penalty.pair_costs
-    return LinearCost(
-        data, ends=ends, joined=costs, parted=0 * costs, constant=-costs[costs < 0].sum()
-    )
+    wanted = np.maximum(-costs, 0)  # an outlier breaks a must-link too
+    return LinearCost(data, None, (), ends, np.maximum(costs, 0), wanted, wanted)
 
 
 def _relax(
@@ -87,10 +87,12 @@ def _relax(
     for guess in guesses if len(weights) > _FEW_LINKS else ():
         if guess is not None and base.rules.hold(guess):
             best.offer(guess, penalty.value(guess))
-        bound = Fraction(links.bound - 1e-11 * weights.sum()) * penalty.scale
         alike = links.closed and weights.max() < 1e4 * weights.min()
-        met = alike and best.value / penalty.scale <= links.bound + 1e-11 * weights.sum()
-        best.prove(best.value if met else min(math.ceil(bound), best.value))
+        if alike and best.value / penalty.scale <= widened(links.bound):
+            best.prove(best.value)
+        else:  # the integer weights may have been rounded
+            bound = Fraction(links.bound - 1e-11 * weights.sum()) * penalty.scale
+            best.prove(min(math.ceil(bound), best.value))
 
 
 def _anneal(

@@ -58,5 +58,5 @@ class ClusterPool:
         programme.start_from(distinct < firsts[1])
         with suppress(GaveUp):
             if (chosen := programme.solve(work)) is not None:
-                return ints(members[chosen > 0.5].argmax(axis=0))
+                return ints(members[chosen].argmax(axis=0))
         return None

@@ -172,6 +172,7 @@ class SumSearch:
             terms = cost.terms(groups := problem.groups, k, labels[groups.first])
             if terms is None:
                 return None
+            clock.check()
             known = self._local = (
                 LocalSearch(problem, search.rng, groups.containing(settled)),
                 terms,

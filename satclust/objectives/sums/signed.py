@@ -15,12 +15,14 @@ from satclust.graph.signed.graph import SignedGraph
 from satclust.graph.sparse import Graph
 from satclust.native import Ints, ints, pairs
 from satclust.objectives.sums.search import Relaxation
+from satclust.tolerance import ROUNDING, nearly, net
 
 _STEPS = 300_000  # of the exact search on one small part, at level 1
 _WORK = 3e8  # nanoseconds of linear programming in a slice, for all parts together
 _QUICK, _PER_PART = 150, 5e7  # nodes in a part that is usually settled in so many nanoseconds
 _DENSE = 40  # edges at a node
 _HOPEFUL = 0.08  # the relative gap below which the programmes get most of the time
+_EXACT = 2**46  # whole weights of a part, up to which its searches round nothing
 _CHUNK = 20_000  # small parts in one job
 
 
@@ -32,10 +34,8 @@ class SignedRelaxation(Relaxation):
 
     def __init__(self, search: Search, base: Query, cost: LinearCost) -> None:
         self.search, self.cost, self.rules = search, cost, base.rules
-        least = np.minimum(cost.joined + cost.any_pair, cost.parted)
-        self.bound = cost.constant + float(
-            np.minimum(least, 0 if cost.data.outliers else np.inf).sum()
-        )
+        least = np.minimum(cost.joined, cost.parted)
+        self.bound = net(np.minimum(least, cost.absent) if cost.data.outliers else least)
         self._programmes: dict[int, cutting.BranchAndCut] = {}
         self._started = False
 
@@ -50,27 +50,28 @@ class SignedRelaxation(Relaxation):
             rows = np.flatnonzero((count.values >= 0) & (groups.of >= 0))
             values.append(np.column_stack([groups.of[rows], count.values[rows] + at * cost.data.n]))
         ends = np.concatenate([groups.of[cost.ends], splits])
-        weights = np.append(cost.parted - cost.joined, np.full(len(splits), -np.inf))
+        weights = np.append(cost.parted - cost.joined_beyond, np.full(len(splits), -np.inf))
         kept = (ends >= 0).all(axis=1)
         arrays = groups.sizes, ends[kept], weights[kept], cost.any_pair, np.concatenate(values)
-        self.graph = clock.aside(SignedGraph.of, *arrays, work=len(ends))
+        self.graph = SignedGraph.of(*arrays)
         self.part = self.graph.pieces()
         self.members = Graph.by_key(self.part, int(self.part.max()) + 1)
         self.colours = self.graph.merged(np.arange(groups.n))
         self.values = self.graph.disagreement(self.colours, self.part)
+        self._terms = self.graph.magnitudes(self.part)
         self.bounds, self._started = np.zeros(self.members.n), True
 
     def _open(self, most: float = np.inf) -> Ints:
         """The parts of up to so many nodes that have a gap, smallest first."""
         sizes = self.members.degrees
-        parts = np.flatnonzero((self.bounds < self.values * (1 - 1e-10)) & (sizes <= most))
+        parts = np.flatnonzero((self.bounds < nearly(self.values)) & (sizes <= most))
         return ints(parts[np.argsort(sizes[parts], kind="stable")])
 
     def _adopt(self, colours: Ints) -> bool:
         """Take other colours in the parts where they are better."""
         colours = self.graph.merged(self.graph.pieces(colours))
         values = self.graph.disagreement(colours, self.part)
-        better = values < self.values * (1 - 1e-12)
+        better = values < (self.values + nearly(self.values)) / 2
         mixed = np.where(better[self.part], colours + self.groups.n, self.colours)
         self.colours = ints(np.unique(mixed, return_inverse=True)[1])
         self.values = np.where(better, values, self.values)
@@ -79,9 +80,16 @@ class SignedRelaxation(Relaxation):
     def _report(self, changed: bool) -> Ints | None:
         labels = self.groups.labels(ints(np.unique(self.colours, return_inverse=True)[1]))
         if not self.cost.data.outliers:
-            gaps = self.values - (np.ceil(self.bounds - 1e-7) if self.cost.whole else self.bounds)
-            self.bound = max(self.bound, self.cost.value(labels) - float(gaps[self._open()].sum()))
+            self.bound = max(self.bound, self.cost.value(labels) - self._gap())
         return labels if changed else None
+
+    def _gap(self) -> float:
+        """How much less than `colours` the optimum may cost, allowing for rounding."""
+        if self.cost.whole and self._terms.max() < _EXACT:
+            return float((self.values - np.ceil(self.bounds - 1e-7)).clip(min=0).sum())
+        gaps = (self.values - nearly(self.bounds)).clip(min=0) + 10 * ROUNDING * self._terms
+        gap = float(gaps[(self.values > 0) | (self.graph.unlisted > 0)].sum())
+        return np.floor(gap) if self.cost.whole else gap
 
     @property
     def closed(self) -> bool:
@@ -98,10 +106,9 @@ class SignedRelaxation(Relaxation):
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         if first := not self._started:
             self._start()
-        changed = self._learn(labels)
-        if first and self.groups.n <= _CHUNK:
             yield self._report(True)
-        changed |= self._solve_small(level) or (first and self.groups.n > _CHUNK)
+        changed = self._learn(labels)
+        changed |= self._solve_small(level)
         if changed or first:
             self._pack()
         yield self._report(changed)
