@@ -50,7 +50,8 @@ class Model:
         What the clustering must obey.
     metric
         A SciPy metric's name, "haversine" (latitude and longitude in degrees; kilometres),
-        "precomputed", or a function of two rows. By default, "euclidean".
+        "haversine_m", "haversine_ft", "precomputed", or a function of two rows. By default,
+        "euclidean".
     ids
         A name for each point. Constraints then name points by id, and not by position.
     outliers

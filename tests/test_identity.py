@@ -121,3 +121,10 @@ def test_new_and_changed_points():
     live.update_points(["a", "b"], pd.Series({"b": 8, "a": 7}))
     assert live.labels.tolist() == [0, 0, 1, 1, 0, 1]
     assert live.model.constraints[0].weights == (7, 8, 1, 1, 5, 6)
+
+
+def test_columns_of_two_types_keep_their_ids():
+    big = 2**60
+    frame = pd.DataFrame({"a": np.array([big + 1], np.uint64), "b": np.array([big + 2], np.int64)})
+    model = sc.Model(3, 2, [sc.Links(must=frame)], ids=[big, big + 1, big + 2])
+    assert model.solve().labels.tolist() == [0, 1, 1]

@@ -210,6 +210,11 @@ def _of_points(read: Points, options: Options) -> Dataset:
     if options.standardize and options.metric in GLOBE_UNITS:
         raise InputError(f"--metric {options.metric} needs degrees. Leave out --standardize.")
     table = read.table if options.columns else _with_doubts(read)
+    if options.distances is None and not options.columns and _may_be_distances(read.values):
+        raise InputError(
+            f"{options.points} is square and symmetric, with zeros on its diagonal. "
+            "Pass --distances, or --no-distances if its rows are points."
+        )
     names, scales = (
         _names(read.ids, len(table), options),
         _scales(read.values) if options.standardize else [],
@@ -243,13 +248,15 @@ def _geometry(data: Data, read: Points, options: Options) -> str:
 
 def _with_doubts(read: Points) -> Table:
     """Note the signs that the user did not mean every column as a coordinate."""
-    table, values = read.table, read.values
+    table = read.table
     for name in read.columns:
         if _NO_COORDINATE.fullmatch(name.casefold()):
             table = table.with_note(f"clustered on {name!r}. If it is no coordinate, --ignore it.")
-    if np.array_equal(values, values.T) and not values.diagonal().any():
-        table = table.with_note("read the rows as points. If they are distances, pass --distances.")
     return table
+
+
+def _may_be_distances(values: np.ndarray) -> bool:
+    return len(values) > 2 and np.array_equal(values, values.T) and not values.diagonal().any()
 
 
 def _scales(values: np.ndarray) -> list[tuple[float, float, float]]:

@@ -39,7 +39,7 @@ class Options:
     ignore: tuple[str, ...] = ()
     standardize: bool = False
     metric: str = "euclidean"
-    distances: bool = False
+    distances: bool | None = None
     symmetrize: str | None = None
     header: bool | None = None
     delimiter: str | None = None
@@ -203,7 +203,11 @@ points = group(
         default="euclidean",
         help="A SciPy metric, or haversine for kilometres from latitude and longitude.",
     ),
-    option("--distances", is_flag=True, help="POINTS holds distances: a matrix, or pairs."),
+    option(
+        "--distances/--no-distances",
+        default=None,
+        help="POINTS holds distances: a matrix, or pairs.",
+    ),
 )
 pair_columns = group(
     "Other options",

@@ -44,6 +44,7 @@ def result_facts(result: sc.Result) -> dict[str, Any]:
         "penalty_bound": result.penalty_bound,
         "broken": [repr(constraint) for constraint in result.broken],
         "conflict": conflict_facts(result.conflict),
+        "notes": list(result.notes),
         "seconds": result.stats.seconds,
         "labels": None if result.labels is None else result.labels.tolist(),
     }

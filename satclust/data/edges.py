@@ -33,7 +33,8 @@ def pair_array(what: str, given: Any) -> np.ndarray:
 def _names(given: Any) -> np.ndarray:
     """An array of objects, filled by hand: NumPy would take an id that is a tuple for more rows."""
     if hasattr(given, "shape"):
-        shape, names = given.shape, as_list(np.asarray(given))
+        mixed = len(set(getattr(given, "dtypes", ()))) > 1  # a common type may round the ids
+        shape, names = given.shape, as_list(np.asarray(given, object if mixed else None))
     else:
         listed = list(() if given is None else given)
         paired = all(np.iterable(pair) and not isinstance(pair, str) for pair in listed)

@@ -102,6 +102,16 @@ def _unwrapped(parts: np.ndarray) -> np.ndarray:
     return parts
 
 
+def across_the_date_line(frame: Any) -> Any:
+    """For a picture, shapes in degrees with longitudes from 0 to 360, if that is more compact."""
+    import shapely
+
+    shapes = frame.geometry.to_numpy()
+    shifted = shapely.transform(shapes, lambda xy: xy + (xy[:, :1] < 0) * _TURN)
+    own, turned = (np.ptp(shapely.total_bounds(each)[::2]) for each in (shapes, shifted))
+    return frame.set_geometry(shifted, crs=frame.crs) if turned < own / 2 else frame
+
+
 def _middles(frame: Any) -> Floats:
     """The latitude and longitude of each shape: the mean on the globe of its parts' centroids."""
     import shapely

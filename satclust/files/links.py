@@ -206,7 +206,10 @@ def _read_matrix(table: Table, naming: _Naming) -> LinkTable:
         pairs = naming.pairs(ends, lambda i, _, text: square.error(rows[i], columns[i], text))
     elif len(signs) == naming.n_points:
         pairs = entries
-        if square.ids is not None:
+        numbers = [int(each) for each in square.ids or () if each.isdecimal()]
+        if len(numbers) == len(signs) and min(numbers) <= 1 and np.ptp(numbers) < len(signs):
+            pairs = (np.array(numbers) - min(numbers))[entries]  # row numbers, in any order
+        elif square.ids is not None:
             table = table.with_note("matched the rows to the points by position, not by label.")
     else:
         raise InputError(

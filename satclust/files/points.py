@@ -115,16 +115,25 @@ def read_points(
     texts = [column for column in others if column not in used]
     if used:
         _require_coordinates(table, used, texts)
-        if texts:
-            names = listing([repr(table.names[column]) for column in texts])
-            table = table.with_note(f"left aside the text in {names}.")
-    elif id_column is None:
-        # A form's export begins with a timestamp, which names nobody.
-        texts = [column for column in texts if not DATE.fullmatch(table.cells[0, column])]
-        if texts and _is_distinct(table, texts[0]):
-            id_column = texts[0]
-            table = table.with_note(f"named the points by the column {table.names[id_column]!r}.")
+    if id_column is None and (id_column := _naming_column(table, used, texts)) is not None:
+        texts.remove(id_column)
+        table = table.with_note(f"named the points by the column {table.names[id_column]!r}.")
+    if used and texts:
+        names = listing([repr(table.names[column]) for column in texts])
+        table = table.with_note(f"left aside the text in {names}.")
     return points_in(table, used, id_column, decimal)
+
+
+def _naming_column(table: Table, used: list[int], texts: list[int]) -> int | None:
+    """The first column of text, if its cells all differ. Text after a coordinate may be remarks."""
+    for column in texts:
+        if DATE.fullmatch(table.cells[0, column]):  # a form's export begins with a timestamp
+            continue
+        heading = table.header[column]
+        named = NAME_HEADING.fullmatch(heading) or ID_HEADING.fullmatch(heading)
+        if named or not used or column < used[0]:
+            return column if _is_distinct(table, column) else None
+    return None
 
 
 def points_in(table: Table, used: list[int], id_column: int | None, decimal: str | None) -> Points:

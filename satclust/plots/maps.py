@@ -11,7 +11,7 @@ from satclust.constraints.base import within
 from satclust.constraints.connected import Connected
 from satclust.data.labelled import names_of
 from satclust.data.metrics import GLOBE_UNITS
-from satclust.data.shapes import are_areas, touching
+from satclust.data.shapes import across_the_date_line, are_areas, touching
 from satclust.errors import InputError
 from satclust.model import Model
 from satclust.native import Floats, Ints, pairs, shared, totals
@@ -58,6 +58,7 @@ def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | Non
         globe = model.data.metric in GLOBE_UNITS
     else:
         globe = shapes.crs is not None and shapes.crs.is_geographic
+        shapes = across_the_date_line(shapes) if globe else shapes
         xy = shapes.representative_point().get_coordinates().to_numpy()
     if areas:
         shapes.plot(ax=ax, color=colours[labels], alpha=0.75, linewidth=0, rasterized=len(xy) > 500)

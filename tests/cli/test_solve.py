@@ -86,9 +86,25 @@ def test_a_matrix_of_distances_and_infinity_in_json(cli):
     assert (facts["status"], facts["value"]) == ("optimal", None)
 
 
-def test_distances_read_as_points_get_a_note(cli):
+def test_distances_are_not_taken_for_points(cli):
     Path("d.csv").write_text("a,b,c\n0,1,4\n1,0,5\n4,5,0\n")
-    assert "pass --distances" in cli("solve d.csv -k 2").err
+    assert "Pass --distances" in cli("solve d.csv -k 2").err
+    assert cli("solve d.csv -k 2 --no-distances --json").json["columns"] == ["a", "b", "c"]
+
+
+def test_a_column_of_names_is_not_left_aside(cli):
+    """Labels and links that carry those names would otherwise be matched by position."""
+    Path("p.csv").write_text("town,x,remark\nA,0,new\nB,1,old\nC,9,\n")
+    Path("l.csv").write_text("town,cluster\nC,1\nA,0\nB,0\n")
+    assert cli("check p.csv --labels l.csv --max-diameter 1 --json").json["status"] == "valid"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_matrix_of_links_that_is_labelled_by_row_numbers(cli, first):
+    Path("p.csv").write_text("x\n0\n1\n9\n")
+    c, a, b = first + 2, first, first + 1
+    Path("m.csv").write_text(f",{c},{a},{b}\n{c},0,1,0\n{a},1,0,0\n{b},0,0,0\n")
+    assert partition(cli("solve p.csv -k 2 --constraints m.csv --json").json["labels"]) == "02|1"
 
 
 def test_standardizing_takes_huge_and_constant_columns(cli):
