@@ -128,3 +128,12 @@ def test_columns_of_two_types_keep_their_ids():
     frame = pd.DataFrame({"a": np.array([big + 1], np.uint64), "b": np.array([big + 2], np.int64)})
     model = sc.Model(3, 2, [sc.Links(must=frame)], ids=[big, big + 1, big + 2])
     assert model.solve().labels.tolist() == [0, 1, 1]
+
+
+def test_weights_that_list_the_rows_in_another_order():
+    from libpysal.weights import W
+
+    chain = [0, 2, 4, 1, 3, 5]
+    weights = W(nx.to_dict_of_lists(nx.path_graph(chain)), id_order=chain)
+    model = sc.Model(6, 2, [sc.Connected(weights), sc.ClusterSize(3, 3)])
+    assert model.solve().labels.tolist() == [0, 1, 0, 1, 0, 1]

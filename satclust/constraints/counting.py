@@ -162,6 +162,11 @@ class _OnValues(PerRow):
         rows = np.flatnonzero((labels >= 0) & (self._codes >= 0))
         return rows, labels[rows].astype(np.int64) * len(labels) + self._codes[rows]
 
+    def _left(self, kept: Ints) -> Ints:
+        """For each value, how many of the `kept` rows have it."""
+        codes = self._codes[kept]
+        return np.bincount(codes[codes >= 0], minlength=1)
+
     @property
     def _of(self) -> str:
         return f" of {self.name!r}" if self.name else ""
@@ -197,6 +202,12 @@ class Distinct(_OnValues, InRange):
     def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
         return looser_counts(self, int(self._codes.max()) + 1)
 
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        (low, high), left = self._range, np.count_nonzero(self._left(kept))
+        if left <= self._codes.max() and (left < low or (low <= 0 and left <= high)):
+            return bool(low <= 0)
+        return super().simplified(data, kept)
+
     def describe(self, data: Data) -> str:
         return f"{self._must('have')} different values{self._of}"
 
@@ -229,6 +240,11 @@ class OnePer(_OnValues):
 
     def encode(self, enc: Encoder) -> None:
         enc.one_per(self.values)
+
+    def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
+        if self._left(kept).max() <= 1 < self._left(np.arange(data.n)).max():
+            return True
+        return super().simplified(data, kept)
 
     def describe(self, data: Data) -> str:
         return f"points with the same value{self._of} must be apart"

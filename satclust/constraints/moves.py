@@ -55,6 +55,9 @@ class MaxMoves(PerRow):
     def extended(self, data: Data, weights: Any) -> Constraint:
         return self.with_entries([*self.labels, *[-1] * (data.n - len(self.home))])
 
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return bool((np.delete(self.home, kept) >= 0).any())
+
     def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
         limit = self.limit - int(np.count_nonzero(np.delete(self.home, kept) >= 0))
         return MaxMoves(self.home[kept], limit) if limit >= 0 else False

@@ -168,7 +168,8 @@ class LabelledEdges(Edges):
 
     def matched(self, data: Data) -> Edges:
         names = self.names or ()
-        order = positions(names, data.ids) if self.strict else data.positions_of(names)
+        ids = range(data.n) if data.ids is None else data.ids
+        order = positions(names, ids) if self.strict else data.positions_of(names)
         if order is not None or names == data.ids:
             return Edges(np.fromiter(names, object)[self.ends], self.weights)
         if self.strict and data.ids is not None and names != tuple(range(len(names))):

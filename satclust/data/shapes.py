@@ -77,6 +77,15 @@ def _stretch(frame: Any, xy: Floats) -> float:
     return float((np.abs(flat - true) / np.maximum(true, 1)).max())
 
 
+def in_degrees_if_global(frame: Any) -> Any:
+    """A projected map that reaches half way round the world, as at the date line, in degrees."""
+    crs = frame.crs
+    if crs is None or crs.geodetic_crs is None or crs.is_geographic:
+        return frame
+    metres = np.ptp(frame.total_bounds[::2]) * crs.axis_info[0].unit_conversion_factor
+    return frame.to_crs(4326) if metres > 180 * _DEGREE else frame
+
+
 def _parts(frame: Any) -> tuple[np.ndarray, Ints]:
     """The valid parts of all the shapes, and whose each is. None jumps at the date line."""
     import shapely
@@ -116,6 +125,7 @@ def _middles(frame: Any) -> Floats:
     """The latitude and longitude of each shape: the mean on the globe of its parts' centroids."""
     import shapely
 
+    frame = in_degrees_if_global(frame)
     parts, owners = _parts(frame)
     parts, owners = parts[kept := ~shapely.is_empty(parts)], owners[kept]
     found = shapely.get_coordinates(shapely.centroid(parts))
@@ -142,22 +152,21 @@ def touching(frame: Any) -> Any:
 
     if not are_areas(frame):
         raise InputError("only polygons have neighbours of their own; for points give no graph")
+    frame = in_degrees_if_global(frame)
     (parts, owners), crs = _parts(frame), frame.crs
-    on_earth = crs is not None and crs.geodetic_crs is not None
-    if not on_earth:
-        found = [_sharing(parts, parts, 1e-6 * _longest_sides(parts))]
+    if crs is None or crs.geodetic_crs is None:
+        found = [_sharing(parts, parts, _Slack(1e-6 * _longest_sides(parts), np.zeros(len(parts))))]
     else:
         in_degrees = parts
         if not crs.is_geographic:
             in_degrees = _unwrapped(shapely.transform(parts, lambda xy: _degrees(crs, xy)))
-        unit = _DEGREE if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
-        gaps = _gaps(parts, in_degrees, unit, crs.is_geographic)
-        found = [_sharing(parts, parts, gaps)]
+        unit = None if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
+        found = [_sharing(parts, parts, _slack(in_degrees, unit))]
         west, _, east, _ = shapely.total_bounds(in_degrees)
         if east - west > 359.99:  # those at the date line meet a copy of the map, one turn on
             valid = _valid(in_degrees)
             turned = shapely.transform(valid, lambda xy: xy + _TURN)
-            found.append(_sharing(valid, turned, gaps * unit / _DEGREE))
+            found.append(_sharing(valid, turned, _slack(in_degrees, None)))
     ends = np.unique(np.sort(owners[np.concatenate(found)]), axis=0)
     ends = ends[ends[:, 0] < ends[:, 1]]
     return csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(frame), len(frame)))
@@ -174,33 +183,65 @@ def _longest_sides(parts: np.ndarray) -> Floats:
     return longest
 
 
-def _gaps(parts: np.ndarray, in_degrees: np.ndarray, unit: float, geographic: bool) -> Floats:
+class _Slack(NamedTuple):
     """For each part, how far a neighbour's corner that was drawn on its side may lie from it.
 
-    A side that is straight in one coordinate system bends in another, by about its length squared
-    times the tangent of the latitude, over eight times the earth's radius.
+    That is `rounding`, and `bend` times the product of the distances to the ends of the side.
+    """
+
+    rounding: Floats
+    bend: Floats
+
+
+def _slack(in_degrees: np.ndarray, metres: float | None) -> _Slack:
+    """In a unit of so many metres, or else in degrees.
+
+    A side that is straight in one coordinate system bends in another, with a curvature of about
+    the tangent of the latitude over the earth's radius.
     """
     import shapely
 
-    sides = unit * _longest_sides(parts)
     latitude = np.radians(np.abs(shapely.bounds(in_degrees)[:, 1::2]).max(axis=1).clip(max=80))
-    metres = sides**2 * (0.1 + np.tan(latitude)) / (4 * _RADIUS) + _SAVED
-    return metres / unit / (np.cos(latitude) if geographic else 1)
+    bend = 0.7 * (0.1 + np.tan(latitude)) / _RADIUS
+    if metres is None:
+        return _Slack(_SAVED / _DEGREE / np.cos(latitude), bend * _DEGREE)
+    return _Slack(np.full(len(bend), _SAVED / metres), bend * metres)
 
 
-def _sharing(parts: np.ndarray, others: np.ndarray, gaps: Floats) -> Ints:
-    """The pairs of a part and another that share a side, once gaps of that width are closed."""
+def _offset(part: Any, other: Any, rounding: float, bend: float) -> float:
+    """The farthest that a corner of `other` lies from a side of `part` and may yet be on it."""
     import shapely
 
-    ends = shapely.STRtree(others).query(parts, "dwithin", np.nan_to_num(gaps)).T
+    corners, outline = shapely.get_coordinates(other), shapely.get_coordinates(part)
+    starts, sides = outline[:-1], np.diff(outline, axis=0)
+    lengths, found = np.linalg.norm(sides, axis=1), 0.0
+    for at in np.flatnonzero(bend * lengths**2 > rounding):
+        x, y = sides[at] / lengths[at]
+        along, across = np.array([[x, y], [-y, x]]) @ (corners - starts[at]).T
+        on_it = np.abs(across) <= bend * along * (lengths[at] - along)
+        found = max(found, np.abs(across[on_it]).max(initial=0))
+    return found
+
+
+def _sharing(parts: np.ndarray, others: np.ndarray, slack: _Slack) -> Ints:
+    """The pairs of a part and another that share a side, once gaps within the slack are closed."""
+    import shapely
+
+    bulges = np.nan_to_num(slack.bend * _longest_sides(parts) ** 2 / 4)
+    ends = shapely.STRtree(others).query(parts, "dwithin", np.nan_to_num(slack.rounding) + bulges).T
     if others is parts:
         ends = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]), axis=0)
     exact = shapely.relate_pattern(parts[ends[:, 0]], others[ends[:, 1]], "F***1****")
     doubtful = ends[~exact]
     first, second = parts[doubtful[:, 0]], others[doubtful[:, 1]]
+    gap = slack.rounding[doubtful].max(axis=1, initial=0)
+    for at in np.flatnonzero(4 * bulges[doubtful].max(axis=1, initial=0) > gap):
+        allowed = gap[at], slack.bend[doubtful[at]].max()
+        gap[at] += max(
+            _offset(first[at], second[at], *allowed), _offset(second[at], first[at], *allowed)
+        )
     # A gap is never more than a sliver beside the smaller of the two.
-    smaller = np.sqrt(np.minimum(shapely.area(first), shapely.area(second)))
-    gap = np.minimum(gaps[doubtful].max(axis=1, initial=0), smaller / 100)
+    gap = np.minimum(gap, np.sqrt(np.minimum(shapely.area(first), shapely.area(second))) / 8)
     first = shapely.snap(first, second, gap)
     second = shapely.snap(second, first, gap)
     common = shapely.intersection(shapely.make_valid(first), shapely.make_valid(second))

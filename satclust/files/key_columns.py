@@ -19,10 +19,12 @@ _SIDES = {
 }
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _ID = re.compile(r"(.* )?(id|key)")
-_SOURCE = re.compile(r"(.* )?(source|dataset|table|file|system|db)( name)?")
+_SOURCE = re.compile(r"(.* )?(source|src|origin|dataset|table|file|system|db)( name)?")
+_ROLE = re.compile(r"(record|match(ed)?|duplicate|dup|candidate|other|parent|child|pair|\w)?")
 _SCORE = re.compile(
-    r"(.*[\W_])?(score|weight|similarity|prob(ability)?|confidence|strength)", re.IGNORECASE
+    r"(.*[\W_])?(score|weight|sim(ilarity)?|prob(ability)?|confidence|strength)", re.IGNORECASE
 )
+_DOTTED = re.compile(r"\d+[.,]0")
 _DEFAULT_HEADER = re.compile(r",?(0,1(,2)?|,0|level_0,level_1,0)")  # as pandas writes them
 
 
@@ -53,7 +55,35 @@ def source_columns(table: Table, keys: Sequence[int]) -> list[int]:
         if is_source(common) and not {a, b} & set(keys):
             reverse = (keys[1], keys[0]) in paired_headings(table.header)
             return [b, a] if reverse else [a, b]
-    return []
+    found = [at for at, name in enumerate(table.header) if is_source(name) and at not in keys]
+    if len(found) != 2:
+        return []
+    return found if keys[0] < keys[1] else found[::-1]
+
+
+def require_whole_keys(table: Table, keys: Sequence[int]) -> None:
+    """Refuse ids that may name a record only together with the table that it is from."""
+    cells = table.cells[:_SAMPLE_ROWS].T.tolist()
+    if not {*cells[keys[0]]} & {*cells[keys[1]]}:
+        return
+    words = [" ".join(_WORD.findall(table.header[at])).lower() for at in keys]
+    owners = [each.removesuffix("id").strip() for each in words if _ID.fullmatch(each)]
+    doubtful = len(owners) == 2 and not any(map(_ROLE.fullmatch, owners))
+    doubtful = doubtful and not paired_headings([table.header[at] for at in keys])
+    for step in -1, 1:
+        beside = [at + step for at in keys]
+        if min(beside) >= 0 and max(beside) < len(cells) and not {*beside} & {*keys}:
+            sources = [cell for at in beside for cell in cells[at]]
+            names = [cell for at in keys for cell in cells[at]]
+            few = 2 * len({*sources}) <= len(sources) and not any(map(is_number, sources))
+            doubtful |= few and len({*zip(sources, names, strict=True)}) > len({*names})
+    if doubtful:
+        first, second = (table.names[at] for at in keys)
+        raise InputError(
+            f"{table.path}: an id in column {first} and the same in column {second} may be records "
+            "of two tables. If so, name the tables in columns headed source_l and source_r. If "
+            "not, pass --columns."
+        )
 
 
 def has_header(table: Table, ids: Sequence[str] | None) -> bool:
@@ -65,15 +95,19 @@ def has_header(table: Table, ids: Sequence[str] | None) -> bool:
         "" in first or (not any(numeric[:2]) and rest)
     ):
         return not {"0", "1"} & {*below[0], *below[1]} or "" in first
-    if any(map(is_number, first)):
+    body = {cell for row in rest if row != first for cell in row[:2]}
+    if body & {*first[:2]}:
         return False
+    if first == ["0", "1", "2"] and _measures(table, 2):
+        raise _header_or_pair(table)
+    if any(map(is_number, first)):
+        return first[:2] == ["left", "right"]
     if not first[0] and rest and all(first[1:]):
         return True  # above the row numbers of pandas or R
     if sum(numeric) == 1 and len(first) > 2 and first[numeric.index(True)]:
         return True  # a word above the scores
     if ids is not None:
         return not (locate(first, ids) >= 0).any()
-    body = {cell for row in rest if row != first for cell in row[:2]}
     shapes = {re.sub(r"\d+", "0", cell) for cell in body}
     if any(re.sub(r"\d+", "0", cell) in shapes for cell in first[:2]):
         return False
@@ -81,13 +115,13 @@ def has_header(table: Table, ids: Sequence[str] | None) -> bool:
         return False
     if any(numeric) or paired_headings(first) or any(map(_SCORE.fullmatch, first)):
         return True
-    if (
-        body
-        and all(re.search(r"\d", cell) for cell in body)
-        and not re.search(r"\d", "".join(first))
-    ):
+    if len(shapes) == 1 and "0" in min(shapes) and not re.search(r"\d", "".join(first)):
         return True
-    raise InputError(
+    raise _header_or_pair(table)
+
+
+def _header_or_pair(table: Table) -> InputError:
+    return InputError(
         f"{table.path}, row {table.lines[0]} may be a header or a pair. Pass --header or "
         "--no-header, or head the two columns left and right."
     )
@@ -117,8 +151,10 @@ def _by_heading(table: Table) -> list[int]:
     if "unique id" in paired.values():
         named = [pair for pair in named if paired[pair] == "unique id"]
     found = named or plain
-    fit = len(found) == 1 and not any(_measures(table, at) for at in found[0])
-    return list(found[0]) if fit else []
+    if len(found) != 1:
+        return []
+    others = [at for at in range(len(table.header)) if not _measures(table, at)]
+    return list(found[0]) if len(others) < 2 or set(found[0]) <= set(others) else []
 
 
 def _by_content(table: Table, columns: list[int], ids: Sequence[str] | None) -> list[int]:
@@ -131,8 +167,9 @@ def _by_content(table: Table, columns: list[int], ids: Sequence[str] | None) -> 
         names = [at for at in columns if at not in names][:2]
     if len(names) < 2:
         raise InputError(f"{table.path} needs two columns that name points.")
-    if len(names) == 2:
-        return names
+    undotted = [at for at in names if not all(_DOTTED.fullmatch(cell) for cell in cells[at])]
+    if len(names) == 2 or len(undotted) == 2:
+        return names if len(names) == 2 else undotted
     texts = [at for at in names if not all(map(is_number, filter(None, cells[at])))]
     shared = [
         pair for pair in combinations(names, 2) if {*cells[pair[0]]} & {*cells[pair[1]]} - {""}
@@ -145,7 +182,8 @@ def _by_content(table: Table, columns: list[int], ids: Sequence[str] | None) -> 
     if texts and len(alike) == 1:
         return list(alike[0])
     first_two_alike = (names[0] in texts) == (names[1] in texts)
-    if first_two_alike and all(cells[names[0]]) and not (any(table.header) and alike):
+    spare = len(names) < len(table.header) and (names[2] in texts) == (names[1] in texts)
+    if first_two_alike and all(cells[names[0]]) and not (any(table.header) and (alike or spare)):
         return names[:2]
     if not any(table.header) and len(names) == 3 and names[2] not in texts:
         return names[:2]

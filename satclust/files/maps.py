@@ -39,11 +39,16 @@ class Layer:
 
     @classmethod
     def read(cls, path: Path, name: str, encoding: str | None = None) -> "Layer":
-        from pyogrio import read_arrow
+        from pyogrio import read_arrow, read_info
 
+        # GeoJSON has no type for times, and GDAL would rewrite text that looks like one.
+        options = {}
         with warnings.catch_warnings(action="ignore"):  # of repeated feature ids
+            if path.suffix.lower() == ".geojson":
+                types = read_info(path.resolve())["ogr_types"]
+                options["DATE_AS_STRING"] = "OFTTime" in types or "OFTDateTime" in types
             about, features = read_arrow(
-                path.resolve(), name, encoding, return_fids=True, datetime_as_string=True
+                path.resolve(), name, encoding, return_fids=True, datetime_as_string=True, **options
             )
         return cls(path, name, features, about)
 
@@ -109,7 +114,7 @@ def read_map(path: Path, layer: str | None, encoding: str | None) -> Table:
         code_page = _code_page(path, name, encoding)
         stored = Layer.read(path, name, code_page)
         with warnings.catch_warnings(action="ignore"):  # of what only the shapes' middles ignore
-            shapes = geopandas.read_file(path.resolve(), layer=name, columns=[])
+            shapes = geopandas.read_file(path.resolve(), layer=name, columns=[], encoding=code_page)
         cells = stored.cells() if len(shapes) else None
     except (RuntimeError, UnicodeError, LookupError) as error:  # GDAL's are the first kind
         raise InputError(f"Cannot read {path} as a map: {error}") from None
@@ -126,12 +131,17 @@ def read_map(path: Path, layer: str | None, encoding: str | None) -> Table:
 
 
 def _code_page(path: Path, layer: str, encoding: str | None) -> str | None:
-    """The encoding of a shapefile that does not state its own. The other formats are UTF-8."""
+    """A shapefile's encoding, if it is given or the file states none. Other formats are UTF-8."""
     from pyogrio import read_info
 
-    if path.suffix.lower() != ".shp" or ".cpg" in (each.suffix.lower() for each in parts(path)):
+    if path.suffix.lower() != ".shp":
         return None
-    if not encoding and read_info(path.resolve())["encoding"] != _BYTES:
+    statements = [
+        each.read_bytes().strip() for each in parts(path) if each.suffix.lower() == ".cpg"
+    ]
+    if not encoding and statements and all(statements):
+        return None
+    if not (encoding or statements) and read_info(path.resolve())["encoding"] != _BYTES:
         return None
     raw = Layer.read(path, layer, _BYTES)
     texts = (column.drop_null().to_pylist() for column in raw.fields if column.type == "string")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import islice
 
 import numpy as np
 
@@ -26,6 +27,8 @@ TO_PYTHON = {
 }
 
 
+SAMPLE_CELLS = 1_000
+BLANK = re.compile(r"|[-?.]|n/?a|nan|null|none|missing", re.IGNORECASE)
 # Phone numbers and postcodes, which only look like numbers.
 CODE = re.compile(r"\+\d[\d ]{8,}|0\d[\d ]{3,}")
 # An amount with a currency, a percent sign or a unit. 7B and 5th are none.
@@ -42,14 +45,15 @@ def is_number(cell: str) -> bool:
 
 def holds_numbers(table: Table, column: int) -> bool:
     """Whether a column is meant as numbers, so that a cell in it that is none is a mistake."""
-    units = set()
-    for cell in table.cells[:, column]:
-        if (is_number(cell) and not CODE.fullmatch(cell)) or ERROR_VALUE.fullmatch(cell):
-            return True
-        if cell:
-            amount = AMOUNT.fullmatch(cell)
-            units.add(amount and (amount["unit"] or "").strip())
-    return len(units) == 1 and None not in units
+    filled = (cell for cell in table.cells[:, column] if not BLANK.fullmatch(cell))
+    cells = list(islice(filled, SAMPLE_CELLS))
+    plain = [cell for cell in cells if is_number(cell) and not CODE.fullmatch(cell)]
+    amounts = [amount for cell in cells if (amount := AMOUNT.fullmatch(cell))]
+    if plain or any(map(ERROR_VALUE.fullmatch, cells)):
+        errors = sum(map(bool, map(ERROR_VALUE.fullmatch, cells)))
+        return 2 * (len(plain) + len(amounts) + errors) >= len(cells)
+    units = {(amount["unit"] or "").strip() for amount in amounts}
+    return len(units) == 1 and len(amounts) == len(cells) >= len(table) / 2
 
 
 def read_numbers(

@@ -13,11 +13,16 @@ from satclust.files.numbers import exactly, holds_numbers, read_numbers
 from satclust.files.table import ERROR_VALUE, NUMERAL, Format, StrPath, Table, listing, read_table
 
 SAMPLE_ROWS = 50
+TITLE_ROWS = 4
 YEARS = range(1800, 2200)
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 STARTS_WITH_NUMBER = re.compile(r"\W*\d")
 DATE = re.compile(r"\d+[-./]\d+[-./]\d+.*")
-PHONE_HEADING = re.compile(r"(.*[\W_])?((tele)?phone|tel|mobile|fax)([\W_]*(number|no\.?))?", re.I)
+PHONE_HEADING = re.compile(
+    r"(.*[\W_])?(t[e\xe9]l([e\xe9](phone|fo+n\w*))?|phone|mobile?|cell|contact|fax)"
+    r"([\W_]*(number|no\.?))?",
+    re.IGNORECASE,
+)
 ID_HEADING = re.compile(r"(.*[\W_])?id|index", re.IGNORECASE)
 LABEL_HEADING = re.compile(r"cluster(_centre)?(_previous.*)?", re.IGNORECASE)
 NAME_HEADING = re.compile(r".*name|id|(person|student|pupil|member|player|guest)s?", re.IGNORECASE)
@@ -90,6 +95,7 @@ def read_points(
         column, or a header or number that can be read in two ways.
     """
     table = _skip_dimensions(read_table(path, **format))
+    table = table if header is not None else _skip_wide_title(table)
     reserved = reserved or {}
     if header or (header is None and _has_header(table, [id or "", *ignore, *reserved])):
         table = table.with_header()
@@ -181,6 +187,19 @@ def _skip_dimensions(table: Table) -> Table:
         positions=table.positions[:width],
         header=table.header[:width],
     )
+
+
+def _skip_wide_title(table: Table) -> Table:
+    """Skip a few rows of text above one that has a heading such as Name."""
+    for at, row in enumerate(table.cells[:TITLE_ROWS].tolist()):
+        if any(map(NAME_HEADING.fullmatch, row)):
+            if at and all(row) and any(cell.casefold().endswith("name") for cell in row):
+                note = f"skipped the rows above row {table.lines[at]} as a title."
+                return table.with_note(note).rows(slice(at, None))
+            break
+        if (all(row) and len(row) > 2) or any(map(NUMERAL.fullmatch, row)):
+            break
+    return table
 
 
 def _has_header(table: Table, named: list[str]) -> bool:

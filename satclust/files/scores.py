@@ -7,7 +7,7 @@ import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.ids import locate, unknown_id
-from satclust.files.key_columns import find_columns, has_header, source_columns
+from satclust.files.key_columns import find_columns, has_header, require_whole_keys, source_columns
 from satclust.files.numbers import read_floats
 from satclust.files.pair_list import read_ends
 from satclust.files.table import Format, StrPath, Table, listing, read_table
@@ -71,6 +71,8 @@ def read_listed(
     for row in np.flatnonzero(np.logical_and.reduce(repeats) & any(table.header))[:1]:
         raise table.error(row, used[0], "this row repeats the header. Delete it.")
     sourced = source_columns(table, used[:2])
+    if not (sourced or columns) and ids is None:
+        require_whole_keys(table, used[:2])
     aside = [name for at, name in enumerate(table.names) if at not in (*used, *sourced)]
     if aside and not columns:
         table = table.with_note(f"left aside the columns {listing(list(map(repr, aside)))}.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from satclust.constraints.base import Constraint
+from satclust.constraints.logic import AllOf
 from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.moves import MaxMoves
 from satclust.constraints.soft import Soft
@@ -28,19 +29,20 @@ class Hosts:
     home: Ints
 
     @classmethod
-    def of(cls, state: State, new: Sequence[Constraint]) -> "Hosts":
+    def of(
+        cls, state: State, new: Sequence[Constraint], held: Sequence[Constraint] = ()
+    ) -> "Hosts":
+        """Also the members of the clusters that the `held` constraints name, whoever moves."""
         data, labels = state.model.data, state.labels
-        stated = (each.constraint if isinstance(each, Soft) else each for each in new)
-        named = [each for each in stated if isinstance(each, InCluster | NotInCluster)]
-        targets = [
-            each.cluster
-            for each in named
-            if isinstance(each, InCluster) and labels[data.row(each.point)] != each.cluster
-        ]
+        sent, kept = list(_memberships(new)), list(_memberships(held))
+        targets = [each.cluster for each in kept]
+        for each in sent:
+            if isinstance(each, InCluster) and labels[data.row(each.point)] != each.cluster:
+                targets.append(each.cluster)
         if not targets:
             return cls(labels[:0])
         home = np.where(np.isin(labels, targets), labels, -1)
-        home[[data.row(each.point) for each in named]] = -1
+        home[[data.row(each.point) for each in sent + kept]] = -1
         return cls(home)
 
     def __bool__(self) -> bool:
@@ -65,3 +67,13 @@ class Hosts:
         """A rule that holds the members who are still in their clusters there."""
         rows = np.flatnonzero((self.home == labels) & (self.home >= 0))
         return Rules(Assigned(pairs(np.column_stack([rows, labels[rows]]))))
+
+
+def _memberships(constraints: Sequence[Constraint]) -> Iterator[InCluster | NotInCluster]:
+    for each in constraints:
+        if isinstance(each, InCluster | NotInCluster):
+            yield each
+        elif isinstance(each, Soft):
+            yield from _memberships([each.constraint])
+        elif isinstance(each, AllOf):
+            yield from _memberships(each.constraints)

@@ -153,7 +153,8 @@ class IncrementalClustering:
         ]
         if strategy == "learn":
             return self._strategies().learn(state, new, self._lesson.land)
-        return getattr(self._strategies(), strategy)(state, new)
+        strategies = self._strategies(since=state if strategy == "optimal" else None)
+        return getattr(strategies, strategy)(state, new)
 
     def _without(self, constraints: Iterable[Any]) -> State:
         model = self.model
@@ -216,7 +217,7 @@ class IncrementalClustering:
             return self._commit(self._strategies().learn(freed, [], self._lesson.land))
         if strategy == "fewest_moves":
             return self._commit(Outcome(freed, "no move", proved=True))
-        return self._commit(self._strategies().reoptimise(freed))
+        return self._commit(self._strategies(since=freed).improve(freed, [], freed))
 
     def add_points(
         self,
@@ -361,10 +362,16 @@ class IncrementalClustering:
         live._now, live._kept_count = (live._now[0], saved.history), saved.kept_count
         return live
 
-    def _strategies(self, objective: Objective | None = None) -> Strategies:
-        return Strategies(
-            objective or self.objective, self.time_limit, self.random_state, self._kept_count
-        )
+    def _strategies(
+        self, objective: Objective | None = None, since: State | None = None
+    ) -> Strategies:
+        """They know of the feedback that has led from the first state to the state `since`."""
+        feedback = []
+        if since is not None and (history := self._now[1]):
+            first = set(map(id, history[0].constraints))
+            feedback = [each for each in since.model.constraints if id(each) not in first]
+        settings = self.time_limit, self.random_state, self._kept_count
+        return Strategies(objective or self.objective, *settings, feedback)
 
     def _describe(self, outcome: Outcome, old: Ints, rows: Ints, before: float | None) -> Update:
         if outcome.state is None:

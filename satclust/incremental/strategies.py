@@ -55,12 +55,16 @@ _TIMED_OUT = Outcome(None, "time ran out before any valid labels were found")
 
 @dataclass
 class Strategies:
-    """One change, under one time limit. Optimising keeps to `kept_count` clusters, if it can."""
+    """One change, under one time limit. Optimising keeps to `kept_count` clusters, if it can.
+
+    `feedback` is the constraints that earlier changes have added.
+    """
 
     objective: Objective
     time_limit: float | None
     random_state: int
     kept_count: int | None
+    feedback: Sequence[Constraint] = ()
 
     def __post_init__(self) -> None:
         self._settings = Settings(self.time_limit, self.random_state)
@@ -170,17 +174,19 @@ class Strategies:
         return outcome._replace(method="learning", proved=False) if outcome.state else outcome
 
     def optimal(self, state: State, new: Sequence[Constraint]) -> Outcome:
-        """An objective is as well served if two clusters swap numbers, so hosts are held."""
+        """The best objective under the new constraints too."""
         repaired = self.fewest_moves(state, new, share=0.3)
-        if repaired.state is None:
-            return repaired
-        hosts = Hosts.of(state, new)
-        outcome = self.reoptimise(repaired.state, state.labels, share=0.45 if hosts else 0.9)
+        return repaired if repaired.state is None else self.improve(state, new, repaired.state)
+
+    def improve(self, before: State, new: Sequence[Constraint], valid: State) -> Outcome:
+        """An objective is as well served if two clusters swap numbers, so hosts are held."""
+        hosts = Hosts.of(before, new, [*self.feedback, *new])
+        outcome = self.reoptimise(valid, before.labels, share=0.45 if hosts else 0.9)
         assert outcome.state is not None
         if hosts.stay_in(outcome.state.labels):
             return outcome
-        held = hosts.pins(repaired.state.labels)
-        return self.reoptimise(repaired.state, state.labels, held)._replace(proved=False)
+        held = hosts.pins(valid.labels)
+        return self.reoptimise(valid, before.labels, held)._replace(proved=False)
 
     def reoptimise(
         self, state: State, home: Ints | None = None, held: Rules | None = None, share: float = 0.9

@@ -11,7 +11,7 @@ from satclust.constraints.base import within
 from satclust.constraints.connected import Connected
 from satclust.data.labelled import names_of
 from satclust.data.metrics import GLOBE_UNITS
-from satclust.data.shapes import across_the_date_line, are_areas, touching
+from satclust.data.shapes import across_the_date_line, are_areas, in_degrees_if_global, touching
 from satclust.errors import InputError
 from satclust.model import Model
 from satclust.native import Floats, Ints, pairs, shared, totals
@@ -57,6 +57,7 @@ def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | Non
         xy = flatten(model.data, connected[0].dims if connected else None).xy
         globe = model.data.metric in GLOBE_UNITS
     else:
+        shapes = in_degrees_if_global(shapes)
         globe = shapes.crs is not None and shapes.crs.is_geographic
         shapes = across_the_date_line(shapes) if globe else shapes
         xy = shapes.representative_point().get_coordinates().to_numpy()

@@ -40,6 +40,9 @@ def flatten(data: Data, dims: Dims = None) -> Plane:
         return Plane(xy, first, second)
     names = [literal(data.columns[at]) if data.columns else f"column {at}" for at in columns]
     xy = _dense(data, columns)
+    on_the_globe = dims is None and data.metric in GLOBE_UNITS
+    if on_the_globe and np.ptp(xy[:, 0] % 360) < np.ptp(xy[:, 0]) / 2:  # across the date line
+        xy = np.column_stack([xy[:, 0] % 360, xy[:, 1]])
     if len(columns) == 1:
         return Plane(np.column_stack([xy, np.arange(data.n)]), names[0], "row", False)
     narrow, wide = np.sort(np.ptp(xy, axis=0))

@@ -224,7 +224,7 @@ function act(action, given = {}) {
 
 for (const action of ["same", "different", "skip", "undo"]) {
   $(action).onclick = () => {
-    if (action === "skip" && page.picked.length) return pick();
+    if (action === "skip" && page.picked.length) return exclusively(async () => pick(), DOUBLE_CLICK_MS);
     return act(action, { rows: shown().map((each) => each.row) });
   };
 }

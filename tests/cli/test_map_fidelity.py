@@ -183,8 +183,46 @@ def test_a_bow_tie_has_its_middle_inside(crs):
 @pytest.mark.parametrize("decimals", [6, 15])
 def test_a_t_junction_touches_and_a_gap_does_not(side, decimals):
     boxes = [box(0, 0, 2, 1), box(0, 1, 0.7, 2), box(0.7, 1, 2, 2)]
-    boxes += [box(2, 2, 3, 3), box(0.5, -1, 1.5, -0.02)]  # at a corner, and over a narrow street
+    boxes += [box(2, 2, 3, 3), box(0.5, -1, 1.5, -0.04)]  # at a corner, and over a narrow street
     drawn = geopandas.GeoSeries(boxes, crs=32632).affine_transform([side, 0, 0, side, 4e5, 55e5])
     saved = shapely.transform(drawn.to_crs(4326).to_numpy(), lambda xy: xy.round(decimals))
     found = touching(frame(saved, 4326))
     assert np.transpose(found.nonzero()).tolist() == [[0, 1], [0, 2], [1, 2]]
+
+
+@pytest.mark.parametrize(("long", "short"), [(50_000, 1_000), (10_000, 100)])
+def test_a_small_area_touches_a_long_side(long, short):
+    west, north = 600_000, 5_510_000
+    middle = west + long / 2
+    boxes = [
+        box(west, 5_500_000, west + long, north),
+        box(middle, north, middle + short, north + short),
+    ]
+    assert touching(frame(boxes, 32632).to_crs(4326)).nnz == 1
+
+
+def test_large_areas_with_a_narrow_gap_do_not_touch():
+    boxes = [box(400_000, 5.5e6, 500_000, 5.6e6), box(500_400, 5.5e6, 600_000, 5.6e6)]
+    assert touching(frame(boxes, 32632)).nnz == 0
+
+
+def test_the_date_line_in_web_mercator():
+    jumping = Polygon([(178, -18), (-179, -18), (-179, -16), (178, -16)])
+    shapes = frame([jumping, box(176, -18, 178, -16), box(0, -18, 2, -16)], 4326).to_crs(3857)
+    assert places(shapes).coordinates[0] == pytest.approx([-17, 179.5])
+    assert np.transpose(touching(shapes).nonzero()).tolist() == [[0, 1]]
+
+
+def test_text_that_looks_like_a_time_is_kept(cli):
+    save_geojson([{"at": "12:30"}] * 4, IDS)
+    cli("solve in.geojson -k 2 -o out.csv")
+    assert Path("out.csv").read_text().splitlines()[1].startswith("12:30,")
+
+
+def test_a_given_encoding_outranks_the_stated_one(cli):
+    frame([Point(0, 0), Point(1, 1)], 4326, name=["Łódź", "Poznań"]).to_file(
+        "a.shp", encoding="cp1250"
+    )
+    Path("a.cpg").write_text("1252")
+    cli("solve a.shp -k 2 --encoding cp1250 -o out.csv")
+    assert "Łódź" in Path("out.csv").read_text(encoding="utf-8-sig")

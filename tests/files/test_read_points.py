@@ -267,3 +267,16 @@ def test_amounts_are_not_left_aside(save, cells):
 def test_a_matrix_is_not_taken_for_points(save):
     with pytest.raises(InputError, match="--distances"):
         read_points(save("town,Oslo,Bergen\nOslo,0,305\nBergen,305,0\n"))
+
+
+@pytest.mark.parametrize(
+    "top", ["Class list,Spring term\nName,Class,Sex", "Teacher:,Mrs Lee\nName,Class,Sex"]
+)
+def test_a_title_of_two_cells_is_no_header(save, top):
+    points = read_points(save(f"{top}\nAnn,7B,f\nBob,7A,m\nCy,10,m\nDi,7B,f\n"))
+    assert (points.ids, points.used) == (["Ann", "Bob", "Cy", "Di"], [])
+
+
+def test_a_remark_that_is_a_number(save):
+    points = read_points(save("x,y,note\n1,2,new\n3,4,5\n5,6,call back\n"))
+    assert points.columns == ["x", "y"]

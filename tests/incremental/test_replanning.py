@@ -120,3 +120,20 @@ def test_a_point_leaves_a_rule(rule, left):
         ([rule], []) if left is None else ([], [(rule, left)])
     )
     assert repr(rule) in str(update)
+
+
+@pytest.mark.parametrize(
+    "move", [sc.InCluster(0, 1), sc.NotInCluster(0, 0), sc.InCluster(0, 1) & sc.MustLink(3, 4)]
+)
+def test_a_move_is_no_renaming_now_or_later(move):
+    model = sc.Model([0, 1, 2, 10, 11, 12], 2)
+    live = sc.IncrementalClustering(model, [0, 0, 0, 1, 1, 1], sc.MinimizeDiameter())
+    for change in move, sc.MustLink(1, 2):
+        live.add(change, strategy="optimal")
+        assert live.labels.tolist()[:4] == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("rule", [~sc.OnePer(list("abcda")), ~sc.Distinct(list("aaaab"), None, 1)])
+def test_a_rule_on_values_that_a_removal_settles_is_dropped(rule):
+    live = sc.IncrementalClustering(sc.Model(range(5), 2, [rule]), [0, 1, 1, 1, 0])
+    assert live.remove_points([4]).dropped == [rule]
