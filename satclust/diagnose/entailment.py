@@ -10,8 +10,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import Moves
-from satclust.engine.search import Search
-from satclust.engine.workspace import Deciding
+from satclust.engine.search import Method, Search
 from satclust.errors import InputError
 from satclust.native import Bools, Ints, pairs
 from satclust.rules.links import Apart, Together
@@ -25,7 +24,7 @@ class LinkEntailment:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self.statement.data, self.statement.counts[1], Deciding(), 0)
+        return Search(self.statement.data, self.statement.counts[1], Method(), 0)
 
     @contextmanager
     def _in_time(self) -> Iterator[Search]:

@@ -8,15 +8,15 @@ import numpy as np
 
 from satclust.effort import Effort, GaveUp
 from satclust.engine.patch import Patch
-from satclust.engine.problem import Contracted
-from satclust.exact.backend import Session
-from satclust.exact.maxsat import MaxSAT
-from satclust.exact.nearest import nearest_model
-from satclust.exact.solvers import Solvers
+from satclust.engine.problem import Problem
 from satclust.graph.cliques import large_clique
 from satclust.native import Bools, Floats, Ints, ints
 from satclust.rules.base import Rule
-from satclust.rules.formula import Cuts, Formula
+from satclust.rules.formula import Formula, Lessons
+from satclust.sat.backend import Session
+from satclust.sat.maxsat import MaxSAT
+from satclust.sat.nearest import nearest_model
+from satclust.sat.solvers import Solvers
 
 
 class Decision:
@@ -84,9 +84,11 @@ class Encoding(Formula):
     """
 
     def __init__(
-        self, problem: Contracted, patch: Patch, rows: Ints, cuts: Cuts, whole: bool
+        self, problem: Problem, patch: Patch, rows: Ints, lessons: Lessons, whole: bool
     ) -> None:
-        super().__init__(problem.k, problem.shape, problem.groups.of, patch.nodes, rows, cuts)
+        super().__init__(
+            problem.k, problem.groups.of, patch.nodes, rows, lessons, bool(problem.spare)
+        )
         self.problem, self.patch, self.whole = problem, patch, whole
         self._names = np.arange(problem.k, dtype=np.int32)  # the engine's for each of our colours
         patch.state(self)
@@ -94,9 +96,8 @@ class Encoding(Formula):
         self.use_at_most(problem.most)
         if whole:
             self.use_at_least(problem.least)
-            for rule in problem.rules.fast:
-                if rule.counting:
-                    rule.clauses(self, ())
+            for load in problem.forms.loads:
+                self.limit_load(load, ())
 
     def include(self, rule: Rule) -> None:
         problem, before = self.problem, len(self.groups)

@@ -10,7 +10,6 @@ import numpy as np
 
 from satclust.data.points import Data
 from satclust.errors import TooLargeError
-from satclust.expressions.node import Shape
 from satclust.graph.groups import Groups
 from satclust.graph.sparse import Graph, locate
 from satclust.native import Bools, Ints, ints, pairs
@@ -20,7 +19,7 @@ from satclust.rules.forms import Forms
 MAX_CELLS = 200_000_000  # groups times clusters in one table
 
 
-class Contracted:
+class Problem:
     """Give each group one of `k` colours, using from `least` to `most` of them.
 
     Attributes
@@ -42,7 +41,7 @@ class Contracted:
         data: Data,
         rules: Rules,
         k: int,
-        earlier: Contracted | None = None,
+        earlier: Problem | None = None,
         joins: Ints | None = None,
     ) -> None:
         """What does not differ from an `earlier` problem is shared. `joins` replace the rules'."""
@@ -70,10 +69,6 @@ class Contracted:
         self._restricted, self._domains = self._find_domains()
         split = np.flatnonzero(self.graph.degrees) if len(self.graph.neighbours) else ints([])
         self.linked = ints(np.union1d(split, self._restricted) if len(self._restricted) else split)
-
-    @property
-    def shape(self) -> Shape:
-        return Shape(self.data.n, self.least, self.most, self.spare)
 
     def _placed_rows(self) -> Ints:
         return np.append(self.forms.joins, self.forms.pins[:, 0])
@@ -117,7 +112,7 @@ class Contracted:
             allowed[at >= 0] = self._domains[at[at >= 0]]
         return allowed
 
-    def limited(self, more: Forms) -> Contracted:
+    def limited(self, more: Forms) -> Problem:
         """The same groups, under the distance and size limits of some more forms as well."""
         if not more.far and not more.loads:
             return self

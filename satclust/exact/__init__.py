@@ -1,1 +1,0 @@
-"""The linear form, its writers for CNF and for CP-SAT, and the solvers that decide CNF."""

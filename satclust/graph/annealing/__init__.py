@@ -1,0 +1,1 @@
+"""Simulated annealing on a partition, under limits that it may break on the way, at a fine."""

@@ -1,1 +1,0 @@
-"""The methods that improve labels or bound an objective, one to a file."""

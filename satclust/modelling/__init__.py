@@ -1,1 +1,0 @@
-"""The language that users write: constraints, logic, and arithmetic on measures."""
