@@ -17,7 +17,7 @@ _SENSES = ("Minimize", "Maximize")
 def objective_names(sense: str = "") -> dict[str, str]:
     """Each objective's class name by its short name, such as "diameter-sum". It imports none."""
     # With no sense given, a name that has both means the one that is minimised.
-    names = sorted(name for name in _EXPORTS if name.startswith(sense or _SENSES))
+    names = sorted(x for x in _EXPORTS if x.startswith(sense or _SENSES) and x not in _SENSES)
     return {"-".join(re.findall("[A-Z][a-z]*", name)[1:]).lower(): name for name in names}
 
 
@@ -26,6 +26,11 @@ def find(name: str, base: Any) -> Any:
     spelling = re.sub(r"[\W_]", "", name).lower()
     found = (getattr(satclust, each) for each in _EXPORTS if each.lower() == spelling)
     return next((kind for kind in found if _is_kind(kind, base)), None)
+
+
+def load(name: str) -> None:
+    """Import the module of an export."""
+    getattr(satclust, name, None)
 
 
 def build(kind: Any, arguments: dict[str, Any]) -> Any:

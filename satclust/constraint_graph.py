@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
 from satclust.constraints.links import CannotLink, MustLink
 from satclust.constraints.statement import Statement
 from satclust.diagnose.entailment import LinkEntailment
 from satclust.errors import InputError
+from satclust.modelling.constraint import Constraint
 from satclust.rules.links import links_among
 
 Component = tuple[Hashable, ...]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
@@ -12,22 +13,24 @@ import numpy as np
 from satclust.audit.cross_check import CrossCheck, cross_check
 from satclust.audit.export import ModelCNF
 from satclust.constraint_graph import ConstraintGraph
-from satclust.constraints.base import Constraint, Violation, flatten, require_amount
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import is_whole
 from satclust.data.metrics import Metric
 from satclust.data.paths import is_graph
 from satclust.data.points import Data, Dims
 from satclust.diagnose.questions import Entailment, entails, list_solutions
-from satclust.engine.search import Method
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
+from satclust.exact.backend import Backend
+from satclust.methods.base import Method
+from satclust.modelling.constraint import Constraint, Violation, flatten, require_amount
+from satclust.modelling.expression import Vector
 from satclust.objectives.base import Objective, as_objective
+from satclust.objectives.clusters import AnyClustering
 from satclust.objectives.combined import Lexicographic
-from satclust.objectives.diameter import MinimizeDiameter
-from satclust.objectives.fewest import AnyClustering
-from satclust.repairs import Repair, find_repairs
-from satclust.result import ParetoFront, Progress, Result
-from satclust.sat.backend import Backend
+from satclust.objectives.distances import MinimizeDiameter
+from satclust.repairs import Change, find_repairs
+from satclust.result import ParetoFront, Plan, Progress, Result
 from satclust.solving import Run, Settings, suited
 
 Goal = Objective | Callable[[np.ndarray], float] | None
@@ -106,7 +109,8 @@ class Model:
         return f"<Model: {size}, {constraints}>"
 
     def _checked(self, constraints: Iterable[Constraint]) -> tuple[Constraint, ...]:
-        listed = flatten(constraints if isinstance(constraints, Iterable) else [constraints])
+        several = isinstance(constraints, Iterable) and not isinstance(constraints, Vector)
+        listed = flatten(constraints if several else [constraints])
         checked = []
         for constraint in listed:
             try:
@@ -166,6 +170,7 @@ class Model:
         random_state: Any = 0,
         n_jobs: int = 1,
         progress: Callable[[Progress], object] | None = None,
+        methods: Sequence[Method] = (),
     ) -> Result:
         """Find labels that obey every hard constraint, or the few constraints that conflict.
 
@@ -180,7 +185,7 @@ class Model:
         time_limit
             Seconds, or None for no limit. The call returns within a second of it.
         backend
-            "auto", "2sat", the name of a PySAT solver, or a `Backend`.
+            "auto", "2sat", "cp-sat", the name of a PySAT solver, or a `Backend`.
         epsilon
             Stop an exact search once the value is proved within a factor of `1 + epsilon`.
         random_state
@@ -189,14 +194,29 @@ class Model:
             joblib workers for restarts and independent parts. It does not change the result.
         progress
             Called with a `Progress` whenever the labels or the bound improve.
+        methods
+            Your own, which run before the built-in ones in each round.
         """
         require_amount("epsilon", epsilon)
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function, such as print, not {progress!r}")
         goal = AnyClustering() if objective is None else as_objective(objective)
-        settings = Settings(time_limit, random_state, n_jobs, Method(backend))
+        settings = Settings(time_limit, random_state, n_jobs, Deciding(backend), methods)
         labels = None if start is None else self.starting_labels(start)
         return Run(Statement.of(self), goal, settings, progress).solve(epsilon, labels)
+
+    def plan(
+        self,
+        objective: Goal = None,
+        *,
+        backend: str | Backend = "auto",
+        methods: Sequence[Method] = (),
+    ) -> Plan:
+        """The methods that `solve` would use, and why. It solves nothing."""
+        goal = AnyClustering() if objective is None else as_objective(objective)
+        run = Run(Statement.of(self), goal, Settings(deciding=Deciding(backend), methods=methods))
+        with run.search:
+            return run.plan()
 
     def starting_labels(self, labels: Any) -> np.ndarray:
         """A `Result`, or labels of any kind, as cluster numbers with -1 for none."""
@@ -245,7 +265,7 @@ class Model:
         which needs two clusters or more. The other arguments are those of `solve`.
         """
         settings, statement = (
-            Settings(time_limit, random_state, n_jobs, Method(backend)),
+            Settings(time_limit, random_state, n_jobs, Deciding(backend)),
             Statement.of(self),
         )
         if first is None and second is None:
@@ -283,7 +303,18 @@ class Model:
         These are the fewest constraints to drop, the smallest number of clusters that works, and
         the nearest limits that work, as far as time allows. A feasible model has none.
         """
-        return find_repairs(self, time_limit, random_state)
+        found = find_repairs(Statement.of(self), Settings(time_limit, random_state))
+        return [self._repair(change) for change in found]
+
+    def _repair(self, change: Change) -> Repair:
+        if change.added:
+            (old,), (new,) = change.dropped, change.added
+            model = self.replace(constraints=[new if x == old else x for x in self.constraints])
+        else:
+            model = self.without_constraints(*change.dropped).replace(**change.arguments)
+        return Repair(
+            change.kind, change.description, model, change.minimal, change.dropped, change.added
+        )
 
     def to_cnf(self) -> ModelCNF:
         """The whole model in the papers' plain encoding, with a clause for every pair."""
@@ -292,6 +323,33 @@ class Model:
     def graph(self, *, time_limit: float | None = 60) -> ConstraintGraph:
         """The hard must-links and cannot-links as a graph, and the links that the model entails."""
         return ConstraintGraph(Statement.of(self), time_limit)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One way out of an infeasible model. It prints as a sentence.
+
+    Attributes
+    ----------
+    kind
+        "drop", "n_clusters", "outliers" or "limit".
+    model
+        The repaired model, which is feasible.
+    minimal
+        Whether no smaller change of this kind works. False if time ran out before that was shown.
+    dropped, added
+        The constraints that `model` has lost, and gained.
+    """
+
+    kind: str
+    description: str
+    model: Model
+    minimal: bool
+    dropped: tuple[Constraint, ...] = ()
+    added: tuple[Constraint, ...] = ()
+
+    def __str__(self) -> str:
+        return self.description + ("." if self.minimal else " (a smaller change may do).")
 
 
 def _seconds(time_limit: float | None) -> float | None:

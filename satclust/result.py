@@ -6,15 +6,17 @@ import enum
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
 from satclust.data.inputs import plain
 from satclust.data.labelled import names_of
 from satclust.data.paths import is_graph
 from satclust.errors import InputError
+from satclust.methods.base import MethodRun
+from satclust.modelling.constraint import Constraint
 from satclust.native import totals
 from satclust.objectives.base import Objective
 from satclust.templating import fragment
@@ -71,6 +73,8 @@ class Stats:
         The points whose distances were solved exactly.
     timed_out
         Whether the time limit cut any part of the search short.
+    methods
+        Those that ran, each with its `goal`, `name`, `seconds`, `gain` and `bound_gain`.
     """
 
     backend: str
@@ -79,6 +83,25 @@ class Stats:
     threshold_tests: int
     working_set: int
     timed_out: bool
+    methods: tuple[MethodRun, ...] = ()
+
+
+class Step(NamedTuple):
+    """A method, what it is run for, and why it suits."""
+
+    goal: str
+    name: str
+    reason: str
+
+
+class Plan(tuple[Step, ...]):
+    """The report of `Model.plan`: its steps, in order. It prints as a list by goal."""
+
+    def __str__(self) -> str:
+        lines = []
+        for goal, steps in groupby(self, key=lambda step: step.goal):
+            lines += [f"{goal}:", *(f"  {step.name}: {step.reason}" for step in steps)]
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """One call of `solve` or `pareto_front`, stage by stage: labels, penalty, objective, compaction."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,46 +10,49 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint, require_amount
 from satclust.constraints.connected import describe_bridges
 from satclust.constraints.statement import Statement
+from satclust.constraints.tables import check_tables
 from satclust.costs.moves import NO_HOME, Moves
+from satclust.costs.weighted import cost_of, tie_break
 from satclust.data.extent import count_clusters
 from satclust.data.inputs import as_generator, is_whole
 from satclust.diagnose.conflict import find_conflict, parts_within
 from satclust.engine.improve import compact
 from satclust.engine.query import Query
 from satclust.engine.readmit import readmissions
-from satclust.engine.search import Method, Search
+from satclust.engine.search import Search
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError, SolverError
+from satclust.exact import cpsat
+from satclust.methods.base import Method, MethodRun, Problem
+from satclust.methods.fewest import few_clusters
+from satclust.methods.incumbent import Incumbent
+from satclust.methods.staircase import Staircase
+from satclust.modelling.constraint import Constraint, require_amount
 from satclust.native import Ints, read_only
-from satclust.objectives.base import (
-    DistanceObjective,
-    Objective,
-    as_objective,
-    optimise,
-    signed_value,
-)
-from satclust.objectives.best import Best
-from satclust.objectives.front import TradeOffs, no_worse
+from satclust.objectives.base import DistanceObjective, Objective, as_objective, signed_value
+from satclust.objectives.distances import MaximizeSeparation
 from satclust.objectives.penalty import MinimizePenalty
-from satclust.objectives.separation import MaximizeSeparation
-from satclust.objectives.sums.penalty import least_penalty
-from satclust.objectives.tradeoff import Staircase
 from satclust.result import (
     Certificate,
     Conflict,
     LazyList,
     ParetoFront,
+    Plan,
     Progress,
     Result,
     Stats,
     Status,
+    Step,
 )
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.frame import ClusterCount
-from satclust.rules.separation import closeness
+from satclust.rules.separation import narrowness
+from satclust.search.fronts import TradeOffs, along_the_front, split_for_front
+from satclust.search.plan import minimise, plan, require_linear
+from satclust.search.stages import Stage, in_turn, no_worse
 
 GRACE = 0.35  # seconds past the limit, in which the best labels are made compact and described
 _CONCLUDING = 12  # that takes about as long as so many evaluations of the objective
@@ -62,20 +65,31 @@ class Settings:
     time_limit: float | None = 60
     random_state: Any = 0
     n_jobs: int = 1
-    method: Method = field(default_factory=Method)
+    deciding: Deciding = field(default_factory=Deciding)
+    methods: Sequence[Method] = ()
 
     def __post_init__(self) -> None:
         if self.time_limit is not None:
             require_amount("time_limit", self.time_limit)
         if not is_whole(self.n_jobs) or self.n_jobs == 0:
             raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}")
+        if not isinstance(self.methods, Sequence) or not all(
+            isinstance(x, Method) for x in self.methods
+        ):
+            raise InputError(f"methods must be a list of Method instances, not {self.methods!r}")
 
     def search(self, statement: Statement) -> Search:
         """Start the engine. A 2SAT solver that the model is beyond is refused at once."""
         rng = as_generator(self.random_state)
-        search = Search(statement.data, statement.counts[1], self.method, rng, self.n_jobs)
+        search = Search(statement.data, statement.counts[1], self.deciding, rng, self.n_jobs)
         search.patience = math.inf if self.time_limit is None else self.time_limit
-        if self.method.backend != "auto" and not search.solvers.ladder(narrow=True)[0].wide_clauses:
+        search.methods = tuple(self.methods)
+        if self.deciding.cp_sat:
+            require_linear(statement.all_rules)
+        elif (
+            self.deciding.backend != "auto"
+            and not search.solvers.ladder(narrow=True)[0].wide_clauses
+        ):
             known = (rule.binary or rule.lazy for rule in statement.all_rules)
             search.solvers.ladder(narrow=search.most <= 2 and all(known))
         return search
@@ -90,6 +104,7 @@ def suited(statement: Statement, objective: Objective, least: int = 1) -> Statem
     objective.check(statement.data, least, most)
     if least > statement.counts[0]:
         statement = replace(statement, counts=(least, most))
+    check_tables(statement, [*statement.constraints, *objective.subparts()])
     return objective.implied(statement)
 
 
@@ -112,10 +127,14 @@ class Run:
         objective = as_objective(objective).for_model(statement)
         self.statement = statement = suited(statement, objective)
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
-        self.search, self._ties = settings.search(statement), objective.tie_break(statement.data)
+        self.search, self.stages = settings.search(statement), objective.as_stages(statement)
+        self._valued_at = int(objective.even_first)  # the stage whose value is the result's
+        node = self.stages[self._valued_at].node
+        self._ties = tie_break(node, statement.data)
         check = partial(statement.checked, renumber=objective.symmetric)
-        self.best = Best(check=check, changed=self._report)
-        self.soft = replace(self.best)  # the same for the penalty
+        self.best = Incumbent(node, check=check, changed=self._report)
+        self.soft = Incumbent(statement.penalty, check=check, changed=self._report)
+        self._settled = True  # whether every other stage is proved best
         self.conflict: Conflict | None = None
         self.timed_out = False
         self._start: Ints | None = None
@@ -136,11 +155,29 @@ class Run:
     def solve(self, epsilon: float = 0, start: Ints | None = None) -> Result:
         """Optimise the objective, from `start`: valid labels, or else a hint."""
         self._start = start
+        if self.search.deciding.cp_sat:
+            self.plan()  # it refuses what has no linear form
         with self.search:
             if self._begin():
                 with self._stage(grace=-self._reserve):
                     self._optimise(epsilon)
             return self._conclude()
+
+    def plan(self) -> Plan:
+        """The methods that `solve` would use."""
+        statement, search = self.statement, self.search
+        steps = [Step("valid labels", *each) for each in search.ways(statement.rules)]
+        stages = list(self.stages) if self._named() else []
+        if len(statement.penalty) and not self.objective.prices_soft:
+            stages.insert(0, Stage("penalty", statement.penalty))
+        for stage in stages:
+            problems = [stage.problem(search, statement.query)]
+            if len(self.stages) == 1 and (split := split_for_front(problems[0])):
+                reason = "A limit on one term is stepped, and the others are minimised under each."
+                steps.append(Step(stage.goal, "Front", reason))
+                problems = [each.problem(search, statement.query) for _, each in split]
+            steps += [Step(x.goal, each.name, each.reason) for x in problems for each in plan(x)]
+        return Plan(tuple(steps))
 
     def _conclude(self) -> Result:
         best, objective, data = self.best, self.objective, self.statement.data
@@ -150,12 +187,16 @@ class Run:
             return Result(
                 status, self._stats(), conflict=self.conflict, objective=named, notes=notes
             )
-        optimal = self._bounded and objective.exact and best.optimal
+        optimal = self._bounded and self._settled and bool(self._named()) and best.closed()
         certificate = Certificate() if optimal else None
         with self._stage(grace=GRACE):
             certificate = self._certificate() if optimal else None
-            rules = objective.holding(data, best.labels, objective.sign * best.value)
-            if rules is not None and self._valued:
+            rules = (
+                objective.holding(data, best.labels, objective.sign * best.value)
+                if self._valued
+                else None
+            )
+            if rules is not None:
                 self._prefer(self._compact(best.labels, rules))
         with self._stage(grace=1.2 * GRACE):
             self._readmit()
@@ -173,7 +214,7 @@ class Run:
         if labels is not self.best.labels and no_worse(
             self._rank(labels), self._rank(self.best.labels)
         ):
-            self.best.replace(labels, self._evaluate(labels))
+            self.best.replace(labels)
 
     def _rank(self, labels: Ints) -> tuple[float, ...]:
         if labels is not self._ranked[0]:
@@ -196,9 +237,9 @@ class Run:
             new_cluster = not objective.quantity and count_clusters(labels) > count
             return not new_cluster and valid.hold(labels) and no_worse(self._rank(labels), rank)
 
-        priced = holding is None and objective.cost(statement.data).priced
+        priced = holding is None and cost_of(best.objective, statement.data) is not None
         for labels in readmissions(self.search, query, best.labels, free, priced):
-            best.replace(labels, self._evaluate(labels))
+            best.replace(labels)
 
     def trade_offs(self, first: Objective, second: Objective) -> ParetoFront:
         """The front of any two objectives, for a run whose own objective is those two in turn."""
@@ -212,10 +253,11 @@ class Run:
                 assert self.best.labels is not None
                 least = self.soft.closed() or self.objective.prices_soft
                 base = self._within() if least else self._keeping(self.best.labels)
-                front = TradeOffs(self.search, base, *pair)
+                stages = [each.as_stages(self.statement) for each in pair]
+                front = TradeOffs(self.search, base, stages[0], stages[1])
                 with self._stage():
                     for labels in front.walk(self.best.labels):
-                        self.best.replace(labels, self._evaluate(labels))
+                        self.best.replace(labels)
                 for rank, _, labels in front.found:
                     with clock.suspended():
                         self.best.replace(labels, rank[-1])
@@ -228,11 +270,11 @@ class Run:
     def staircase(self, objective: DistanceObjective) -> ParetoFront:
         """The front of diameter and separation, which has a much quicker method of its own."""
         found, complete, space = [], False, objective.space(self.search.data)
-        diameter, apart = Diameter(space), closeness(space, self.search.data.outliers)
+        diameter, apart = Diameter(space), narrowness(space, self.search.data.outliers)
         with self.search:
             if self._begin() and self.soft.closed():
                 with self._stage():
-                    base = self.statement.within(self.soft.value)
+                    base = self.statement.within(self._units)
                     for labels, width, gap in Staircase(self.search, base, diameter, apart).walk():
                         rules = diameter.at_most(width) + apart.at_most(gap)
                         self.best.replace(self._compact(labels, rules), width)
@@ -251,14 +293,20 @@ class Run:
         statement, search, best, soft = self.statement, self.search, self.best, self.soft
         refutation = None
         with self._stage(grace=GRACE * (self._start is not None)):
+            started = clock.stopwatch.now()
             labels, query = self._start, self._priced(statement.query)
             if labels is None or not statement.allows(labels):
                 if labels is not None:
                     near = Moves(statement.data, np.where(labels < 0, np.int32(NO_HOME), labels))
                     query = replace(query, cost=near, colours=int(labels.max()) + 2)
                 labels, refutation = (answer := search.ask(query)).labels, answer.refutation
+                search.log.append(
+                    MethodRun(
+                        "valid labels", search.last_way, clock.stopwatch.now() - started, 0, 0
+                    )
+                )
             if labels is not None:
-                soft.offer(labels, statement.penalty.value(labels))
+                soft.offer(labels)
         if refutation:
             with self._stage(grace=GRACE):
                 self.conflict = find_conflict(search, statement, refutation)
@@ -269,25 +317,68 @@ class Run:
         ranks_first = bool(soft.value) and not self.objective.prices_soft
         if ranks_first:
             with self._stage(share=0.8):
-                least_penalty(search, statement.penalty, soft, self._priced(statement.query))
+                minimise(
+                    Problem(search, self._priced(statement.query), statement.penalty, 0, "penalty"),
+                    soft,
+                )
         best.labels, self._bounded = soft.labels, not (ranks_first and soft.value)
         before = clock.stopwatch.now()
         with self._stage(grace=GRACE / 2):
-            best.value, self._valued = self._evaluate(soft.labels), True
+            best.value, self._valued = best.objective.value(soft.labels), True
+            self._check_costs()
         needed = _CONCLUDING * (clock.stopwatch.now() - before) - GRACE
         self._reserve = max(min(needed, self.deadline.left() / 10), 0)
         self._report()
         return self._valued
 
+    def _check_costs(self) -> None:
+        """A user's objective that states costs as well as `evaluate` must say the same twice."""
+        objective, best = self.objective, self.best
+        stated = (
+            getattr(type(objective), x) is not getattr(Objective, x)
+            for x in ("point_costs", "pair_costs")
+        )
+        if any(stated):
+            defined = signed_value(objective, self.search.data, best.labels)
+            if not np.isclose(defined, best.value, rtol=1e-7, atol=1e-7):
+                raise InputError(f"the costs of {objective!r} do not add up to what evaluate gives")
+
     def _optimise(self, epsilon: float) -> None:
         """First keep the very soft constraints that are kept now; then any that weigh as much."""
         search, best, soft = self.search, self.best, self.soft
-        assert soft.labels is not None
-        search.questions = 0
-        optimise(self.objective, search, best, self._keeping(soft.labels), epsilon)
-        if not self._bounded and soft.closed() and self.objective.exact:
+        search.questions, query = 0, self._keeping(soft.labels)
+        if not self._named():
+            if query.rules.counts[0] < query.rules.counts[1] == search.data.n:
+                best.replace(few_clusters(search, query, best.labels, 0.9))
+            return
+        self._by_stages(query, epsilon)
+        if not self._bounded and soft.closed() and (self.objective.exact or best.closed()):
             best.bound, best.witness, self._bounded = -math.inf, None, True
-            optimise(self.objective, search, best, self._within(), epsilon)
+            self._by_stages(self._within(), epsilon)
+
+    def _by_stages(self, query: Query, epsilon: float) -> None:
+        search, best, stages, at = self.search, self.best, self.stages, self._valued_at
+        alone, proved = len(stages) == at + 1, True  # whether no stage comes after the value
+        self._settled = len(stages) == 1
+        in_order = in_turn(
+            search, query, stages[:at] if alone else stages, best.labels, 0.5 if alone else 1
+        )
+        for turn, (found, held) in enumerate(in_order):
+            best.replace(found.labels)
+            if turn == at:
+                best.prove(min(found.bound, best.value))
+            query, proved = held, proved and found.closed()
+        self._settled = proved
+        if alone:
+            problem = stages[at].problem(search, query, epsilon)
+            if split := split_for_front(problem):
+                along_the_front(problem, best, split)
+            else:
+                minimise(problem, best)
+
+    @property
+    def _units(self) -> float:
+        return self.statement.penalty.in_units(self.soft.value)
 
     def _keeping(self, labels: Ints) -> Query:
         """Labels that keep the soft constraints that these keep, unless those have a price."""
@@ -300,14 +391,11 @@ class Run:
         """Labels that break no more soft weight than is needed, unless that has a price."""
         statement = self.statement
         return self._priced(
-            statement.query if self.objective.prices_soft else statement.within(self.soft.value)
+            statement.query if self.objective.prices_soft else statement.within(self._units)
         )
 
     def _priced(self, query: Query) -> Query:
         return replace(query + self.extra, cost=self._ties)
-
-    def _evaluate(self, labels: Ints) -> float:
-        return signed_value(self.objective, self.search.data, labels)
 
     def _compact(self, labels: Ints, rules: Rules) -> Ints:
         count = count_clusters(labels)
@@ -325,9 +413,9 @@ class Run:
     def _value_and_bound(self) -> tuple[float | None, float | None]:
         if not self._valued or not self._named():
             return None, None
-        best, sign = self.best, self.objective.sign
-        known = self._bounded and best.bound > -math.inf
-        return sign * best.value, sign * min(best.bound, best.value) if known else None
+        best, reported = self.best, self.objective.as_reported
+        known = self._bounded and self.objective.exact and best.bound > -math.inf
+        return reported(best.value), reported(min(best.bound, best.value)) if known else None
 
     def _describe(self, labels: Ints, optimal: bool) -> Result:
         value, bound = self._value_and_bound()
@@ -336,7 +424,7 @@ class Run:
         statement, objective = self.statement, self.objective
         with clock.suspended():  # labels are never returned without this
             paid = statement.broken_weight(labels)
-        least = paid if self.soft.closed() else min(paid, self._weight(self.soft.bound))
+        least = paid if self.soft.closed() else min(paid, float(self.soft.bound))
         if objective.prices_soft:
             least = bound or 0.0 if isinstance(objective, MinimizePenalty) else 0.0
         values, centres, data = None, None, statement.data
@@ -378,19 +466,18 @@ class Run:
         constraints = parts_within(self.statement.constraints, data, rows) if len(rows) else ()
         return Certificate(tuple(map(data.name, rows.tolist())), tuple(constraints), tree)
 
-    def _weight(self, penalty: float) -> float:
-        """An integer penalty in the user's units."""
-        return float(penalty / self.statement.penalty.scale)
-
     def _stats(self) -> Stats:
         search = self.search
         return Stats(
-            backend=search.solvers.busiest(two_clusters=search.most <= 2),
+            backend=cpsat.NAME
+            if search.deciding.cp_sat
+            else search.solvers.busiest(two_clusters=search.most <= 2),
             seconds=clock.stopwatch.now() - self.started,
-            sat_calls=search.solvers.calls.total(),
+            sat_calls=search.solvers.calls.total() + search.cp_sat_calls * search.deciding.cp_sat,
             threshold_tests=search.questions,
             working_set=len(search.working.rows),
             timed_out=self.timed_out or self.deadline.left() < 0,
+            methods=_summed(search.log),
         )
 
     def _report(self) -> None:
@@ -401,10 +488,18 @@ class Run:
             paid = self.soft.value
             if labels is not None and self.objective.prices_soft:
                 paid = self.statement.penalty.value(labels)
-            broken = None if labels is None else self._weight(paid)
+            broken = None if labels is None else float(paid)
             self.progress(Progress(seconds, shown, *self._value_and_bound(), broken))
 
 
 def _given_up(statement: Statement, labels: Ints) -> list[Constraint | None]:
     with clock.suspended():
         return [found.constraint for found in statement.soft_violations(labels)]
+
+
+def _summed(calls: Sequence[MethodRun]) -> tuple[MethodRun, ...]:
+    """One entry for each method and goal, in the order of their first calls."""
+    totals: dict[tuple[str, str], Any] = {}
+    for goal, name, *figures in calls:
+        totals[goal, name] = totals.get((goal, name), 0) + np.array(figures)
+    return tuple(MethodRun(*key, *figures.tolist()) for key, figures in totals.items())

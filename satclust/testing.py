@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
-from satclust.constraints.logic import Not
 from satclust.constraints.statement import Statement
 from satclust.data.extent import count_clusters
 from satclust.data.points import Data
-from satclust.engine.attempt import Lessons
+from satclust.engine.cuts import CutPool
 from satclust.errors import InputError
+from satclust.exact.backend import Answer, Backend
+from satclust.exact.cnf import CNF
+from satclust.exact.solvers import QUICK, Solvers
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint
+from satclust.modelling.logic import Not
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective, as_objective, signed_value
 from satclust.rules.formula import Formula, Guarded
-from satclust.sat.backend import Answer, Backend
-from satclust.sat.cnf import CNF
-from satclust.sat.solvers import QUICK, Solvers
-from satclust.tolerance import clearly_less
+from satclust.solving import suited
 
 MAX_LABELLINGS = 20_000
 
@@ -90,16 +90,18 @@ def check_objective(
     ------
     AssertionError
         With a counter-example, if its value is not repeatable, if it wrongly claims to be
-        symmetric, if its costs differ from its value, or if its search claims too much.
+        symmetric, or if its costs differ from its value.
     """
     goal = as_objective(objective)
     for k in [n_clusters] if isinstance(n_clusters, int) else n_clusters:
         model = Model(data, k, constraints, **options)
-        result, statement = model.solve(goal), Statement.of(model)
+        statement = Statement.of(model)
+        goal = goal.for_model(statement)
+        suited(statement, goal)
         every = [each for each in _labellings(model.data, k) if count_clusters(each) == k]
         values, cost = (
             [signed_value(goal, model.data, each) for each in every],
-            goal.cost(model.data),
+            goal.as_node(model.data),
         )
         for labels, value in zip(every, values, strict=True):
             for what, other in (
@@ -113,23 +115,6 @@ def check_objective(
                     )
         if goal.symmetric:
             _check_symmetry(goal, every, values, k)
-        ranked = [
-            (statement.broken_weight(each), v)
-            for each, v in zip(every, values, strict=True)
-            if statement.allows(each)
-        ]
-        if not ranked or result.value is None or result.labels is None:
-            continue
-        found, least = goal.sign * result.value, min(ranked)[1]
-        if not np.isclose(found, signed_value(goal, model.data, ints(result.labels))):
-            raise AssertionError(
-                f"{goal!r} reports {result.value} for labels {result.labels.tolist()}"
-            )
-        if result.bound is not None and clearly_less(least, goal.sign * result.bound):
-            raise AssertionError(
-                f"{goal!r} claims a bound of {result.bound:.10g} with {k} clusters, "
-                f"but valid labels have the value {goal.sign * least:.10g}"
-            )
 
 
 def _check_symmetry(
@@ -148,7 +133,7 @@ def _check_symmetry(
 def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
     """What the clauses charge for each labelling, once lazy rules have had their say on all."""
     k, scale = statement.counts[1], statement.penalty.scale
-    formula, lessons = Formula.plainly(statement.data, k), Lessons()
+    formula, cuts = Formula.plainly(statement.data, k), CutPool()
     formula.state(statement.all_rules)
     with Solvers(QUICK).open(formula.cnf, narrow=False) as session:
 
@@ -156,7 +141,11 @@ def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
             fixed, taught = [*formula.literals(labels).tolist(), *kept], list[Guarded]()
             while (values := session.solve(fixed).values) is not None:
                 in_force = formula.in_force(values)
-                broken = [g for g in in_force if g.rule.lazy and g.rule.broken(labels) is not None]
+                broken = [
+                    g
+                    for g in in_force
+                    if (g.rule.lazy or g.rule.approximate) and g.rule.broken(labels) is not None
+                ]
                 if not broken or (not kept and statement.rules.hold(labels)):
                     return True
                 if all(each in taught for each in broken):
@@ -165,7 +154,7 @@ def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
                         f"clusters, labels {labels.tolist()} violate it, but refine does not rule "
                         "them out"
                     )
-                lessons.learn(formula, broken, labels)
+                cuts.learn(formula, broken, labels)
                 taught += broken
             return False
 

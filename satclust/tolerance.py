@@ -20,6 +20,20 @@ def margin(value: float) -> float:
     return 0.0 if size == math.inf else min(TOLERANCE * size, max(QUARTER, ROUNDING * size))
 
 
+def margins(sizes: Any) -> Any:
+    """`margin` for an array of absolute values."""
+    found = np.minimum(TOLERANCE * sizes, np.maximum(QUARTER, ROUNDING * sizes))
+    return np.where(np.isinf(sizes), 0.0, found)
+
+
+def resolution(value: float, finest: float) -> float:
+    """The least gain on `value` that counts, where `finest` is the smallest cost in it.
+
+    It is the margin, but a huge cost that cannot be avoided does not hide the small ones.
+    """
+    return min(margin(value), max(finest / 100, 5 * ROUNDING * abs(value)))
+
+
 def widened(limit: float) -> float:
     """The greatest value that counts as at most `limit`."""
     return limit + margin(limit)

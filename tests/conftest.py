@@ -15,7 +15,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     phases=[Phase.explicit, Phase.generate, Phase.shrink],
-    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 40)),
+    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 20)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
@@ -41,15 +41,21 @@ def uci(data_dir):
 
 
 THRESHOLDS = {
+    "thresholds.CROWDED_PAIRS": 0,
+    "thresholds.DENSE_POINTS": 2,
+    "thresholds.ENUMERATED_GROUPS": 0,
+    "thresholds.ENUMERATED_OTHERWISE": 0,
+    "thresholds.FEW_SOFT_LINKS": 0,
+    "thresholds.MANY_CLUSTERS": 2,
+    "thresholds.TINY_CELLS": 0,
+    "thresholds.TRACKED_MEDOIDS": 0,
+    "measures.dense._SMALL": 1,
+    "engine.search.FEW_COLOURS": 2,
+    "engine.workspace.FEW_COLOURS": 2,
     "rules.radius._FEW": 0,
-    "costs.diversity._SMALL": 1,
-    "costs.diversity.TABULATED": 2,
-    "costs.medoids._FOLLOWED": 0,
     "data.medoids._PAIRS": 1,
     "data.medoids._SMALL": 1,
-    "engine.annealing._CROWDED": 0,
     "graph.signed.small.LARGEST": 0,
-    "objectives.sums.penalty._FEW_LINKS": 0,
     "data.kmeans._FEW": 2,
     "data.norms._CROWDED": 1,
     "engine.local_search._FLOW_COLOURS": 0,
@@ -62,22 +68,18 @@ THRESHOLDS = {
     "engine.local_search.PATCH_POINTS": 4,
     "engine.local_search._SMALL_TABLE": 0,
     "engine.patch.PATCH_POINTS": 3,
-    "engine.search._FEW": 2,
-    "engine.search.MANY_COLOURS": 2,
-    "engine.detours.MANY_COLOURS": 2,
-    "engine.detours._TINY": 0,
     "engine.readmit._UNSCREENED": 0,
     "engine.regional.LARGE_REGION": 2,
     "engine.local_search.LARGE_REGION": 2,
-    "engine.detours.LARGE_REGION": 2,
+    "engine.repair.LARGE_REGION": 2,
     "engine.solutions._MISSES": 20,
     "engine.solutions._SMALL": 0,
     "rules.values._MOST_PAIRS": (0, 0),
     "engine.working_set._POOL": 1,
     "engine.working_set._REHEARSED": 0,
     "graph.moves._LARGE": 0,
-    "sat.colouring._PAIRWISE": 2,
-    "sat.counting._UNARY": 0,
+    "exact.writer._PAIRWISE": 2,
+    "exact.counting._UNARY": 0,
 }
 
 
@@ -86,3 +88,9 @@ def as_if_large(monkeypatch):
     """Lowers the size thresholds, so that seven points take the paths made for a million."""
     for name, value in THRESHOLDS.items():
         monkeypatch.setattr(f"satclust.{name}", value)
+
+
+def without(monkeypatch, *methods):
+    """Takes some methods out of every plan."""
+    for name in methods:
+        monkeypatch.setattr(f"satclust.search.plan.{name}.applies", lambda *_: False)

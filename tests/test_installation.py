@@ -51,7 +51,7 @@ def test_compiled_code_does_not_outlive_a_change_in_a_callee(installed):
 def test_the_solver_finds_packages_that_were_added_to_the_path(tmp_path):
     code = (
         f"import sys; sys.path += {[str(ROOT.parent), *sys.path]!r}\n"
-        "from satclust.sat.pysat import PySAT; from satclust import CNF\n"
+        "from satclust.exact.pysat import PySAT; from satclust import CNF\n"
         "print(PySAT('cadical153').solve(CNF([[1], [-2]])))"
     )
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
@@ -62,7 +62,7 @@ def test_the_solver_finds_packages_that_were_added_to_the_path(tmp_path):
 def test_a_busy_solver_ends_with_its_parent():
     code = (
         "from pysat.examples.genhard import PHP\n"
-        "from satclust.sat.pysat import PySAT; from satclust import CNF\n"
+        "from satclust.exact.pysat import PySAT; from satclust import CNF\n"
         "PySAT('cadical153').solve(CNF(PHP(20).clauses))"
     )
     parent = psutil.Popen([sys.executable, "-c", code], cwd=ROOT.parent)

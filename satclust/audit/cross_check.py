@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
@@ -13,19 +14,20 @@ from pathlib import Path
 from satclust import clock, parallel
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import as_generator
-from satclust.engine.search import Method
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError, SolverError
+from satclust.exact import cpsat
+from satclust.exact.backend import Answer, Backend, Session
+from satclust.exact.cnf import CNF
+from satclust.exact.solvers import STRONG, Solvers
 from satclust.native import Ints
 from satclust.objectives.base import Objective
 from satclust.result import Result, Status
-from satclust.sat.backend import Answer, Backend, Session
-from satclust.sat.cnf import CNF
-from satclust.sat.solvers import STRONG, Solvers
 from satclust.solving import Run, Settings, suited
 from satclust.tolerance import clearly_less
 
 DEFAULT_BACKENDS = ("minisat22", "glucose4", STRONG)
-PLAIN_POINTS = 200  # up to here the plain encoding gets a run too
+PLAIN_POINTS = 200  # up to here the plain encoding and CP-SAT get a run too
 
 
 @dataclass(frozen=True)
@@ -130,11 +132,15 @@ def cross_check(
     statement, time_limit = suited(statement, objective), settings.time_limit
     if backends is None:
         narrow = statement.counts[1] <= 2 and statement.all_rules.binary
-        backends = ("2sat",) * narrow + DEFAULT_BACKENDS
+        backends = ["2sat", *DEFAULT_BACKENDS] if narrow else list(DEFAULT_BACKENDS)
+        with suppress(InputError):  # CP-SAT is left out if something has no linear form
+            if statement.data.n <= PLAIN_POINTS:
+                Run(statement, objective, Settings(deciding=Deciding(cpsat.NAME))).plan()
+                backends.append(cpsat.NAME)
     backends = [backends] if isinstance(backends, str | Backend) else backends
-    methods = [Method(_Recorder(backend), shortcuts=False) for backend in backends]
+    methods = [Deciding(x if x == cpsat.NAME else _Recorder(x), shortcuts=False) for x in backends]
     if statement.data.n <= PLAIN_POINTS:
-        methods.append(Method(_Recorder(STRONG), shortcuts=False, plain=True))
+        methods.append(Deciding(_Recorder(STRONG), shortcuts=False, plain=True))
     seed = int(as_generator(settings.random_state).integers(2**31))
     each = None if time_limit is None else 0.9 * time_limit / len(methods)
     with clock.limit(None if time_limit is None else time_limit + 0.5):
@@ -144,7 +150,7 @@ def cross_check(
         ]
         runs = [run for run in parallel.run_all(jobs, settings.n_jobs) if run]
         found = [
-            (f"{e.backend} failed: {e.error}", [*log.refuted, log.last])
+            (f"{e.backend} failed: {e.error}", [*log.refuted, log.last] if log else [])
             for e, log in runs
             if e.error
         ]
@@ -153,18 +159,21 @@ def cross_check(
                 found.append(
                     (
                         f"{claimant.backend} claims {claim}, but {other.backend} does better.",
-                        log.refuted,
+                        log.refuted if log else [],
                     )
                 )
         path = _reproduce([cnf for _, log in found for cnf in log], dimacs)
     return CrossCheck(tuple(entry for entry, _ in runs), tuple(text for text, _ in found), path)
 
 
-def _run(statement: Statement, objective: Objective, settings: Settings) -> tuple[Entry, _Recorder]:
-    method = settings.method
-    log, started = method.backend, clock.stopwatch.now()
-    assert isinstance(log, _Recorder)
-    name, result, error = f"plain encoding ({log.name})" if method.plain else log.name, None, ""
+def _run(
+    statement: Statement, objective: Objective, settings: Settings
+) -> tuple[Entry, _Recorder | None]:
+    backend, started, result, error = settings.deciding.backend, clock.stopwatch.now(), None, ""
+    log = backend if isinstance(backend, _Recorder) else None
+    name = log.name if log else cpsat.NAME
+    if settings.deciding.plain:
+        name = f"plain encoding ({name})"
     try:
         result = Run(statement, objective, settings).solve()  # this checks the labels
     except SolverError as failure:

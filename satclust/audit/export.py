@@ -6,9 +6,10 @@ import numpy as np
 
 from satclust.constraints.statement import Statement
 from satclust.errors import InputError
+from satclust.exact.backend import Answer
+from satclust.exact.cnf import CNF
 from satclust.rules.formula import Formula
-from satclust.sat.backend import Answer
-from satclust.sat.cnf import CNF
+from satclust.search.plan import without_linear_form
 
 
 class ModelCNF(CNF):
@@ -22,6 +23,10 @@ class ModelCNF(CNF):
     """
 
     def __init__(self, statement: Statement) -> None:
+        if not statement.all_rules.linear:
+            raise InputError(
+                f"{without_linear_form(statement.all_rules)} has no linear form to encode"
+            )
         if statement.all_rules.lazy:
             lazy = (c for c in statement.constraints if statement.of_only([c]).all_rules.lazy)
             raise InputError(f"{next(lazy)!r} is lazy, so it has no complete encoding")

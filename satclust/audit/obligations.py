@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust.data.points import Data
-from satclust.engine.plain import leading_rows
+from satclust.engine.whole import leading_rows
 from satclust.native import Ints
 from satclust.rules.base import Rules
-from satclust.rules.formula import Formula, Lessons
+from satclust.rules.formula import Cuts, Formula
 
 
 class Obligation(NamedTuple):
@@ -23,9 +23,9 @@ class Obligation(NamedTuple):
     rows: Ints | None = None
     first: Ints | None = None
 
-    def formula(self, data: Data, lessons: Lessons) -> Formula:
+    def formula(self, data: Data, cuts: Cuts) -> Formula:
         """The plain encoding, with the cuts that lazy rules have made."""
-        formula = Formula.plainly(data, self.k, self.rows, lessons)
+        formula = Formula.plainly(data, self.k, self.rows, cuts)
         formula.whole = self.rows is None  # even all the rows may be given too few colours
         formula.state(self.rules)
         if self.rules.symmetric and self.rows is None:

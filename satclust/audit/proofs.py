@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from satclust import clock
 from satclust.audit.verify import Verifier, checking
 from satclust.errors import InputError, SolverError
+from satclust.exact.pysat import refutation
 from satclust.files.atomic import replacing
 from satclust.result import Result, Status
-from satclust.sat.pysat import refutation
 
 _OURS = re.compile(r"proof-\d+\.(cnf|drat)")
 _NOTE = """\
@@ -88,7 +88,7 @@ def _refutations(verifier: Verifier) -> list[tuple[str, str, str]]:
             raise InputError(f"the result is not one of this model: {claim!r} fails, as {fault}")
     found = []
     for obligation in verifier.refuted:
-        formula = obligation.formula(verifier.statement.data, verifier.search.lessons)
+        formula = obligation.formula(verifier.statement.data, verifier.search.cuts)
         formula.limit_penalty()
         if (proof := refutation(formula.cnf)) is None:
             raise SolverError(f"two solvers disagree on whether {obligation.claim}")

@@ -8,35 +8,38 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from satclust import clock
 from satclust.audit.obligations import Obligation
-from satclust.constraints.base import Constraint
-from satclust.constraints.statement import Statement
+from satclust.constraints.statement import Stated, Statement
 from satclust.data import extent
 from satclust.data.points import Data
 from satclust.diagnose.conflict import parts_within
 from satclust.engine.encoding import Decision
-from satclust.engine.plain import next_labels
+from satclust.engine.enumeration import Enumeration
 from satclust.engine.query import Query
-from satclust.engine.search import Method, Search
+from satclust.engine.search import Search
+from satclust.engine.whole import next_labels
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError, TooLargeError
+from satclust.expressions.operators import weighted_sum
 from satclust.graph.sparse import components
+from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, ints, pairs
 from satclust.objectives.base import Cases, Objective
-from satclust.objectives.diameter import MinimizeDiameter
-from satclust.objectives.fewest import AnyClustering
-from satclust.objectives.front import ranked
+from satclust.objectives.clusters import AnyClustering
+from satclust.objectives.distances import MinimizeDiameter
 from satclust.result import Result, Status
 from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount
 from satclust.rules.links import Together
-from satclust.rules.separation import SeparationLimit, closeness
+from satclust.rules.recognise import as_good_as
+from satclust.rules.separation import SeparationLimit, narrowness
+from satclust.search.stages import outranks
 from satclust.solving import Settings, suited
 from satclust.tolerance import clearly_less, narrowed, widened
 
@@ -81,7 +84,7 @@ class Verification:
         return "\n".join(map(str, self.checks))
 
 
-def verify(model: Any, result: Result, *, time_limit: float | None = 60) -> Verification:
+def verify(model: Stated, result: Result, *, time_limit: float | None = 60) -> Verification:
     """Check labels, value and penalty from their definitions, and proofs on another solver.
 
     A certificate or a conflict is put in the plain clause-per-pair encoding, with no working set,
@@ -108,11 +111,11 @@ def verify(model: Any, result: Result, *, time_limit: float | None = 60) -> Veri
 
 
 @contextmanager
-def checking(model: Any, result: Result, time_limit: float | None) -> Iterator[Verifier]:
+def checking(model: Stated, result: Result, time_limit: float | None) -> Iterator[Verifier]:
     """A verifier with a solver of its own, under the time limit."""
     referee = next(name for name in _REFEREES if name != result.stats.backend)
     statement = suited(Statement.of(model), result.objective or AnyClustering())
-    settings = Settings(time_limit, method=Method(referee, False, plain=True))
+    settings = Settings(time_limit, deciding=Deciding(referee, False, plain=True))
     with settings.search(statement) as search, clock.limit(time_limit):
         yield Verifier(statement, result, search)
 
@@ -189,9 +192,9 @@ class Verifier:
         return self._discharged(Obligation(claim, query.rules, k))
 
     def _discharged(self, obligation: Obligation) -> bool:
-        formula = obligation.formula(self.statement.data, self.search.lessons)
+        formula = obligation.formula(self.statement.data, self.search.cuts)
         with Decision(formula, self.search.solvers) as decision:
-            if next_labels(decision, obligation.rules, self.search.lessons) is not None:
+            if next_labels(decision, obligation.rules, self.search.cuts) is not None:
                 return False
         self.refuted.append(obligation)
         return True
@@ -199,11 +202,11 @@ class Verifier:
     def optimum(self) -> str:
         result, statement, data = self.result, self.statement, self.statement.data
         objective, certificate = result.objective, result.certificate
-        if not (objective and objective.exact) or certificate is None or result.value is None:
+        if objective is None or certificate is None or result.value is None:
             return "there is no certificate"
         if objective.prices_soft:
             return self._enumerated(objective)
-        paid = statement.penalty.value(data.labelling(result.labels))
+        paid = statement.penalty.units(data.labelling(result.labels))
         if paid and not self._refuted(
             statement.within(paid - 1), "no valid labels break less soft weight"
         ):
@@ -212,14 +215,17 @@ class Verifier:
         base, margin = statement.within(paid), widened if objective.sign < 0 else narrowed
         cases = objective.beating(data, margin(result.value))
         if cases is None:
-            k = statement.counts[1]
-            sums = None if self._few else objective.at_most(data, result.value, k, strictly=True)
-            if sums is None:
+            stages, value = objective.as_stages(statement), objective.sign * result.value
+            if len(stages) == 1 and not clearly_less(
+                stages[0].node.interval(statement.shape)[0], value
+            ):
+                return ""  # no labels at all have less
+            if self._few or len(stages) > 1 or not stages[0].limitable:
                 return self._enumerated(objective)
-            cases = Cases.one(sums)
+            cases = Cases.one(as_good_as(stages[0].node, value, data, strictly=True))
         if result.separation is not None and isinstance(objective, MinimizeDiameter):  # on a front
             space = objective.space(data)
-            apart = closeness(space, data.outliers)
+            apart = narrowness(space, data.outliers)
             wider = apart.below(-widened(result.separation))
             if wider and not self._refuted(base + Diameter(space).at_most(result.value) + wider):
                 return "other labels have that diameter and a greater separation"
@@ -260,18 +266,28 @@ class Verifier:
 
     def _enumerated(self, objective: Objective) -> str:
         """For an objective that rules cannot express: try every labelling, if they are few."""
-        statement, data, k = self.statement, self.statement.data, self.statement.counts[1]
-        if not self._few:
-            raise TooLargeError(f"{objective!r} has no check but to try every labelling")
-        best = data.labelling(self.result.labels)
+        statement, data = self.statement, self.statement.data
+        best = objective.rank(data, data.labelling(self.result.labels))
         paid = math.inf if objective.prices_soft else self.result.penalty or 0
-        for labels in map(ints, itertools.product(range(-bool(data.outliers), k), repeat=data.n)):
-            if statement.allows(labels) and not clearly_less(paid, statement.broken_weight(labels)):
-                pair = ranked(objective, data, [best, labels])
-                if pair[0] is not best:
-                    found = objective.evaluate(data, labels)
-                    return f"labels {labels.tolist()} are better, with the value {found:.10g}"
+        for labels in self._labellings(objective):
+            if not statement.allows(labels) or clearly_less(paid, statement.broken_weight(labels)):
+                continue
+            if outranks(objective.rank(data, labels), best):
+                found = objective.evaluate(data, labels)
+                return f"labels {labels.tolist()} are better, with the value {found:.10g}"
         return ""
+
+    def _labellings(self, objective: Objective) -> Iterator[Ints]:
+        """All of them or, past a few, one for each way to name the clusters that matters."""
+        statement, data, k = self.statement, self.statement.data, self.statement.counts[1]
+        if self._few:
+            return map(ints, itertools.product(range(-bool(data.outliers), k), repeat=data.n))
+        nodes = [statement.penalty, *(stage.node for stage in objective.as_stages(statement))]
+        both = weighted_sum([(1.0, node) for node in nodes])
+        enumeration = Enumeration(self.search.problem(statement.rules, k), both)
+        if enumeration.colours is None:
+            raise TooLargeError(f"{objective!r} has no check but to try every labelling")
+        return enumeration.valid()
 
     def _foreign(self, constraints: Sequence[Constraint], rows: Ints | None) -> str:
         """Name a cited constraint that the model does not have."""

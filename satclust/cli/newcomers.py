@@ -13,12 +13,12 @@ from satclust.cli.dataset import Dataset, Layout, table_format
 from satclust.cli.graphs import graph_of
 from satclust.cli.options import Options
 from satclust.cli.session import Session
-from satclust.constraints.base import within
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.points import Points, points_in
 from satclust.files.table import Table, listing, read_table
+from satclust.modelling.constraint import within
 
 
 def add_points(session: Session, options: Options, moves: int) -> sc.Update:

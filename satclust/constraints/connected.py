@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, as_written, within
 from satclust.constraints.encoder import Encoder
 from satclust.data.edges import Edges
 from satclust.data.inputs import listing
@@ -17,6 +16,7 @@ from satclust.data.points import Data, Dims
 from satclust.errors import InputError
 from satclust.graph.pieces import pieces, strays
 from satclust.graph.sparse import Graph
+from satclust.modelling.constraint import Constraint, Violation, as_written, within
 from satclust.native import Ints, pairs
 from satclust.rules.connected import Connectivity
 

@@ -8,32 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, as_written, looser_counts
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.sizes import InRange, PerRow
-from satclust.data.inputs import as_list, listing, plain
+from satclust.data.inputs import listing
 from satclust.data.labelled import note_names
-from satclust.data.points import Data, is_missing, value_codes
-from satclust.errors import InputError
+from satclust.data.points import Data, value_codes
+from satclust.modelling.arguments import heading, is_mask, listed
+from satclust.modelling.constraint import Constraint, Violation, as_written, looser_counts
 from satclust.native import Ints, ints, totals
 
 
 def _listed(constraint: Any, key: str) -> tuple[Any, ...]:
     """A field as a tuple of plain values. A data frame's column lends the constraint its name."""
-    given, kind = getattr(constraint, key), type(constraint).__name__
-    if isinstance(given, str) or not np.iterable(given) or len(getattr(given, "shape", ())) > 1:
-        example = f", as in frame[{given!r}]" * isinstance(given, str)
-        raise InputError(f"{kind} takes its {key} as one list or column{example}")
-    if constraint.name is None and isinstance(name := getattr(given, "name", None), str):
-        object.__setattr__(constraint, "name", name or None)
-    found = as_list(given) if isinstance(given, np.ndarray) else list(map(plain, given))
-    try:
-        missing = {each for each in set(found) if is_missing(each)}
-    except TypeError as error:
-        raise InputError(
-            f"the {key} of {kind} must be text, numbers or the like: {error}"
-        ) from None
-    return tuple([None if each in missing else each for each in found] if missing else found)
+    given = getattr(constraint, key)
+    object.__setattr__(constraint, "name", constraint.name or heading(given))
+    return listed(given, type(constraint).__name__, key)
 
 
 def _judged(constraint: InRange, labels: Ints, held: Ints) -> Iterator[tuple[int, int]]:
@@ -66,23 +55,8 @@ class Quota(InRange):
     def __post_init__(self) -> None:
         self._check_range()
         object.__setattr__(self, "points", points := _listed(self, "points"))
-        kinds = set(map(type, points))
-        if bool in kinds and len(kinds) > 1:
-            row = next(at for at, each in enumerate(points) if not isinstance(each, bool))
-            raise InputError(
-                f"the mask of Quota has {points[row]!r} in row {row}, not True or False"
-            )
-        if bool not in kinds:
+        if not is_mask(points, "Quota"):
             note_names(self)  # a list of points is not by row
-        if (
-            bool not in kinds
-            and len(points) > 2
-            and kinds <= {int, float}
-            and set(points) <= {0, 1}
-        ):
-            raise InputError(
-                "Quota would take 0 and 1 for two points; for a mask, use .astype(bool)"
-            )
 
     def __repr__(self) -> str:
         count = len(tuple(self.points)) if self.entries is None else sum(self.entries)

@@ -11,13 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import (
-    Constraint,
-    Violation,
-    as_written,
-    require_amount,
-    require_cluster,
-)
 from satclust.constraints.encoder import Encoder
 from satclust.data import extent
 from satclust.data.inputs import listing, plain
@@ -25,6 +18,13 @@ from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.data.space import Space
 from satclust.errors import InputError
+from satclust.modelling.constraint import (
+    Constraint,
+    Violation,
+    as_written,
+    require_amount,
+    require_cluster,
+)
 from satclust.native import Ints
 from satclust.tolerance import narrowed
 

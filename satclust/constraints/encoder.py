@@ -4,29 +4,45 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from satclust import clock
-from satclust.constraints.base import Constraint, faulty_rows, require_cluster
 from satclust.data.inputs import as_weights, is_whole
 from satclust.data.points import Data, value_codes
 from satclust.data.space import Space
 from satclust.errors import InputError
+from satclust.expressions.conditions import at_most, between, every
+from satclust.expressions.node import Axis, Node
+from satclust.expressions.operators import Constant, Entry, Scaled, weighted_sum
+from satclust.measures.distinct import Distinct
+from satclust.measures.indicators import HELPER, Indicators
+from satclust.measures.total import Total
+from satclust.modelling.constraint import Constraint, faulty_rows, require_cluster
 from satclust.native import Ints, ints, pairs, read_only
 from satclust.rules.base import Rule, Rules
-from satclust.rules.clauses import HELPER, MEMBER, RULE, SAME, Atom, Clauses, Sum
+from satclust.rules.clauses import Clauses
 from satclust.rules.defined import DefinedRule
 from satclust.rules.diameter import DiameterLimit
-from satclust.rules.links import Apart, Together
-from satclust.rules.logic import negated
-from satclust.rules.membership import Assigned, Excluded
+from satclust.rules.links import Apart, Assigned, Excluded, Together
+from satclust.rules.logic import holding
+from satclust.rules.recognise import rules_of
 from satclust.rules.separation import separation_limit
-from satclust.rules.sizes import SizeLimit, SizeOrNone
+from satclust.rules.sizes import SizeOrNone
 from satclust.rules.values import DistinctLimit, NoRepeats
-from satclust.tolerance import QUARTER, cancellation, margin
+from satclust.tolerance import add_up_exactly, cancellation, margins
+
+_INNER = -2  # the first entry of an atom that stands for another constraint
+
+
+class _Sum(NamedTuple):
+    """The true ones of some literals weigh at least `bound`."""
+
+    literals: Ints
+    weights: np.ndarray
+    bound: float
 
 
 class Encoder:
@@ -50,10 +66,10 @@ class Encoder:
         self._rules: list[Rule] = []
         self._pairs: dict[Any, list[tuple[int, int]]] = defaultdict(list)  # by class of rule
         self._blocks: dict[Any, list[Ints]] = defaultdict(list)
-        self._atoms: dict[Atom, int] = {}
-        self._meanings: list[Atom] = []
-        self._sums: list[Sum] = []
-        self._inner: list[tuple[Rule, Rule]] = []
+        self._atoms: dict[tuple[int, int], int] = {}
+        self._meanings: list[tuple[int, int]] = []
+        self._sums: list[_Sum] = []
+        self._inner: list[Rule] = []
 
     @property
     def n_clusters(self) -> int:
@@ -64,23 +80,23 @@ class Encoder:
     def member(self, row: int, cluster: int) -> int:
         """The literal "this row is in this cluster". Negate a literal with a minus sign."""
         require_cluster(cluster)
-        return self._variable(Atom(MEMBER, self._row(row), int(cluster)))
+        return self._variable(self._row(row), -1 - int(cluster))
 
     def same(self, a: int, b: int) -> int:
         """The literal "these rows share a cluster". An outlier shares none, even with itself."""
-        return self._variable(Atom(SAME, *sorted([self._row(a), self._row(b)])))
+        return self._variable(*sorted([self._row(a), self._row(b)]))
 
     def new_variable(self) -> int:
         """A helper variable, valid for this call of `encode` or `refine`."""
-        return self._variable(Atom(HELPER, 0, len(self._atoms)))
+        return self._variable(HELPER, len(self._atoms))
 
     def literal(self, constraint: Constraint) -> int:
         """The literal "this constraint holds"."""
-        rules = self.compiled(constraint)
-        self._inner.append((rules, negated(rules)))
-        return self._variable(Atom(RULE, 0, len(self._inner) - 1))
+        self._inner.append(self.compiled(constraint))
+        return self._variable(_INNER, len(self._inner) - 1)
 
-    def _variable(self, atom: Atom) -> int:
+    def _variable(self, first: int, second: int) -> int:
+        atom = first, second
         if atom not in self._atoms:
             self._meanings.append(atom)
             self._atoms[atom] = len(self._meanings)
@@ -98,7 +114,8 @@ class Encoder:
 
     def add_clause(self, literals: Iterable[int]) -> None:
         """At least one of the literals is true."""
-        self._sums.append(Sum.any_of(self._literals(literals)))
+        listed = ints(self._literals(literals))
+        self._sums.append(_Sum(listed, np.ones(len(listed)), 1))
 
     def at_least(self, literals: Iterable[int], count: float, weights: Any = None) -> None:
         """At least `count` of the literals are true or, with `weights`, they weigh that."""
@@ -116,13 +133,13 @@ class Encoder:
         each = np.array(as_weights(given, "a sum of literals", signed=True))
         if len(each) != len(listed):
             raise InputError(f"there are {len(each)} weights for {len(listed)} literals")
-        kinds, rows, clusters = ints([self._meanings[abs(v) - 1] for v in listed]).reshape(-1, 3).T
-        if len(set(clusters)) == 1 and (kinds == MEMBER).all() and (listed > 0).all():
+        rows, others = pairs([self._meanings[abs(v) - 1] for v in listed]).T
+        if len(set(others)) == 1 and others[0] < 0 and (listed > 0).all():  # a size is quicker
             low, high = (float(count), np.inf) if sign > 0 else (-np.inf, float(count))
             by_row = np.bincount(rows, each, self.data.n)
-            return self.limit_size(by_row, low, high, int(clusters[0]))  # a size is quicker
-        bound = sign * float(count) - min(margin(float(count)) + cancellation(each), QUARTER)
-        self._sums.append(Sum.at_least(listed, sign * each, bound))
+            return self.limit_size(by_row, low, high, -1 - int(others[0]))
+        reach = 2 * np.abs(each).sum() + 1
+        self._sums.append(_Sum(listed, sign * each, min(max(sign * float(count), -reach), reach)))
 
     def together(self, a: ArrayLike, b: ArrayLike) -> None:
         """Two rows share a cluster. Two arrays of rows state that for each position."""
@@ -157,7 +174,7 @@ class Encoder:
                 f"there are {np.size(weights):,} weights for {self.data.n:,} points; a constraint "
                 "that has something for each point needs `extended` and `restricted` to follow them"
             )
-        self.add_rule(SizeLimit(np.asarray(weights, float), float(low), float(high), cluster))
+        self.state(in_range(Total(np.asarray(weights, float)), low, high, cluster))
 
     def limit_count(
         self,
@@ -171,7 +188,7 @@ class Encoder:
         marked = np.zeros(self.data.n)
         marked[ints(rows)] = 1
         if or_none and low > 1:
-            return self.add_rule(SizeOrNone(marked, low, high, cluster, self.data.outliers))
+            self.add_rule(SizeOrNone(marked, low, high, cluster, self.data.outliers))
         self.limit_size(marked, 0 if or_none else low, high, cluster)
 
     def limit_distinct(
@@ -179,7 +196,8 @@ class Encoder:
     ) -> None:
         """Every non-empty cluster, or that one, has so many different values; they are by row."""
         codes = value_codes(values, self.data.n)[0]
-        self.add_rule(DistinctLimit(codes, low, high, cluster, self.data.outliers))
+        node = in_range(Distinct(codes), low, high, cluster)
+        self.add_rule(DistinctLimit(node, codes, low, high, cluster, self.data.outliers))
 
     def one_per(self, values: Any) -> None:
         """No two rows with the same value share a cluster."""
@@ -187,8 +205,12 @@ class Encoder:
         self.add_rule(NoRepeats(codes, self.data.outliers, names))
 
     def add_rule(self, rule: Rule) -> None:
-        """A rule holds. This is the way in for a new kind with fast paths of its own."""
+        """For the built-in constraints: a rule holds."""
         self._rules.append(rule)
+
+    def state(self, node: Node) -> None:
+        """For expressions: a single condition holds."""
+        self._rules += rules_of(node, self.data)
 
     def require(self, constraint: Constraint) -> None:
         """Another constraint holds."""
@@ -210,7 +232,8 @@ class Encoder:
 
     def compiled(self, constraint: Constraint) -> Rules:
         """The rules of another constraint, which are not stated: to be negated or combined."""
-        own = encoded([constraint], self.data, self._k)
+        own = Encoder(self.data, self._k)
+        own.require(constraint)
         if own.preferred:
             raise InputError(f"{constraint!r} has soft parts, so it cannot be negated or combined")
         return own.rules()
@@ -225,7 +248,34 @@ class Encoder:
     def _raw_clauses(self, author: Constraint) -> list[Rule]:
         if not self._sums:
             return []
-        return [Clauses(self._sums, self._meanings, self._definition(author), self._inner)]
+        literals, weights, bounds = zip(*self._sums, strict=True)
+        entries = np.repeat(np.arange(len(bounds)), list(map(len, literals)))
+        literals, weights = ints(np.concatenate(literals)), np.concatenate(weights)
+        atoms = pairs(self._meanings)[np.abs(literals) - 1]
+        definition = self._definition(author) if HELPER in atoms[:, 0] else None
+        inner, count = atoms[:, 0] == _INNER, len(bounds)
+        if not inner.any():
+            needed, kept = bounds - np.bincount(entries, weights.clip(max=0), count), weights != 0
+            if not add_up_exactly(weights):
+                needed -= margins(np.abs(bounds)) + cancellation(weights)
+            senses = (literals > 0) == (weights > 0)
+            own = atoms[kept], senses[kept], np.abs(weights[kept]), entries[kept]
+            return [Clauses(*own, needed, definition)]
+        if_true, if_false = weights * (literals > 0), weights * (literals < 0)
+        sums = Indicators(
+            atoms[~inner], if_true[~inner], if_false[~inner], None, entries[~inner], count
+        )
+        terms: list[Node] = [
+            sums,
+            Constant(np.bincount(entries, if_false * inner, count), Axis.LIST),
+        ]
+        for at, rule in enumerate(self._inner):
+            gains = np.bincount(
+                entries, (if_true - if_false) * (inner & (atoms[:, 1] == at)), count
+            )
+            terms.append(Scaled(rule, Constant(gains, Axis.LIST)))
+        total = weighted_sum([(1.0, each) for each in terms])
+        return [holding(every(at_most(Constant(bounds, Axis.LIST), total)), definition)]
 
     def _row(self, row: Any) -> int:
         if not is_whole(row) or not 0 <= row < self.data.n:
@@ -244,10 +294,17 @@ class Encoder:
         """What has been stated, but for raw clauses. All the pairs of one kind make one rule."""
         merged = []
         for kind in Together, Apart, Assigned, Excluded:
-            blocks = self._blocks[kind] + [pairs(self._pairs[kind])] * bool(self._pairs[kind])
+            blocks = list(self._blocks.get(kind, ()))
+            if kind in self._pairs:
+                blocks.append(pairs(self._pairs[kind]))
             if blocks:
                 merged.append(kind(blocks[0] if len(blocks) == 1 else np.concatenate(blocks)))
         return Rules(*merged, *self._rules)
+
+
+def in_range(measure: Node, low: float, high: float, cluster: int | None) -> Node:
+    """A measure of clusters is from `low` to `high`: in every non-empty cluster, or in that one."""
+    return every(between(measure if cluster is None else Entry(measure, cluster), low, high))
 
 
 def encoded(constraints: Iterable[Constraint], data: Data, n_clusters: int) -> Encoder:

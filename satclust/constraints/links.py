@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation
 from satclust.constraints.encoder import Encoder
 from satclust.data.edges import pair_array, surviving
 from satclust.data.inputs import listing, plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
+from satclust.modelling.constraint import Constraint, Violation
 from satclust.native import Bools, Ints, ints, pairs, shared
 
 _MOST_APART = 5_000  # every pair of them becomes an edge

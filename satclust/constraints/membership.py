@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from satclust.constraints.base import Constraint, Violation, as_written, require_cluster
 from satclust.constraints.encoder import Encoder
 from satclust.data.inputs import plain
 from satclust.data.points import Data
+from satclust.modelling.constraint import Constraint, Violation, as_written, require_cluster
 from satclust.native import Bools, Ints
 
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, as_written, require_amount
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.sizes import PerRow
 from satclust.data.inputs import as_home, plain
 from satclust.data.labelled import note_names
 from satclust.data.points import Data
+from satclust.measures.indicators import memberships
+from satclust.modelling.constraint import Constraint, Violation, as_written, require_amount
 from satclust.native import Ints, ints
-from satclust.rules.clauses import MEMBER, Clauses, Sum
+from satclust.rules.clauses import at_least
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,11 +47,8 @@ class MaxMoves(PerRow):
 
     def encode(self, enc: Encoder) -> None:
         rows = np.flatnonzero(self.home >= 0)
-        atoms = np.column_stack([np.full(len(rows), MEMBER), rows, self.home[rows]])
-        staying = Sum.at_least(
-            ints(np.arange(len(rows)) + 1), np.ones(len(rows)), len(rows) - self.limit
-        )
-        enc.add_rule(Clauses([staying], atoms))
+        atoms, staying = memberships(rows, self.home[rows]), max(len(rows) - self.limit, 0)
+        enc.add_rule(at_least(staying, atoms, np.ones(len(rows), np.bool_)))
 
     def extended(self, data: Data, weights: Any) -> Constraint:
         return self.with_entries([*self.labels, *[-1] * (data.n - len(self.home))])

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 
-from satclust.constraints.base import Constraint, Violation
 from satclust.constraints.distances import DistanceLimit
 from satclust.constraints.encoder import Encoder
 from satclust.data import extent
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
+from satclust.modelling.constraint import Constraint, Violation
 from satclust.native import Ints
 from satclust.rules.radius import Radius, RadiusLimit
 from satclust.tolerance import widened

@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import (
+from satclust.constraints.encoder import Encoder
+from satclust.data.inputs import as_weights, plain
+from satclust.data.labelled import note_names, with_rows_matched
+from satclust.data.points import Data
+from satclust.errors import InputError
+from satclust.expressions.conditions import between
+from satclust.expressions.node import Labelling
+from satclust.measures.total import Total
+from satclust.modelling.constraint import (
     Constraint,
     Violation,
     as_written,
@@ -17,13 +25,7 @@ from satclust.constraints.base import (
     require_amount,
     require_cluster,
 )
-from satclust.constraints.encoder import Encoder
-from satclust.data.inputs import as_weights, plain
-from satclust.data.labelled import note_names, with_rows_matched
-from satclust.data.points import Data
-from satclust.errors import InputError
 from satclust.native import Floats, Ints
-from satclust.rules.sizes import SizeLimit
 
 
 class PerRow(Constraint):
@@ -52,7 +54,7 @@ class PerRow(Constraint):
     def extended(self, data: Data, weights: Any) -> Constraint:
         if self.entries is None:
             return self
-        new = weights.get(self) if isinstance(weights, Mapping) else weights
+        new = weights.get(id(self)) if isinstance(weights, Mapping) else weights
         if new is None:
             argument = "weights" if self.per_row == "weights" else "values"
             raise InputError(f"{self!r} needs the {argument} of the new points: pass {argument}=")
@@ -129,9 +131,11 @@ class ClusterSize(InRange):
         return np.ones(data.n) if self.weights is None else np.array(self.weights)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        misfits = SizeLimit(self._weights(data), *self._range, self.cluster).misfits(labels)
-        for cluster, size in zip(*misfits, strict=True):
-            yield Violation(self, (), f"cluster {cluster} has size {size:.15g}")
+        sizes = Total(self._weights(data))
+        at = Labelling(labels, max(int(labels.max()), self.cluster or 0) + 1)
+        judged = at.occupied if self.cluster is None else np.arange(at.k) == self.cluster
+        for cluster in np.flatnonzero(judged & ~at.of(between(sizes, *self._range))):
+            yield Violation(self, (), f"cluster {cluster} has size {at.of(sizes)[cluster]:.15g}")
 
     def encode(self, enc: Encoder) -> None:
         enc.limit_size(self._weights(enc.data), *self._range, self.cluster)

@@ -9,22 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, Violation, as_written, check_protocol
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.links import Links
 from satclust.data.edges import pair_numbers
 from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError
+from satclust.expressions.node import Axis
+from satclust.modelling.constraint import Constraint, Part, Violation, as_written, check_protocol
 from satclust.native import Bools, Ints
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Soft(Constraint):
-    """`constraint` may be broken at the cost `weight`: once in all, or once per pair of `Links`.
+    """`constraint` may be broken at the cost `weight`: once in all, or once for each part.
 
-    For `Links` it may be an array: the must-links' weights, and then the cannot-links'. The total
-    broken weight is minimised before the objective, unless that names `MinimizePenalty`.
+    The parts are the entries of a condition on measures, and the pairs of `Links`. For those it may
+    be an array: the must-links' weights, and then the cannot-links'. The total broken
+    weight is minimised before the objective, unless that names `MinimizePenalty`.
     """
 
     constraint: Constraint
@@ -92,7 +94,8 @@ class Soft(Constraint):
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         separable, links = self.constraint.separable, self._links
         weights = None if links is None else iter(self.weight[links.broken(data, labels)].tolist())
-        for found in islice(self.constraint.violations(data, labels), None if separable else 1):
+        several = separable or self.constraint._axis is not Axis.SINGLE
+        for found in islice(self.constraint.violations(data, labels), None if several else 1):
             part, weight = (
                 found.constraint if separable else None,
                 next(weights) if weights else self.weight,
@@ -132,6 +135,9 @@ class Soft(Constraint):
         return Soft(
             self.constraint.only(kept), self.weight[kept] if np.ndim(self.weight) else self.weight
         )
+
+    def subparts(self) -> tuple[Part, ...]:
+        return (self.constraint,)
 
     def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
         inner = change(self.constraint)

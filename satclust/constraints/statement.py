@@ -7,27 +7,36 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint, Violation, violations_of, within
 from satclust.constraints.encoder import Encoder, encoded
 from satclust.constraints.soft import Soft
-from satclust.costs.base import PairCosts
-from satclust.costs.inertia import Inertia
-from satclust.costs.penalty import Budget, Penalty, SoftRule
+from satclust.costs.inertia import InertiaCost
 from satclust.data.points import Data
 from satclust.engine.query import Query
 from satclust.engine.solutions import in_order
 from satclust.errors import InputError, SolverError
+from satclust.expressions.node import Axis, Shape
+from satclust.modelling.constraint import Constraint, Violation, violations_of, within
+from satclust.modelling.expression import compiled
 from satclust.native import Ints, ints, pairs, totals
 from satclust.rules.base import Rules
 from satclust.rules.frame import ClusterCount, OutlierLimit
 from satclust.rules.links import Apart, Together
+from satclust.rules.penalty import Budget, Penalty, SoftRule
 
 _PROBE = 16  # clusters with which a constraint is first asked to state itself
+
+
+class Stated(Protocol):
+    """A `Model`, as the layers below it see one."""
+
+    data: Data
+    constraints: tuple[Constraint, ...]
+    counts: tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +48,16 @@ class Statement:
     counts: tuple[int, int]
 
     @classmethod
-    def of(cls, model: Any) -> Statement:
+    def of(cls, model: Stated) -> Statement:
         return cls(model.data, model.constraints, model.counts)
 
     def of_only(self, constraints: Sequence[Constraint]) -> Statement:
         """The statement of other constraints."""
         return Statement(self.data, constraints, self.counts)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.data.n, *self.counts, self.data.outliers)
 
     def encoded(self, constraints: Iterable[Constraint]) -> Encoder:
         return encoded(constraints, self.data, min(self.counts[1], _PROBE))
@@ -56,7 +69,7 @@ class Statement:
     @cached_property
     def rules(self) -> Rules:
         """The hard constraints, and the numbers of clusters and of outliers."""
-        outliers = [OutlierLimit(self.data.outliers)] * bool(self.data.outliers)
+        outliers = [OutlierLimit(self.data.outliers)] if self.data.outliers else []
         return Rules(ClusterCount(*self.counts), *outliers, self._encoder.rules())
 
     @cached_property
@@ -78,6 +91,10 @@ class Statement:
             if enc.preferred:
                 raise InputError(f"{soft.constraint!r} is soft already")
             rules = enc.rules()
+            if soft.constraint._axis is not Axis.SINGLE:
+                entries = compiled(soft.constraint, enc).in_domain().unbroken
+                others.append(SoftRule(rules, soft.weight, entries))
+                continue
             links = [rule for rule in rules if isinstance(rule, Together | Apart)]
             count = sum(len(rule.ends) for rule in links)
             if len(links) < len(rules) or not (soft.constraint.separable or count == 1):
@@ -88,7 +105,7 @@ class Statement:
                 np.full(len(rule.ends), 1.0 if isinstance(rule, Apart) else -1.0) for rule in links
             ]
             costs.append(np.concatenate([[], *signs]) * soft.weight)
-        return Penalty(PairCosts(np.concatenate(ends), np.concatenate(costs)), others)
+        return Penalty(self.data.n, np.concatenate(ends), np.concatenate(costs), others)
 
     @cached_property
     def all_rules(self) -> Rules:
@@ -104,7 +121,7 @@ class Statement:
             for part in within(each)
             if (home := part.home) is not None
         )
-        return Query(self.rules, Inertia(self.data), start=next(homes, None))
+        return Query(self.rules, InertiaCost(self.data), start=next(homes, None))
 
     def within(self, budget: float) -> Query:
         """`query`, with the integer penalty at most `budget`."""
@@ -114,7 +131,7 @@ class Statement:
 
     def keeping(self, labels: Ints) -> Query:
         """`query`, with the soft constraints that `labels` obeys as hard ones."""
-        return self.query + self.penalty.keeping(self.penalty.kept(labels))
+        return self.query + self.penalty.keeping(labels)
 
     def violations(self, labels: Ints) -> Iterator[Violation]:
         """What `labels` breaks, from the definitions: first what is hard, then what is soft."""

@@ -1,1 +1,1 @@
-"""What objectives compile to: the protocol that the engine sees, and a file for each kind."""
+"""The costs that Lloyd's method can lower: those with a price for each point in each cluster."""

@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from satclust.costs.base import Cost, Prices, Terms
+from satclust.costs.base import Cost, Prices
 from satclust.data import centres as vectors
 from satclust.data.kmeans import search_centres, seed_centres
 from satclust.data.points import Data
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Constant
 from satclust.graph.groups import Groups
+from satclust.measures.inertia import Inertia
 from satclust.native import Floats, Ints, frozen, ints
 
-_FOLLOWED = 64  # columns up to which annealing follows the means exactly
 
-
-class Inertia(Cost):
+class InertiaCost(Cost):
     """The sum of squared distances to the cluster means, each times the weight of its row.
 
     It measures in the data's embedding or, if `exact`, in the sparse vectors that it stands for.
     """
 
-    priced = True
-
     def __init__(self, data: Data, weights: Floats | None = None, exact: bool = False) -> None:
         self.data, self.weights = data, weights
-        self.exact = exact and vectors.is_sparse(data.coordinates)
+        self.measure = Inertia(data, weights, exact)
+        self.exact = self.measure.sparse
         self._merged: tuple[Groups, Any, Floats] | None = None
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Inertia) and self._key() == other._key()
+        return isinstance(other, InertiaCost) and self._key() == other._key()
 
     def __hash__(self) -> int:
         return hash(self._key())
@@ -39,28 +39,21 @@ class Inertia(Cost):
     def _key(self) -> tuple[Any, ...]:
         return id(self.data), id(self.weights), self.exact
 
-    @property
-    def x(self) -> Any:
-        return self.data.space().vectors if self.exact else self.data.embedding
-
-    def by_row(self) -> Floats:
-        return np.ones(self.data.n, np.int32) if self.weights is None else self.weights
-
     def merged(self, groups: Groups) -> tuple[Any, Floats]:
         """Each group's mean, and its weight."""
-        x, known = self.x, self._merged
+        x, known = self.measure.x, self._merged
         if groups.n == self.data.n:
             return x, groups.sizes if self.weights is None else self.weights
         if known is None or known[0] is not groups:
             if self.exact:
-                weights = self.by_row() * (groups.of >= 0)
+                weights = self.measure.by_row() * (groups.of >= 0)
                 means = vectors.sparse_means(x, weights, np.maximum(groups.of, 0), groups.n)
             else:
                 means, several = x[groups.first], ints(np.flatnonzero(groups.sizes > 1))
                 rows, place = groups.rows(several), np.arange(len(several), dtype=np.int32)
                 arrays = (
                     frozen(x[rows]),
-                    self.by_row()[rows],
+                    self.measure.by_row()[rows],
                     np.repeat(place, groups.sizes[several]),
                 )
                 means[several] = vectors.centroids(*arrays, means[several].astype(float))[0]
@@ -70,8 +63,7 @@ class Inertia(Cost):
         return known[1:]
 
     def value(self, labels: Ints) -> float:
-        k = int(labels.max()) + 1
-        return max(vectors.fit_centres(self.x, self.by_row(), ints(labels), k)[1], 0.0)
+        return self.measure.total(labels)
 
     def prices(self, groups: Groups, k: int, colours: Ints) -> CentrePrices:
         return CentrePrices(self, groups, *vectors.fit_centres(*self.merged(groups), colours, k))
@@ -79,8 +71,10 @@ class Inertia(Cost):
     def first_prices(
         self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> CentrePrices:
-        weights = self.by_row() * (groups.of >= 0) if len(groups.out) else self.by_row()
-        weights = weights if weights.any() else self.by_row()
+        weights = (
+            self.measure.by_row() * (groups.of >= 0) if len(groups.out) else self.measure.by_row()
+        )
+        weights = weights if weights.any() else self.measure.by_row()
         centres = seed_centres(self.data.embedding, weights, k, pins, rng, starts)
         return self._for_centres(groups, centres)
 
@@ -95,7 +89,7 @@ class Inertia(Cost):
         self, groups: Groups, colours: Ints, rng: np.random.Generator, starts: float
     ) -> Ints:
         """Better colours, with no regard for any rule, for the work of some `starts` of k-means."""
-        rough = Inertia(self.data, self.weights) if self.exact else self
+        rough = InertiaCost(self.data, self.weights) if self.exact else self
         centres = rough.prices(groups, int(colours.max()) + 1, colours).centres
         centres = search_centres(*rough.merged(groups), centres, rng, starts)
         return self._for_centres(groups, centres).cheapest
@@ -105,7 +99,7 @@ class CentrePrices(Prices):
     """A group pays its weight times the squared distance from its mean to the centre."""
 
     def __init__(
-        self, cost: Inertia, groups: Groups, centres: Floats, value: float = np.inf
+        self, cost: InertiaCost, groups: Groups, centres: Floats, value: float = np.inf
     ) -> None:
         self.cost, self.groups, self.centres, self.value = cost, groups, centres, value
         (self.means, self.weights), self.k = cost.merged(groups), len(centres)
@@ -128,10 +122,11 @@ class CentrePrices(Prices):
         means = self.means if nodes is None else self.means[nodes]
         return vectors.remoteness(means if self.cost.exact else frozen(means), self.centres)
 
-    def terms(self) -> Terms:
-        if self.cost.exact or self.means.shape[1] > _FOLLOWED:
-            return super().terms()
-        return Terms(points=(self.means, self.weights), squares=float(bool(self.means.shape[1])))
+    def node(self) -> Node:
+        measure = self.cost.measure
+        if not measure.tracked:
+            return super().node()
+        return measure.summed() if self.means.shape[1] else Constant(0.0)
 
     def exact_table(self, nodes: Ints, colours: Ints) -> Floats:
         """Hartigan's costs."""

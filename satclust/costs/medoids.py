@@ -2,49 +2,27 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
-from satclust.costs.base import Cost, Prices, Terms
-from satclust.costs.inertia import Inertia
+from satclust import thresholds
+from satclust.costs.base import Cost, Prices
+from satclust.costs.inertia import InertiaCost
 from satclust.data.medoids import medoids
 from satclust.data.points import Data
-from satclust.data.space import Space
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Sum
 from satclust.graph.groups import Groups
+from satclust.measures.medoids import MedoidDistances, finite
 from satclust.native import Floats, Ints, ints
 
-TABULATED = 4_000  # points up to which all distances are kept
-_FOLLOWED = 150  # points in a cluster up to which annealing follows the medoids exactly
 
-
-def finite(distances: Floats) -> Floats:
-    """The same table, in which being out of reach costs more than all else."""
-    if np.isinf(distances).any():
-        reached = np.isfinite(distances)
-        distances[~reached] = 10 * len(distances) * (distances[reached].max(initial=0) or 1)
-    return distances
-
-
-class MedoidDistance(Cost):
-    """Distances in a `space`, each times the weight of its row."""
-
-    priced, grain, heats = True, 3e-4, ((0.3, 0.03), (0.9, 0.05))
-
-    def __init__(self, data: Data, space: Space, weights: Floats) -> None:
-        self.data, self.space, self.weights = data, space, weights
-
-    @cached_property
-    def distances(self) -> Floats:
-        """Between all the points, if they are few."""
-        everyone = ints(np.arange(self.data.n))
-        return finite(self.space.table(everyone, everyone))
+class MedoidCost(Cost):
+    def __init__(self, data: Data, measure: MedoidDistances) -> None:
+        self.data, self.measure = data, measure
+        self.space, self.weights = measure.space, measure.weights
 
     def value(self, labels: Ints) -> float:
         return float(medoids(self.space, labels, self.weights)[1].sum())
-
-    def by_cluster(self, labels: Ints) -> Floats:
-        return medoids(self.space, labels, self.weights)[1]
 
     def prices(self, groups: Groups, k: int, colours: Ints) -> Prices:
         spread = self.space.farthest_first(min(k, 20))
@@ -53,30 +31,21 @@ class MedoidDistance(Cost):
     def first_prices(
         self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> Prices:
-        means = Inertia(self.data, self.weights).first_prices(groups, k, pins, rng, starts)
+        means = InertiaCost(self.data, self.weights).first_prices(groups, k, pins, rng, starts)
         return self.prices(groups, k, means.cheapest)
-
-    def terms(self, groups: Groups, k: int, colours: Ints) -> Terms | None:
-        if self.data.n > min(TABULATED, _FOLLOWED * k):
-            return super().terms(groups, k, colours)
-        distances = self.distances  # a group stands at its first row
-        distances = (
-            distances if groups.n == self.data.n else distances[np.ix_(groups.first, groups.first)]
-        )
-        return Terms(medoids=(distances, groups.total(self.weights)))
 
 
 class MedoidPrices(Prices):
     """A group pays for each row's distance to the row at the centre of the colour."""
 
-    def __init__(self, cost: MedoidDistance, groups: Groups, centres: Ints, value: float = np.inf):
+    def __init__(self, cost: MedoidCost, groups: Groups, centres: Ints, value: float = np.inf):
         self.cost, self.groups, self.centres, self.value = cost, groups, centres, value
         self.k = len(centres)
 
     def table(self, nodes: Ints) -> Floats:
         cost, rows, sizes = self.cost, self.groups.rows(nodes), self.groups.sizes[nodes]
-        if cost.data.n <= TABULATED:
-            table = cost.distances[np.ix_(rows, self.centres)]
+        if cost.measure.tracked:
+            table = cost.measure.distances[np.ix_(rows, self.centres)]
         else:
             table = finite(cost.space.table(rows, self.centres))
         table *= cost.weights[rows, None]
@@ -92,3 +61,7 @@ class MedoidPrices(Prices):
 
     def regrouped(self, groups: Groups) -> Prices:
         return MedoidPrices(self.cost, groups, self.centres)
+
+    def node(self) -> Node:
+        small = self.cost.data.n <= thresholds.TRACKED_MEDOIDS * self.k
+        return Sum(self.cost.measure) if small and self.cost.measure.tracked else super().node()

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from satclust.costs.base import Cost, Prices
-from satclust.costs.inertia import CentrePrices, Inertia
+from satclust.costs.inertia import CentrePrices, InertiaCost
 from satclust.data.centres import centroids
 from satclust.data.points import Data
 from satclust.graph.groups import Groups
@@ -37,7 +37,7 @@ class Moves(Cost):
         self, groups: Groups, k: int, pins: Ints, rng: np.random.Generator, starts: float
     ) -> Prices:
         x, housed = self.data.embedding, (self.home >= 0) & (self.home < k)
-        ties = Inertia(self.data)
+        ties = InertiaCost(self.data)
         if len(np.unique(self.home[housed])) < k:
             seeds = ties.first_prices(groups, k, pins, rng, 0).centres
         else:

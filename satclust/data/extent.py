@@ -91,6 +91,11 @@ def wide_pairs(
             yield pair
 
 
+def widest_pairs(space: Space, labels: Ints) -> Iterator[Pair]:
+    """The widest pair of each non-empty cluster."""
+    return wide_pairs(space, labels, -1.0)
+
+
 def diameter(space: Space, labels: Ints, cluster: int | None = None) -> Pair:
     """The widest pair within any cluster, or within one. An empty cluster has diameter 0."""
     best = Pair(0.0, 0, 0)

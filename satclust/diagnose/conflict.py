@@ -6,17 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint
+from satclust.constraints.links import CannotLink, MustLink
 from satclust.constraints.statement import Statement
 from satclust.data.points import Data
 from satclust.diagnose.explain import explain
 from satclust.engine.search import Search
 from satclust.errors import TooLargeError
 from satclust.graph.sparse import components
+from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, pairs
 from satclust.result import Conflict
 from satclust.rules.base import Refuted
 from satclust.rules.links import Together, links_among
+
+_MANY = 200
 
 
 def parts_within(
@@ -46,6 +49,8 @@ def find_conflict(
     try:
         with clock.limit(max(clock.left() - 0.2, clock.left() / 2)):
             untested = parts_within(untested, search.data, refuted.involved())
+            if len(untested) > _MANY:  # each test of a link is quick once few other rules are left
+                untested.sort(key=lambda part: isinstance(part, MustLink | CannotLink))
             batch = 1
             while untested:
                 smaller = search.ask(statement.of_only(needed + untested[batch:]).query).refutation

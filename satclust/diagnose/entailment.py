@@ -10,7 +10,8 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import Moves
-from satclust.engine.search import Method, Search
+from satclust.engine.search import Search
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
 from satclust.native import Bools, Ints, pairs
 from satclust.rules.links import Apart, Together
@@ -24,7 +25,7 @@ class LinkEntailment:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self.statement.data, self.statement.counts[1], Method(), 0)
+        return Search(self.statement.data, self.statement.counts[1], Deciding(), 0)
 
     @contextmanager
     def _in_time(self) -> Iterator[Search]:

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import listing
 from satclust.data.points import Data
 from satclust.engine.refutation import Uncolourable
+from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, pairs
 from satclust.result import Conflict
 from satclust.rules.base import Refuted

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint
-from satclust.constraints.logic import Not
 from satclust.constraints.statement import Statement
 from satclust.diagnose.conflict import find_conflict
-from satclust.engine.search import Method, Search
+from satclust.engine.search import Search
 from satclust.engine.solutions import solutions
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
+from satclust.modelling.constraint import Constraint
+from satclust.modelling.logic import Not
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
     denial, data = Not(constraint), statement.data
     hard = [each for each in statement.constraints if each.is_hard]
     doubting = statement.of_only([*hard, denial])
-    search = Search(data, statement.counts[1], Method(), 0)
+    search = Search(data, statement.counts[1], Deciding(), 0)
     with search, clock.limit(time_limit), suppress(clock.OutOfTime):
         answer = search.ask(doubting.query)
         if answer.labels is not None:
@@ -81,7 +82,7 @@ def list_solutions(
     """See `Model.solutions`. The clock runs only while the next one is being looked for."""
     hard = statement.of_only([each for each in statement.constraints if each.is_hard])
     left, count = np.inf if time_limit is None else time_limit, 0
-    with Search(hard.data, hard.counts[1], Method(), 0) as search:
+    with Search(hard.data, hard.counts[1], Deciding(), 0) as search:
         symmetric = hard.rules.symmetric or all(each.symmetric for each in hard.constraints)
         found: Any = solutions(search, hard.query, symmetric)
         with closing(found):

@@ -8,53 +8,22 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from satclust import clock
+from satclust import clock, thresholds
 from satclust.costs.base import Prices
 from satclust.effort import Effort, GaveUp
+from satclust.engine.cuts import CutPool, stuck
 from satclust.engine.encoding import Decision, Encoding
 from satclust.engine.loads import Loads
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.patch import PATCH_POINTS, Patch, relax
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.engine.working_set import WorkingSet
-from satclust.errors import SolverError
 from satclust.graph.cliques import large_clique
 from satclust.graph.moves import SizeTracker, descend
 from satclust.native import Bools, Ints, ints
 from satclust.rules.base import Refuted, Rule, Rules
 from satclust.rules.forms import Forms
-from satclust.rules.formula import Formula, Guarded
-
-_MEASURED = 300  # rows of engaged rules, up to which all join the working set
-
-
-class Lessons(dict[tuple[Rule, int], Rules]):
-    """The cuts that lazy rules have made, by rule and number of colours."""
-
-    def learn(self, formula: Formula, broken: list[Guarded], labels: Ints) -> bool:
-        """Have the `broken` rules of a formula rule these labels out. False if none can."""
-        found = [(self._note(formula.k, rule, labels), unless) for rule, unless in broken]
-        for cuts, unless in found:
-            formula.state(cuts, unless)
-        return any(len(cuts) for cuts, _ in found)
-
-    def note(self, k: int, rules: list[Rule], labels: Ints) -> bool:
-        """Keep for later formulas the cuts of those rules that `labels` breaks."""
-        broken = [rule for rule in rules if rule.broken(labels) is not None]
-        return sum(len(self._note(k, rule, labels)) for rule in broken) > 0
-
-    def _note(self, k: int, rule: Rule, labels: Ints) -> Rules:
-        if len(cuts := rule.cuts(labels, k)):
-            self[rule, k] = self.get((rule, k), Rules()) + cuts
-        return cuts
-
-
-def stuck() -> SolverError:
-    """The error for labels that satisfy every clause of a rule, and yet break it."""
-    return SolverError(
-        "a constraint's clauses allow labels that violate it, and refine does not rule them out; "
-        "test it with satclust.testing.check_constraint"
-    )
+from satclust.rules.formula import Guarded
 
 
 class Attempt(ExitStack):
@@ -64,20 +33,24 @@ class Attempt(ExitStack):
     ----------
     engaged
         The checked rules to state in clauses. Others are added to it once they are broken.
+    escalates
+        Whether all the groups go to SAT if the heuristics fail. Otherwise it gives up.
     """
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Contracted,
         prices: Prices,
         working: WorkingSet,
-        lessons: Lessons,
+        cuts: CutPool,
         engaged: set[Rule],
         effort: Effort,
+        escalates: bool = True,
     ) -> None:
         super().__init__()
+        self.escalates = escalates
         self.problem, self.prices, self.working, self.effort = problem, prices, working, effort
-        self.lessons, self.engaged = lessons, engaged
+        self.cuts, self.engaged = cuts, engaged
         self.whole = False  # whether every group, and the sizes, have been left to SAT
         self.floor: float = 0
         self._decision: Decision | None = None
@@ -125,7 +98,7 @@ class Attempt(ExitStack):
     def _prepare(self) -> None:
         """The rows of engaged rules join the working set, or SAT would meet them one by one."""
         rows, known = self._engaged_rules().rows, len(self.working.rows)
-        if self.problem.forms.far and not self.whole and len(rows) <= _MEASURED:
+        if self.problem.forms.far and not self.whole and len(rows) <= thresholds.FEW_RULED_ROWS:
             self.working.add(rows)
         self.working.prepare(self.problem)
         if len(self.working.rows) != known:
@@ -168,14 +141,14 @@ class Attempt(ExitStack):
             patch = relax(problem, ints(np.arange(problem.groups.n)), rows)
         effort.afford((len(patch.graph.neighbours) + len(rules.rows)) / 2 * problem.k)
         self.close()
-        self._encoding = encoding = Encoding(problem, patch, rows, self.lessons, self.whole)
+        self._encoding = encoding = Encoding(problem, patch, rows, self.cuts, self.whole)
         self._decision = self.enter_context(Decision(encoding, self.working.colourer.solvers))
         encoding.state(rules)
         if problem.rules.symmetric and problem.k > 2:
             encoding.rename(colours, effort, pin_all=not len(rules) or bool(encoding.soft))
         return encoding
 
-    def _settle(self, problem: Problem, patch: Patch, colours: Ints, held: Ints) -> Bools:
+    def _settle(self, problem: Contracted, patch: Patch, colours: Ints, held: Ints) -> Bools:
         """Make the colours cheap where they are free. Returns the colours that may be used."""
         prices = self.prices
         if len(held) or problem is not self.problem:
@@ -196,7 +169,7 @@ class Attempt(ExitStack):
         colours[patch.nodes] = local
         return usable
 
-    def _meet_sizes(self, problem: Problem, colours: Ints, held: Ints) -> bool:
+    def _meet_sizes(self, problem: Contracted, colours: Ints, held: Ints) -> bool:
         try:
             search = LocalSearch(problem, self.working.colourer.rng, held)
         except Refuted:  # only of the rules that the solver chose to keep
@@ -213,7 +186,7 @@ class Attempt(ExitStack):
         """Leave every group to SAT."""
         if self.whole:
             raise stuck()
-        if not self.effort.proofs:
+        if not (self.effort.proofs and self.escalates):
             raise GaveUp
         Loads(self.problem).refute_loners()
         self.whole, self._encoding = True, None
@@ -240,7 +213,7 @@ class Attempt(ExitStack):
         assert self._encoding is not None
         labels = self._encoding.as_named_here(labels)
         key = hash((labels.tobytes(), *(tuple(each.unless) for each in broken)))
-        if key in self._rejected or not self.lessons.learn(self._encoding, broken, labels):
+        if key in self._rejected or not self.cuts.learn(self._encoding, broken, labels):
             self._escalate(colours)
             self._rejected.clear()
         else:

@@ -4,12 +4,12 @@ import numpy as np
 
 from satclust.effort import Effort, GaveUp
 from satclust.engine.patch import Patch
+from satclust.exact.colouring import Colouring
+from satclust.exact.solvers import Solvers
 from satclust.graph.cliques import large_clique
 from satclust.graph.colouring import colour_in_order, dsatur, evict_and_place
 from satclust.graph.sparse import inductive_order, odd_cycle
 from satclust.native import Floats, Ints, ints
-from satclust.sat.colouring import Colouring
-from satclust.sat.solvers import Solvers
 
 
 class NoColouring(Exception):

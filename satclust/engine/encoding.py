@@ -8,15 +8,15 @@ import numpy as np
 
 from satclust.effort import Effort, GaveUp
 from satclust.engine.patch import Patch
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
+from satclust.exact.backend import Session
+from satclust.exact.maxsat import MaxSAT
+from satclust.exact.nearest import nearest_model
+from satclust.exact.solvers import Solvers
 from satclust.graph.cliques import large_clique
 from satclust.native import Bools, Floats, Ints, ints
 from satclust.rules.base import Rule
-from satclust.rules.formula import Formula, Lessons
-from satclust.sat.backend import Session
-from satclust.sat.maxsat import MaxSAT
-from satclust.sat.nearest import nearest_model
-from satclust.sat.solvers import Solvers
+from satclust.rules.formula import Cuts, Formula
 
 
 class Decision:
@@ -84,11 +84,9 @@ class Encoding(Formula):
     """
 
     def __init__(
-        self, problem: Problem, patch: Patch, rows: Ints, lessons: Lessons, whole: bool
+        self, problem: Contracted, patch: Patch, rows: Ints, cuts: Cuts, whole: bool
     ) -> None:
-        super().__init__(
-            problem.k, problem.groups.of, patch.nodes, rows, lessons, bool(problem.spare)
-        )
+        super().__init__(problem.k, problem.shape, problem.groups.of, patch.nodes, rows, cuts)
         self.problem, self.patch, self.whole = problem, patch, whole
         self._names = np.arange(problem.k, dtype=np.int32)  # the engine's for each of our colours
         patch.state(self)
@@ -96,8 +94,9 @@ class Encoding(Formula):
         self.use_at_most(problem.most)
         if whole:
             self.use_at_least(problem.least)
-            for load in problem.forms.loads:
-                self.limit_load(load, ())
+            for rule in problem.rules.fast:
+                if rule.counting:
+                    rule.clauses(self, ())
 
     def include(self, rule: Rule) -> None:
         problem, before = self.problem, len(self.groups)

@@ -4,7 +4,7 @@ import numpy as np
 
 from satclust.costs.base import Prices
 from satclust.engine.patch import PATCH_POINTS, clashing, lift, within_reach
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.graph.colouring import dsatur, evict_and_place
 from satclust.native import Bools, Ints, ints
 
@@ -20,7 +20,7 @@ class Extension:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Contracted,
         prices: Prices,
         colours: Ints,
         working: Ints,

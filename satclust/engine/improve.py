@@ -9,12 +9,12 @@ from satclust import clock, parallel
 from satclust.costs.base import Cost
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
-from satclust.engine.detours import refitted
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.query import Query
+from satclust.engine.repair import refitted
 from satclust.engine.search import Search
 from satclust.native import Ints, ints
-from satclust.rules.base import Rules
+from satclust.rules.base import Rules, annealable
 from satclust.rules.frame import leaving_out
 
 _FEW_CELLS = 300  # points times clusters, up to which compaction has time for restarts
@@ -28,20 +28,18 @@ _POLISH, _MOST_POLISH = 3e4, 3e8  # its nanoseconds there: per point, and in all
 Outcome = tuple[Ints, float]
 
 
-def improve(
-    search: Search, rules: Rules, cost: Cost, labels: Ints, tolerance: float, spare: int = 0
-) -> Outcome:
+def improve(search: Search, rules: Rules, cost: Cost, labels: Ints, tolerance: float) -> Outcome:
     """Descend from `labels` until a round gains less than `tolerance`, or time runs out.
 
-    Returns the last labels that it reached, and their cost. It may use `spare` new clusters.
+    Returns the last labels that it reached, and their cost.
     """
-    if not (search.chooses_outliers(rules) and cost.priced):
-        return _descend(search, rules, cost, labels, tolerance, spare)
+    if not search.chooses_outliers(rules):
+        return _descend(search, rules, cost, labels, tolerance)
     # Trimmed k-means (Cuesta-Albertos and others, 1997): the dearest points go, in turn.
-    best = improve(search, _fixed(rules, labels), cost, labels, tolerance, spare)
+    best = improve(search, _fixed(rules, labels), cost, labels, tolerance)
     with clock.share(0.9):
         while (trimmed := _trimmed(search, Query(rules, cost), best[0])) is not None:
-            found = improve(search, _fixed(rules, trimmed), cost, trimmed, tolerance, spare)
+            found = improve(search, _fixed(rules, trimmed), cost, trimmed, tolerance)
             gain, best = best[1] - found[1], min(best, found, key=lambda each: each[1])
             if gain <= tolerance * abs(best[1]):
                 break
@@ -68,11 +66,9 @@ def _trimmed(search: Search, query: Query, labels: Ints) -> Ints | None:
     return new if query.rules.hold(new) else search.ask(near).labels
 
 
-def _descend(
-    search: Search, rules: Rules, cost: Cost, labels: Ints, tolerance: float, spare: int
-) -> Outcome:
+def _descend(search: Search, rules: Rules, cost: Cost, labels: Ints, tolerance: float) -> Outcome:
     def descend(under: Rules, start: Ints, share: float = 1) -> Outcome:
-        k = min(max(int(start.max()), *under.named, 0) + 1 + spare, search.most)
+        k = min(max(int(start.max()), *under.named, 0) + 1, search.most)
         problem = search.problem(under, k)
         groups, colours = problem.groups, start[problem.groups.first]
         local = LocalSearch(problem, search.rng, anchors=groups.containing(search.working.rows))
@@ -87,10 +83,10 @@ def _descend(
     with clock.suspended():
         if rules.lowered or rules.checked.hold(found[0]):
             return found
-        tight = rules.tightened(labels) if cost.priced else rules
+        tight = rules.tightened(labels)
     found, query = descend(tight, labels), Query(rules, cost, effort=Effort(proofs=False))
     with clock.share(0.9):
-        while cost.priced and len(stand_ins := refitted(search, query, found[0], rules.checked)):
+        while len(stand_ins := refitted(search, query, found[0], rules.checked)):
             start = search.ask(replace(query + stand_ins, start=found[0])).labels
             if start is None:
                 break
@@ -100,7 +96,7 @@ def _descend(
                 if len(labels) > _POLISHED * count_clusters(labels):
                     return found  # single moves are no match for what the rule has chosen
                 break
-        if cost.priced and needs_annealing(rules, int(labels.max()) + 1):
+        if needs_annealing(rules, int(labels.max()) + 1):
             work = min(_POLISH * len(labels), _MOST_POLISH)
             found = min(
                 found, annealed(search, query, found[0], work, _COLD), key=lambda each: each[1]
@@ -111,8 +107,8 @@ def _descend(
 def needs_annealing(rules: Rules, k: int) -> bool:
     """Whether the rules count so many things that they leave few single moves."""
     kinds = {load.weights.tobytes() for load in rules.lower(k).loads}
-    tallied = [rule for rule in rules.checked if rule.tallies(k) is not None]
-    return len(kinds) > 2 or any(kinds or not rule.local for rule in tallied)
+    tracked = filter(annealable, rules.checked)
+    return len(kinds) > 2 or any(kinds or rule.counting or not rule.local for rule in tracked)
 
 
 def annealed(
@@ -120,21 +116,18 @@ def annealed(
 ) -> Outcome:
     """Valid labels after annealing on the prices of the query's cost, in the same clusters."""
     k = max(int(labels.max()), *query.rules.named, 0) + 1
-    problem = search.problem(for_annealing(query.rules, labels, k), k)
-    terms = search.prices(problem, replace(query, start=labels)).terms()
+    problem = search.problem(for_annealing(query.rules, labels), k)
+    cost = search.prices(problem, replace(query, start=labels)).node()
     count = count_clusters(labels)
-    found = LocalSearch(problem, search.rng).anneal(labels[problem.groups.first], terms, work, heat)
+    found = LocalSearch(problem, search.rng).anneal(labels[problem.groups.first], cost, work, heat)
     labels = labels if found is None or count_clusters(found) != count else found
     return labels, query.cost.value(labels)
 
 
-def for_annealing(rules: Rules, labels: Ints, k: int) -> Rules:
-    """The rules, with those that annealing cannot see tightened around valid labels."""
-    seen = [rule.tallies(k) is not None for rule in rules]
-    unseen = Rules(*(rule for rule, known in zip(rules, seen, strict=True) if not known))
-    return Rules(
-        *(rule for rule, known in zip(rules, seen, strict=True) if known), unseen.tightened(labels)
-    )
+def for_annealing(rules: Rules, labels: Ints) -> Rules:
+    """The rules, with those that annealing cannot keep tightened around valid labels."""
+    others = Rules(*(rule for rule in rules if not annealable(rule)))
+    return Rules(*filter(annealable, rules), others.tightened(labels))
 
 
 def restart(search: Search, query: Query, count: int, tolerance: float) -> list[Outcome]:
@@ -145,7 +138,7 @@ def restart(search: Search, query: Query, count: int, tolerance: float) -> list[
         found = [run for run in parallel.run_all(jobs, search.n_jobs) if run]
         return sorted(found, key=lambda run: run[1])
 
-    if not query.rules.lowered and search.engaged.isdisjoint(query.rules):
+    if not query.rules.lowered and search.engaged.isdisjoint(query.rules.checked):
         hopeful = runs(query.under(query.rules.fast))[:1]
         if all(query.rules.checked.hold(labels) for labels, _ in hopeful):
             return hopeful
@@ -165,7 +158,7 @@ def compact(search: Search, query: Query, labels: Ints, count: Rules) -> Ints:
     if search.chooses_outliers(query.rules):
         query = query.under(_fixed(query.rules, labels))
     runs = [improve(search, query.rules, query.cost, labels, _COMPACT)]
-    if len(labels) * k <= _FEW_CELLS and search.method.shortcuts:
+    if len(labels) * k <= _FEW_CELLS and search.deciding.shortcuts:
         runs += restart(search, query + count, 2, _COMPACT)
     best = min(runs, key=lambda run: run[1])[0]
     return labels if np.array_equal(best, labels) else best

@@ -30,7 +30,7 @@ class Band(NamedTuple):
 def bands(rules: Rules) -> list[Band]:
     """Tightest first."""
     found: dict[bytes, Band] = {}
-    for weights, low, high, cluster in rules.fast.lower(1).loads:
+    for weights, low, high, cluster, _ in rules.fast.lower(1).loads:
         if cluster is None and weights.min() >= 0 and high > 0:
             old = found.get(key := weights.tobytes(), Band(weights, 0.0, np.inf))
             found[key] = Band(weights, max(old.low, low), min(old.high, high))

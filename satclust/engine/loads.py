@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from satclust.engine.problem import Problem
+from satclust.data.inputs import listing
+from satclust.engine.problem import Contracted
 from satclust.graph.moves import SizeTracker
 from satclust.native import Bools, Floats, Ints, ints, totals
 from satclust.rules.base import Refuted
@@ -37,7 +38,7 @@ class Loads:
         A sentence on why there cannot be more, if it is sizes that say so.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Contracted) -> None:
         self.problem, self.crowding = problem, ""
         self.needed = np.zeros(problem.k, np.bool_)  # colours that may not be empty
         self.needed[problem.forms.pins[:, 1][problem.forms.pins[:, 1] < problem.k]] = True
@@ -52,12 +53,13 @@ class Loads:
         for kind in self.kinds:
             self._add_up(kind)
             self._share_out(kind)
+            self._fill_named(kind)
         if not len(self.counts):
             raise Refuted()
 
     def _merge(self) -> list[LoadKind]:
         k, kinds = self.problem.k, {}
-        for weights, low, high, cluster in self.problem.forms.loads:
+        for weights, low, high, cluster, if_used in self.problem.forms.loads:
             key = weights.tobytes()
             if key not in kinds:
                 least = np.full(k, -np.inf if (weights < 0).any() else 0.0)
@@ -65,7 +67,7 @@ class Loads:
             where = slice(None) if cluster is None else slice(cluster, cluster + 1)
             kinds[key].low[where] = np.maximum(kinds[key].low[where], low)
             kinds[key].high[where] = np.minimum(kinds[key].high[where], high)
-            if cluster is not None and not low <= 0 <= high:
+            if cluster is not None and not (if_used or low <= 0 <= high):
                 if cluster >= k:
                     raise Refuted()
                 self.needed[cluster] = True
@@ -119,9 +121,25 @@ class Loads:
         most = int(np.minimum(kind.weights / low, 1).sum() * (1 + 1e-12))
         if most < self.counts[0]:
             who = self._who(heaviest := int(kind.weights.argmax()))
-            enough = f"in all there is enough for {_many(most, 'cluster')}"
-            raise Refuted(reason=f"Yet {who} takes {kind.weights[heaviest]:.10g}, and {enough}.")
+            enough = (
+                f"the {kind.weights.sum():.10g} in all are enough for only {_many(most, 'cluster')}"
+            )
+            raise Refuted(reason=f"Yet {who} has {kind.weights[heaviest]:.10g}, so {enough}.")
         self.counts = self.counts[self.counts <= most]
+
+    def _fill_named(self, kind: LoadKind) -> None:
+        """Groups that are too heavy for the clusters that need weight are of no use to them."""
+        needy = self.needed & (kind.low > 0)
+        if not needy.any() or kind.weights.min() < 0:
+            return
+        heavy, wanted = kind.weights > kind.high[needy].max(), kind.low[needy].sum()
+        if heavy.any() and (left := kind.weights[~heavy].sum()) * (1 + 1e-12) < wanted:
+            heaviest, named = int(kind.weights.argmax()), listing(np.flatnonzero(needy).tolist())
+            reason = (
+                f"Yet {self._who(heaviest)} has {kind.weights[heaviest]:.10g}, which is too much. "
+                f"Only {left:.10g} can go to cluster {named}, where {wanted:.10g} must."
+            )
+            raise Refuted(reason=reason, suspects=self.problem.groups.rows(np.flatnonzero(heavy)))
 
     def _who(self, group: int) -> str:
         groups = self.problem.groups
@@ -164,7 +182,7 @@ class Loads:
     def forced_moves(self, labels: Ints) -> float:
         """The fewest rows that must leave their clusters for the limits to hold."""
         problem, forced = self.problem, 0.0
-        for weights, low, high, cluster in problem.forms.loads:
+        for weights, low, high, cluster, _ in problem.forms.loads:
             held = totals(labels, weights, problem.k)
             held = held if cluster is None else held[[cluster]]
             under = np.maximum(low - held, 0) * (problem.least == problem.k)

@@ -1,44 +1,44 @@
-"""The one local search: it changes colours to meet the sizes and to lower any cost.
+"""Lloyd's method under rules: it changes colours to meet the sizes and to lower a priced cost.
 
-Compaction, inertia, soft links, sizes and a user's own objective are all uses of it. Its operators
-are compiled loops that see only arrays: single moves, Kempe chains, cycles of moves by flow, moves
-and swaps under tolls, and annealing. Rules that do not lower are asked after each round.
+Its operators are compiled loops that see only arrays: single moves, Kempe chains, cycles of moves
+by flow, and moves and swaps under multipliers. Checked rules are asked after each round. What
+those operators cannot repair goes to the annealer.
 """
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from satclust import clock
-from satclust.costs.base import Cost, Prices, Terms
+from satclust import clock, thresholds
+from satclust.costs.base import Cost, Prices
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
-from satclust.engine.annealing import Annealing
+from satclust.engine.annealer.layout import FLAT, Annealer
+from satclust.engine.annealer.regions import Regions
+from satclust.engine.annealer.search import Schedule
 from satclust.engine.loads import Loads, split_until
 from satclust.engine.patch import PATCH_POINTS, Patch, affordable, clashing, everyone, lift
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.engine.regional import LARGE_REGION, RegionalAnnealing
-from satclust.engine.regions import Regions
-from satclust.graph.annealing.search import Schedule
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Constant
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.flow import balance
 from satclust.graph.moves import SizeTracker, descend
-from satclust.graph.tolls import Options, best_options, rebalance
+from satclust.graph.multipliers import Options, best_options, rebalance
+from satclust.measures.chosen import PointCosts
 from satclust.native import Bools, Floats, Ints, ints
 
 _SMALL_TABLE = 300_000  # groups times colours, up to which one patch holds every group
 _DENSE_TABLE = 5_000_000  # and up to which an operator may have every price at once
 _FLOW_COLOURS = 32  # a step of flow costs their cube
-_MENDING, _MOST_MENDING = 3e5, 3e9  # nanoseconds of annealing at level 1: per group, and in all
 _SHAPING = 1.5e5  # nanoseconds for each group, in which large regions get their first shape
-_OPTIONS = 12  # colours that each group considers under tolls
-_PARTNERS = 30  # groups with which each is tried in a swap, when moves are evaluated in full
+_OPTIONS = 12  # colours that each group considers under multipliers
 
 
-class Neighbourhood(NamedTuple):
+class Subproblem(NamedTuple):
     """What an operator works on: some groups, while all the others stay where they are."""
 
     conflicts: ConflictGraph
@@ -55,7 +55,7 @@ class LocalSearch:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Contracted,
         rng: np.random.Generator,
         held: Ints | None = None,
         anchors: Ints | None = None,
@@ -64,8 +64,8 @@ class LocalSearch:
         self.anchors = ints([]) if anchors is None else anchors
         self.held = np.zeros(problem.groups.n, np.bool_)
         self.held[ints([]) if held is None else held] = True
-        self._laid_out: Annealing | None = None
-        self._tolls = np.zeros((problem.k, len(self.loads.kinds) + 1))
+        self._laid_out: Annealer | None = None
+        self._multipliers = np.zeros((problem.k, len(self.loads.kinds) + 1))
 
     def _operate(
         self,
@@ -79,7 +79,7 @@ class LocalSearch:
         """Run operators on a patch, with sizes that keep just the `filled` colours in use."""
         conflicts = patch.conflicts if usable is None else patch.conflicts_for(usable)
         sizes = self.loads.tracker(colours, patch.nodes, filled)
-        around = Neighbourhood(conflicts, prices, colours[patch.nodes], sizes)
+        around = Subproblem(conflicts, prices, colours[patch.nodes], sizes)
         for operator in operators if len(patch.nodes) else ():
             operator(*around)
         colours[patch.nodes] = around.colours
@@ -98,7 +98,7 @@ class LocalSearch:
         held: Bools,
         rounds: int,
     ) -> None:
-        """Lower the cost and meet the sizes under tolls, with a block of prices at a time."""
+        """Lower the cost and meet the sizes under multipliers, with a block of prices at a time."""
         nodes, k = patch.nodes, self.problem.k
         local, sizes, found = colours[nodes], self.loads.tracker(colours, nodes, filled), []
         for part in np.array_split(np.arange(len(nodes)), 1 + len(nodes) * k // _DENSE_TABLE):
@@ -108,11 +108,11 @@ class LocalSearch:
                 barred[np.arange(len(part)), own] = False
                 prices[barred] = np.inf
             found.append(
-                best_options(prices, own, sizes.weight[part], self._tolls, min(_OPTIONS, k))
+                best_options(prices, own, sizes.weight[part], self._multipliers, min(_OPTIONS, k))
             )
         options = Options(*map(np.concatenate, zip(*found, strict=True)))
         conflicts = ConflictGraph.of(patch.graph, patch.allowed[:0], patch.own)
-        rebalance(conflicts, options, local, sizes, self._tolls, rounds, self._seed())
+        rebalance(conflicts, options, local, sizes, self._multipliers, rounds, self._seed())
         colours[nodes] = local
 
     def _seed(self) -> int:
@@ -122,14 +122,16 @@ class LocalSearch:
     def _regions(self) -> Regions | None:
         return (
             Regions(self.problem, self.loads.tightest_weights())
-            if self.problem.rules.maps
+            if self.problem.rules.adjacency
             else None
         )
 
     def _large_regions(self, colours: Ints) -> bool:
         return len(colours) >= LARGE_REGION * count_clusters(colours)
 
-    def _annealing(self, colours: Ints, terms: Terms, first: Ints | None = None) -> Annealing:
+    def _annealer(
+        self, colours: Ints, objective: Node, first: Ints | None = None, ties: Node = FLAT
+    ) -> Annealer:
         """On all groups or, if distances make that too many, on the `first` and some others."""
         problem, drawn = self.problem, self.rng.permutation(len(colours))
         if problem.forms.far and problem.data.n > PATCH_POINTS:
@@ -138,7 +140,7 @@ class LocalSearch:
             patch = lift(problem, affordable(problem, ranked), colours)
         else:
             patch = everyone(problem)
-        return Annealing(self.loads, patch, self.held, terms, self._regions)
+        return Annealer(self.loads, patch, self.held, colours, objective, self._regions, ties)
 
     def meet_sizes(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
         """Move groups until the sizes and the number of clusters fit. False if that fails."""
@@ -150,10 +152,11 @@ class LocalSearch:
             return True
         filled, free = loads.to_fill(colours, self.held), np.flatnonzero(~self.held)
         excess, failures = loads.excess(colours, filled), 0
-        # Under tolls a group considers only its few best colours, too few for scarce quotas.
+        # Under multipliers a group considers only its few best colours, too few for scarce quotas.
         scarce = any(2 * np.count_nonzero(kind.weights) < len(colours) for kind in loads.kinds)
         blind = scarce or not problem.data.has_distances
-        if excess and blind and len(loads.kinds) > 1 and problem.k > _OPTIONS:
+        blind = blind and len(loads.kinds) > 1 and problem.k > _OPTIONS
+        if excess and (blind or len(loads.kinds) > thresholds.MULTIPLIER_KINDS):
             return self.mend(colours, prices, effort)
         while excess and len(free) and failures < 3:
             # Any few groups can fill an empty cluster, while sizes may need them all.
@@ -176,49 +179,58 @@ class LocalSearch:
         return not excess
 
     def mend(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
-        """Anneal until the sizes and the rules with tallies hold: at low cost, or else at any."""
-        problem = self.problem
+        """Anneal until the sizes and the tracked rules hold: at low cost, or else at any."""
+        problem, (per_group, most) = self.problem, thresholds.REPAIR_WORK
         faulty = problem.rules.checked.broken(problem.groups.labels(colours))
         first = None if faulty is None else problem.groups.containing(faulty)
-        stages = [(prices.terms(), 0.01, 0.2), (Terms(), 1, 1)]
+        stages: list[tuple[Node, float, float]] = [(FLAT, 1, 1)]
         if regions := self._regions:  # short borders keep the shapes sensible at any cost
-            stages.insert(1, (regions.smoothed(Terms(), colours), 0.2, 0.5))
-        for terms, heat, share in (stages := stages[stages[0][0].flat :]):
-            annealing = self._annealing(colours, terms, first)
+            stages.insert(0, (regions.borders(1.0), 0.2, 0.5))
+        if not isinstance(cost := prices.node(), Constant):
+            stages.insert(0, (cost, 0.01, 0.2))
+        for objective, heat, share in stages:
+            annealer = self._annealer(colours, objective, first)
             if regions:
-                if (joined := regions.joined(colours, annealing.freedom, self.rng)) is None:
+                if (joined := regions.joined(colours, annealer.moves, self.rng)) is None:
                     return False
-                if not annealing.patch.allows(joined[annealing.patch.nodes]):
+                if not annealer.patch.allows(joined[annealer.patch.nodes]):
                     return False
                 colours[:] = joined
-                if self._large_regions(colours) and not terms.provisional:
-                    shaping = RegionalAnnealing(annealing, self.rng, smooth=not terms.pairs)
+                if self._large_regions(colours) and not isinstance(objective, PointCosts):
+                    shaping = RegionalAnnealing(annealer, self.rng, smooth=not annealer.parts.pairs)
                     work = share * effort.level * _SHAPING * len(colours)
                     if shaping.run(colours, work, (0.3, 0.02)) < np.inf:
                         return True
-            work = share * effort.level * min(_MENDING * len(colours), _MOST_MENDING)
-            schedule = Schedule(int(work / annealing.step_work), heat, heat, first_valid=True)
-            if annealing.run(colours, schedule, self._seed()) < np.inf:
+            work = share * effort.level * min(per_group * len(colours), most)
+            schedule = Schedule(int(work / annealer.step_work), heat, heat, first_valid=True)
+            if annealer.run(colours, schedule, self._seed()) < np.inf:
                 return True
         return False
 
     def anneal(
-        self, colours: Ints, terms: Terms, work: float, heat: tuple[float, float]
+        self,
+        colours: Ints,
+        objective: Node,
+        work: float,
+        heat: tuple[float, float],
+        ties: Node = FLAT,
     ) -> Ints | None:
         """The best valid labels on a walk from `colours`; None if it met none.
 
         It takes about `work` nanoseconds, while the temperature falls through the range `heat`.
         """
         colours, first, known = colours.copy(), None, self._laid_out
-        if known is None or known.terms is not terms or len(known.patch.nodes) < len(colours):
-            if terms.pairs and self.problem.forms.far:
-                first = self.rng.permutation(self.problem.groups.containing(terms.pairs.ends))
-            known = self._laid_out = self._annealing(colours, terms, first)
+        if known is None or known.objective is not objective or not known.reusable:
+            if self.problem.forms.far and len(objective.rows):
+                first = self.rng.permutation(self.problem.groups.containing(objective.rows))
+            known = self._laid_out = self._annealer(colours, objective, first, ties)
         if work > (affordable_work := 0.6e9 * clock.left()):  # a run that is cut off ends hot
             work = max(affordable_work, 0)
             clock.note_cut()
         if self._regions:
-            smooth = self._large_regions(colours) and len(self.loads.kinds) > 1 and not terms.pairs
+            smooth = (
+                self._large_regions(colours) and len(self.loads.kinds) > 1 and not known.parts.pairs
+            )
             value = RegionalAnnealing(known, self.rng, smooth).run(colours, work, heat)
         else:
             value = known.run(colours, Schedule(int(work / known.step_work), *heat), self._seed())
@@ -234,7 +246,6 @@ class LocalSearch:
         problem = self.problem
         prices = cost.prices(problem.groups, problem.k, colours)
         if prices is None:
-            yield from self._try_each_move(colours, cost)
             return
         yield colours, prices.value
         patch, depth = self._lasting_patch(colours), 0
@@ -276,6 +287,8 @@ class LocalSearch:
     def _assign(
         self, old: Ints, prices: Prices, patch: Patch | None, depth: int, held: Bools
     ) -> Ints:
+        if len(self.loads.kinds) > thresholds.MULTIPLIER_KINDS:
+            return old
         colours, filled = old.copy(), np.bincount(old, minlength=self.problem.k) > 0
         if not (patch and len(patch.nodes) == len(colours)) and not self.loads.kinds:
             self._move_in_bulk(colours, prices, filled, held)
@@ -314,31 +327,3 @@ class LocalSearch:
         if self.loads.kinds:
             ranked.append(self.rng.integers(len(colours), size=PATCH_POINTS // 2))
         return affordable(self.problem, np.unique(np.concatenate(ranked)))
-
-    def _try_each_move(self, colours: Ints, cost: Cost) -> Iterator[tuple[Ints, float]]:
-        """For a cost that has only a value: evaluate each move, and under sizes some swaps."""
-        problem, labels = self.problem, self.problem.groups.labels
-        value, improved = cost.value(labels(colours)), True
-        movable = np.arange(len(colours))
-        movable = movable if cost.rows is None else problem.groups.containing(cost.rows)
-        yield colours, value
-        while improved:
-            improved = False
-            options = range(-bool(problem.spare), problem.k)
-            for group, colour in product(self.rng.permutation(movable), options):
-                if colours[group] == colour:
-                    continue
-                mates = np.flatnonzero(colours == colour)
-                for partner in (None, *self.rng.permutation(mates)[:_PARTNERS]):
-                    clock.check()
-                    trial = colours.copy()
-                    trial[group] = colour
-                    if partner is not None:
-                        trial[partner] = colours[group]
-                    lower = (found := cost.value(labels(trial))) < value
-                    if lower and problem.rules.hold(labels(trial)):
-                        colours, value, improved = trial, found, True
-                        yield colours, value
-                        break
-                    if not (self.loads.kinds or problem.spare or lower) and partner is None:
-                        break

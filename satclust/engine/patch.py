@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.errors import TooLargeError
+from satclust.exact.colouring import Colouring
 from satclust.graph.colouring import ConflictGraph
 from satclust.graph.sparse import Graph
 from satclust.native import Bools, Ints, ints, pairs, shared
-from satclust.sat.colouring import Colouring
 
 PATCH_POINTS = 2_500  # what a patch can hold and still be built in a moment
 MAX_POINTS = 12_000
@@ -48,7 +48,7 @@ class Patch:
             formula.apart(edges, colour)
 
     def allows(self, colours: Ints) -> bool:
-        """Whether colours by position, with -1 for none, join no rivals and are not barred."""
+        """Whether colours by position, with -1 for none, keep every link and every ban."""
         placed = np.flatnonzero(colours >= 0)
         own = ((colours[edges] == c).all(axis=1).any() for c, edges in self.own.items())
         joined = shared(colours, self.graph.edges()).any() or any(own)
@@ -59,7 +59,7 @@ class Patch:
         return self.conflicts._replace(allowed=self.allowed & usable)
 
 
-def relax(problem: Problem, nodes: Ints, rows: Ints) -> Patch:
+def relax(problem: Contracted, nodes: Ints, rows: Ints) -> Patch:
     """The patch that ignores all other groups, and all distances but those among `rows`."""
     allowed, graph = problem.allowed(nodes), problem.graph.subgraph(nodes)
     if not problem.forms.far:
@@ -84,7 +84,7 @@ def relax(problem: Problem, nodes: Ints, rows: Ints) -> Patch:
     return Patch(nodes, Graph.from_edges(len(nodes), edges), allowed, own)
 
 
-def lift(problem: Problem, nodes: Ints, colours: Ints, rows: Ints | None = None) -> Patch:
+def lift(problem: Contracted, nodes: Ints, colours: Ints, rows: Ints | None = None) -> Patch:
     """The patch whose colourings fit beside the other coloured groups' `rows` (default: all)."""
     members = problem.groups.rows(nodes)
     patch = relax(problem, nodes, members)
@@ -100,7 +100,7 @@ def lift(problem: Problem, nodes: Ints, colours: Ints, rows: Ints | None = None)
     return patch
 
 
-def everyone(problem: Problem) -> Patch:
+def everyone(problem: Contracted) -> Patch:
     """The patch of all the groups. With no colour barred, it holds no table of colours."""
     nodes, forms = ints(np.arange(problem.groups.n)), problem.forms
     if forms.far or len(forms.pins) or len(forms.bans):
@@ -108,7 +108,7 @@ def everyone(problem: Problem) -> Patch:
     return Patch(nodes, problem.graph, np.broadcast_to(True, (len(nodes), problem.k)), {})
 
 
-def within_reach(problem: Problem, nodes: Ints, placed: Sequence[Ints]) -> Bools:
+def within_reach(problem: Contracted, nodes: Ints, placed: Sequence[Ints]) -> Bools:
     """For each group and colour, whether the group is close enough to the rows placed there."""
     rows = problem.groups.rows(nodes)
     place = np.repeat(np.arange(len(nodes)), problem.groups.sizes[nodes])
@@ -118,7 +118,7 @@ def within_reach(problem: Problem, nodes: Ints, placed: Sequence[Ints]) -> Bools
     return reach
 
 
-def too_far(problem: Problem, colour: int, rows: Ints, members: Ints) -> Bools:
+def too_far(problem: Contracted, colour: int, rows: Ints, members: Ints) -> Bools:
     """Marks the `rows` that cannot share `colour` with one of `members`."""
     far = np.zeros(len(rows), np.bool_)
     for space, cutoff, cluster in problem.forms.far if len(rows) and len(members) else ():
@@ -127,13 +127,13 @@ def too_far(problem: Problem, colour: int, rows: Ints, members: Ints) -> Bools:
     return far
 
 
-def clashing(problem: Problem, parts: Sequence[Ints], against: Sequence[Ints]) -> Ints:
+def clashing(problem: Contracted, parts: Sequence[Ints], against: Sequence[Ints]) -> Ints:
     """The rows of each colour's part that are too far from a row of its counterpart."""
     pairs_of_parts = enumerate(zip(parts, against, strict=True))
     return np.concatenate([a[too_far(problem, colour, a, b)] for colour, (a, b) in pairs_of_parts])
 
 
-def affordable(problem: Problem, ranked: Ints) -> Ints:
+def affordable(problem: Contracted, ranked: Ints) -> Ints:
     """The first of the `ranked` groups, as many as make a patch that is quick to build."""
     if not problem.forms.far:
         return ints(np.sort(ranked))

@@ -10,6 +10,7 @@ import numpy as np
 
 from satclust.data.points import Data
 from satclust.errors import TooLargeError
+from satclust.expressions.node import Shape
 from satclust.graph.groups import Groups
 from satclust.graph.sparse import Graph, locate
 from satclust.native import Bools, Ints, ints, pairs
@@ -19,7 +20,7 @@ from satclust.rules.forms import Forms
 MAX_CELLS = 200_000_000  # groups times clusters in one table
 
 
-class Problem:
+class Contracted:
     """Give each group one of `k` colours, using from `least` to `most` of them.
 
     Attributes
@@ -41,7 +42,7 @@ class Problem:
         data: Data,
         rules: Rules,
         k: int,
-        earlier: Problem | None = None,
+        earlier: Contracted | None = None,
         joins: Ints | None = None,
     ) -> None:
         """What does not differ from an `earlier` problem is shared. `joins` replace the rules'."""
@@ -69,6 +70,10 @@ class Problem:
         self._restricted, self._domains = self._find_domains()
         split = np.flatnonzero(self.graph.degrees) if len(self.graph.neighbours) else ints([])
         self.linked = ints(np.union1d(split, self._restricted) if len(self._restricted) else split)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.data.n, self.least, self.most, self.spare)
 
     def _placed_rows(self) -> Ints:
         return np.append(self.forms.joins, self.forms.pins[:, 0])
@@ -112,7 +117,7 @@ class Problem:
             allowed[at >= 0] = self._domains[at[at >= 0]]
         return allowed
 
-    def limited(self, more: Forms) -> Problem:
+    def limited(self, more: Forms) -> Contracted:
         """The same groups, under the distance and size limits of some more forms as well."""
         if not more.far and not more.loads:
             return self

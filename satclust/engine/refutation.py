@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.graph.sparse import Graph, connect, locate
 from satclust.native import Ints, ints, pairs
 from satclust.rules.base import Refuted
@@ -26,7 +26,7 @@ class Uncolourable(Refuted):
     If there is a `reason`, it says why there were no more colours to be had.
     """
 
-    problem: Problem
+    problem: Contracted
     groups: Ints
     local: bool = True
 

@@ -5,18 +5,19 @@ from itertools import islice
 
 import numpy as np
 
-from satclust import clock
+from satclust import clock, thresholds
 from satclust.engine.encoding import Decision
-from satclust.engine.plain import next_labels
+from satclust.engine.enumeration import Enumeration
 from satclust.engine.query import Query
 from satclust.engine.search import Search
+from satclust.engine.whole import next_labels
+from satclust.expressions.node import Node
 from satclust.native import Ints, ints
 from satclust.rules.base import Rules
 from satclust.rules.formula import Formula
 
 _SMALL = 400  # points times colours, up to which SAT lists them all from the start
 _MISSES = 5_000  # small changes in a row that give nothing new, after which SAT takes over
-_TRIED = 20_000  # labellings up to which all are put to the rules
 _FEW = 300  # valid ones up to which SAT is asked for all
 
 
@@ -32,14 +33,14 @@ def solutions(search: Search, query: Query, symmetric: bool) -> Iterator[Ints]:
         for labels in _nearby(search, rules, first, symmetric):
             seen.append(labels)
             yield labels
-    formula = Formula.plainly(data, search.most, lessons=search.lessons)
+    formula = Formula.plainly(data, search.most, cuts=search.cuts)
     formula.state(rules)
     formula.limit_penalty()
     if symmetric:
         formula.number_in_order(np.arange(data.n))
     formula.cnf.extend((-formula.literals(labels)).tolist() for labels in seen)
     with Decision(formula, search.solvers) as decision:
-        while (found := next_labels(decision, rules, search.lessons)) is not None:
+        while (found := next_labels(decision, rules, search.cuts)) is not None:
             formula.cnf.extend([(-formula.literals(found)).tolist()])
             yield found
 
@@ -70,24 +71,19 @@ def _nearby(search: Search, rules: Rules, first: Ints, symmetric: bool) -> Itera
             yield labels
 
 
-def all_if_few(search: Search, query: Query, symmetric: bool) -> list[Ints] | None:
-    """Every valid labelling, if there are few. With `symmetric`, the caller ignores names too."""
+def all_if_few(search: Search, query: Query, objective: Node) -> list[Ints] | None:
+    """Every valid labelling that an objective can tell from the others, if there are few."""
     rules, k, data = query.rules, search.most, search.data
-    groups, symmetric = search.problem(rules.fast, k).groups, symmetric and rules.symmetric
-    if groups.n < 20:
-        every = list(islice(_colourings(groups.n, k, data.outliers, symmetric), _TRIED + 1))
-        if len(every) <= _TRIED:
-            labellings = (groups.labels(ints(colours)) for colours in every)
-            return [labels for labels in labellings if rules.broken(labels) is None]
-    if data.n * k > _SMALL or len(rules) <= 1 + bool(data.outliers):
+    enumeration = Enumeration(search.problem(rules, k), objective)
+    if (
+        enumeration.colours is not None
+        and len(enumeration.candidates) <= thresholds.ENUMERATED_OTHERWISE
+    ):
+        return list(enumeration.valid())
+    if data.n * k > _SMALL or len(rules) <= 1 + bool(data.outliers) or not rules.linear:
         return None
     with clock.share(0.3):
+        symmetric = rules.symmetric and objective.anonymous and not objective.named
         found = list(islice(solutions(search, query, symmetric), _FEW + 1))
         return found if len(found) <= _FEW else None
     return None
-
-
-def _colourings(n: int, k: int, spare: int, symmetric: bool) -> Iterator[tuple[int, ...]]:
-    for head in _colourings(n - 1, k, spare, symmetric) if n > 1 else [()]:
-        top = min(max(head, default=-1) + 2, k) if symmetric else k
-        yield from ((*head, colour) for colour in range(-(head.count(-1) < spare), top))

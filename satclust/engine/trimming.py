@@ -7,20 +7,20 @@ one more must go, and SAT on all such points makes the next choice, or shows tha
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from satclust.data.centres import remoteness
 from satclust.effort import Effort, GaveUp
-from satclust.engine.detours import suggestions
 from satclust.engine.encoding import Decision, Encoding
 from satclust.engine.loads import Loads
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.patch import PATCH_POINTS, Patch, relax
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.engine.query import Query
 from satclust.engine.refutation import Uncolourable
+from satclust.engine.repair import suggestions
+from satclust.engine.workspace import Workspace
 from satclust.graph.cliques import large_clique
 from satclust.graph.colouring import colour_in_order
 from satclust.graph.sparse import locate
@@ -31,8 +31,6 @@ from satclust.rules.frame import OutlierLimit, leaving_out
 _LANDMARKS = 20
 _BYSTANDERS = 300  # random points that join a proof, to stand in for any that are left out
 
-#: The `Search` that is built on this module.
-Search = Any
 Find = Callable[[Query, Effort], Ints]
 
 
@@ -49,7 +47,7 @@ class Trimming:
         self.rows = ints([])
         self._remoteness: Floats | None = None
 
-    def suspects(self, search: Search, query: Query, certain: Ints | None = None) -> Ints:
+    def suspects(self, search: Workspace, query: Query, certain: Ints | None = None) -> Ints:
         """As many outliers as there may be: the `certain` ones, and the most remote."""
         problem = search.problem(query.rules.fast, max(query.rules.counts[0], 1))
         scores = np.where(problem.optional[problem.groups.of], self._scores(search, query), -1.0)
@@ -59,7 +57,7 @@ class Trimming:
         count = min(problem.spare, int(len(scores) - problem.least * max(each, 1)))
         return _highest(scores, max(count, 0 if certain is None else len(certain)))
 
-    def _scores(self, search: Search, query: Query) -> Floats:
+    def _scores(self, search: Workspace, query: Query) -> Floats:
         """Each row's distance from centres that were fitted without the most isolated rows.
 
         Isolation is the distance to a small sample (Sugiyama and Borgwardt, 2013), drawn twice.
@@ -82,7 +80,7 @@ class Trimming:
             self._remoteness = scores
         return self._remoteness
 
-    def find(self, search: Search, find: Find, query: Query, effort: Effort) -> Ints | None:
+    def find(self, search: Workspace, find: Find, query: Query, effort: Effort) -> Ints | None:
         """Labels, or None if that takes the whole formula. It may raise `Refuted`."""
         rules = query.rules
         problem = search.problem(rules, search.colours_needed(rules))
@@ -113,9 +111,9 @@ class Trimming:
                 core = refutation
             except GaveUp:
                 break
-        return self._annealed(search, find, query, effort) if search.method.shortcuts else None
+        return self._annealed(search, find, query, effort) if search.deciding.shortcuts else None
 
-    def _guesses(self, search: Search, query: Query) -> Iterator[Ints]:
+    def _guesses(self, search: Workspace, query: Query) -> Iterator[Ints]:
         """Those of the start; as many as may be; and none, if leaving some out can do harm."""
         earlier = None if query.start is None else np.flatnonzero(query.start < 0)
         if earlier is not None and len(earlier) <= search.data.outliers:
@@ -126,7 +124,7 @@ class Trimming:
         if query.rules.fast.lower(1).loads or not query.rules.lowered:
             yield ints([])
 
-    def _learn(self, search: Search, problem: Problem, core: Uncolourable) -> bool:
+    def _learn(self, search: Workspace, problem: Contracted, core: Uncolourable) -> bool:
         """Take in the points of a refutation. False if it shows nothing about other outliers."""
         if (
             support := core.support()
@@ -141,7 +139,9 @@ class Trimming:
         self.rows = ints(np.unique(np.concatenate(named)))
         return len(self.rows) <= PATCH_POINTS
 
-    def _choose(self, search: Search, problem: Problem, core: Uncolourable, effort: Effort) -> Ints:
+    def _choose(
+        self, search: Workspace, problem: Contracted, core: Uncolourable, effort: Effort
+    ) -> Ints:
         """Outliers without which the named points can be coloured."""
         groups, rows = problem.groups, self.rows
         patch = relax(problem, groups.containing(rows), rows)
@@ -154,7 +154,7 @@ class Trimming:
                     rows[np.isin(groups.of[rows], used)], problem=problem, groups=used
                 )
         effort.afford(len(patch.graph.neighbours) * problem.k / 2)
-        encoding = Encoding(problem, patch, rows, search.lessons, whole=False)
+        encoding = Encoding(problem, patch, rows, search.cuts, whole=False)
         encoding.state(OutlierLimit(problem.spare))
         order = np.argsort(self._scores_of(groups.first[patch.nodes]), kind="stable")
         if problem.rules.symmetric:
@@ -174,7 +174,7 @@ class Trimming:
     def _scores_of(self, rows: Ints) -> Floats:
         return np.zeros(len(rows)) if self._remoteness is None else self._remoteness[rows]
 
-    def _annealed(self, search: Search, find: Find, query: Query, effort: Effort) -> Ints | None:
+    def _annealed(self, search: Workspace, find: Find, query: Query, effort: Effort) -> Ints | None:
         """Where the counting rules say who must be left out, annealing finds them."""
         rules = query.rules
         uncounted = Rules(*(rule for rule in rules.fast if not rule.lower(1).loads))
@@ -199,7 +199,7 @@ def _highest(scores: Floats, count: int) -> Ints:
 
 
 def _outliers_needed(
-    patch: Patch, core: Ints, problem: Problem, effort: Effort
+    patch: Patch, core: Ints, problem: Contracted, effort: Effort
 ) -> tuple[int, Ints]:
     """A count that SAT is slow to make, and the nodes that it rests on.
 

@@ -16,7 +16,7 @@ from satclust.effort import Effort
 from satclust.engine.colour import Colourer, NoColouring
 from satclust.engine.extend import Extension
 from satclust.engine.patch import Patch, relax
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.engine.refutation import Uncolourable
 from satclust.graph.sparse import locate
 from satclust.native import Bools, Ints, frozen, ints
@@ -54,7 +54,7 @@ class WorkingSet:
     def add(self, rows: Ints) -> None:
         self.rows = ints(np.union1d(self.rows, rows))
 
-    def prepare(self, problem: Problem) -> None:
+    def prepare(self, problem: Contracted) -> None:
         """Add points that lie far apart, for each kind of distance that is new to it."""
         spare = problem.data.outliers
         for far in problem.forms.far:
@@ -64,7 +64,7 @@ class WorkingSet:
         if len(out := problem.groups.out):
             self.rows, self._pool = (np.setdiff1d(rows, out) for rows in (self.rows, self._pool))
 
-    def colour(self, problem: Problem, prices: Prices, effort: Effort) -> tuple[Patch, Ints]:
+    def colour(self, problem: Contracted, prices: Prices, effort: Effort) -> tuple[Patch, Ints]:
         """Colour the linked groups and the working rows, or raise `Uncolourable`."""
         of = problem.groups.of
         patch = relax(problem, ints(np.union1d(problem.linked, of[self.rows])), self.rows)
@@ -80,7 +80,7 @@ class WorkingSet:
         return patch, colours
 
     def extend(
-        self, problem: Problem, prices: Prices, colours: Ints, usable: Bools, held: Ints
+        self, problem: Contracted, prices: Prices, colours: Ints, usable: Bools, held: Ints
     ) -> Ints:
         """Mend `colours` so that no cluster is too wide, or return rows that do not fit."""
         if not problem.forms.far:
@@ -95,7 +95,7 @@ class WorkingSet:
             self._pool = np.union1d(self._pool, self._sample(misfits, _POOL // 3 + 1))
         return misfits
 
-    def _rehearsal(self, problem: Problem, prices: Prices) -> Ints:
+    def _rehearsal(self, problem: Contracted, prices: Prices) -> Ints:
         """Rows that are quick to extend to and likely to fail: remote ones, and a random few."""
         if not len(self._pool):
             squares = prices.remoteness()
@@ -108,7 +108,7 @@ class WorkingSet:
     def _sample(self, rows: Ints, count: int) -> Ints:
         return rows if len(rows) <= count else self.colourer.rng.choice(rows, count, replace=False)
 
-    def grow(self, problem: Problem, misfits: Ints, effort: Effort) -> None:
+    def grow(self, problem: Contracted, misfits: Ints, effort: Effort) -> None:
         """Add misfits that are unlike the working rows and each other."""
         misfits = self._sample(misfits[locate(self.rows, misfits) < 0], 2_000)
         assert len(misfits), "the working rows always fit each other"

@@ -32,7 +32,7 @@ def locate(names: Sequence[str], ids: Sequence[str]) -> np.ndarray:
     return np.fromiter(found, np.int64, len(names))
 
 
-def likeness(name: str) -> str:
+def signature(name: str) -> str:
     """What is left of an id whatever a spreadsheet has done to its case and its leading zeros."""
     return name.casefold().lstrip("0")
 
@@ -41,6 +41,6 @@ def unknown_id(name: str, ids: Sequence[str]) -> str:
     """Say that no point has this id, and suggest one that a spreadsheet may have turned into it."""
     if not name:
         return "the cell is empty. Name a point."
-    for similar in (other for other in ids if likeness(other) == likeness(name)):
+    for similar in (other for other in ids if signature(other) == signature(name)):
         return f"no point has the id {name!r}. Did you mean {similar!r}?"
     return f"no point has the id {name!r}. Use ids from the data, such as {ids[0]!r}."

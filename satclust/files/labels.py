@@ -8,7 +8,7 @@ import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.formulas import restore
-from satclust.files.ids import likeness, locate, read_ids, unknown_id
+from satclust.files.ids import locate, read_ids, signature, unknown_id
 from satclust.files.maps import is_map, read_map
 from satclust.files.table import NUMERAL, Format, StrPath, Table, listing, read_table
 
@@ -108,9 +108,9 @@ def _rows_by_id(
     rows = locate(ids, names)
     missing = [ids[point] for point in np.flatnonzero(rows < 0).tolist()]
     gone = np.flatnonzero(locate(names, ids) < 0).tolist()
-    respelled = set(map(likeness, missing))  # If 007 is new and 7 has gone, they are one point.
+    respelled = set(map(signature, missing))  # If 007 is new and 7 has gone, they are one point.
     for row in gone:
-        if not note or len(gone) == len(names) or likeness(names[row]) in respelled:
+        if not note or len(gone) == len(names) or signature(names[row]) in respelled:
             raise table.error(row, column, unknown_id(names[row], ids))
     if missing and not note:
         raise InputError(f"{table.path} has no row for {listing(missing)}. Label every point.")

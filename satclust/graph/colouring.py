@@ -43,7 +43,7 @@ class ConflictGraph(NamedTuple):
 
 
 @inlined
-def rivals(conflicts: ConflictGraph, v: int, colour: int) -> Ints:
+def conflicting(conflicts: ConflictGraph, v: int, colour: int) -> Ints:
     """The nodes that cannot share `colour` with v."""
     row = conflicts.layer[colour] + v
     return conflicts.neighbours[conflicts.start[row] : conflicts.start[row + 1]]
@@ -58,7 +58,7 @@ def blockers(conflicts: ConflictGraph, colours: Ints) -> Ints:
             blocked[v, c] = not conflicts.allowed[v, c]
     for v in range(len(colours)):
         if colours[v] >= 0:
-            for u in rivals(conflicts, v, colours[v]):
+            for u in conflicting(conflicts, v, colours[v]):
                 blocked[u, colours[v]] += 1
     return blocked
 
@@ -85,7 +85,7 @@ def _in_order(
     for v in order:
         colours[v] = c = _cheapest(blocked, cost, v)
         if c >= 0:
-            for u in rivals(conflicts, v, c):
+            for u in conflicting(conflicts, v, c):
                 blocked[u, c] += 1
 
 
@@ -116,7 +116,7 @@ def _dsatur(
         key[v] = -1
         colours[v] = c = _cheapest(blocked, cost, v)
         if c >= 0:
-            for u in rivals(conflicts, v, c):
+            for u in conflicting(conflicts, v, c):
                 if key[u] >= 0 and not blocked[u, c]:
                     key[u] -= n
                     heapq.heappush(heap, key[u])
@@ -145,7 +145,7 @@ def _evict_and_place(
     for v in range(n):
         c = colours[v]
         if c >= 0 and conflicts.allowed[v, c] and not price[c, v]:
-            for u in rivals(conflicts, v, c):
+            for u in conflicting(conflicts, v, c):
                 price[c, u] += 1
         else:
             colours[v], queue[tail] = -1, v
@@ -160,13 +160,13 @@ def _evict_and_place(
                     best, least = c, noisy
         if best < 0:
             continue
-        around = rivals(conflicts, v, best)
+        around = conflicting(conflicts, v, best)
         steps -= len(around) + 4 * k
         for u in around:
             price[best, u] += weight[v]
             if colours[u] == best:
-                steps -= len(rivals(conflicts, u, best))
-                for w in rivals(conflicts, u, best):
+                steps -= len(conflicting(conflicts, u, best))
+                for w in conflicting(conflicts, u, best):
                     price[best, w] -= weight[u]
                 weight[u] = min(weight[u] + 1, 100_000)
                 colours[u], queue[tail], tail = -1, u, (tail + 1) % (n + 1)

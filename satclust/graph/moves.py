@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.graph.colouring import ConflictGraph, blockers, rivals
+from satclust.graph.colouring import ConflictGraph, blockers, conflicting
 from satclust.native import Floats, Ints, inner, kernel, leaf, stopped
 
 _LARGE = 5_000_000
@@ -47,9 +47,9 @@ def shift(sizes: SizeTracker, v: int, source: int, target: int) -> float:
 @leaf
 def recolour(conflicts: ConflictGraph, blocked: Ints, colours: Ints, v: int, target: int) -> None:
     """Change v's colour and keep the table of blockers true."""
-    for u in rivals(conflicts, v, colours[v]):
+    for u in conflicting(conflicts, v, colours[v]):
         blocked[u, colours[v]] -= 1
-    for u in rivals(conflicts, v, target):
+    for u in conflicting(conflicts, v, target):
         blocked[u, target] += 1
     colours[v] = target
 
@@ -105,7 +105,7 @@ def _gather(
     size, head = 1, 0
     while head < size:
         other = a + b - colours[chain[head]]
-        for u in rivals(conflicts, chain[head], other):
+        for u in conflicting(conflicts, chain[head], other):
             if colours[u] == other and seen[u] != seen[chain[0]]:
                 seen[u], chain[size] = seen[chain[0]], u
                 size += 1
@@ -143,8 +143,8 @@ def _swap_chains(
                 gain += (
                     cost[v, colours[v]] - cost[v, other] if conflicts.allowed[v, other] else -np.inf
                 )
-                if conflicts.layer[a] != conflicts.layer[b]:  # mates in a may be rivals in b
-                    for u in rivals(conflicts, v, other):
+                if conflicts.layer[a] != conflicts.layer[b]:  # mates in a may be conflicting in b
+                    for u in conflicting(conflicts, v, other):
                         if seen[u] == turn and colours[u] == colours[v]:
                             gain = -np.inf
             if not gain > 0:

@@ -19,7 +19,7 @@ class Answers:
     ----------
     rows, group
         Those rows, in rising order, and the group of each.
-    rivals
+    apart
         The groups that must be apart.
     pins, bans
         Pairs of a group and a cluster that it must be in, and that it must not.
@@ -27,38 +27,38 @@ class Answers:
 
     rows: Ints
     group: Ints
-    rivals: Graph
+    apart: Graph
     pins: Ints
     bans: Ints
 
     @classmethod
     def of(cls, facts: Forms, most: int) -> "Answers":
-        """Where `most` groups are all apart, a rival of all but one of them joins that one."""
+        """Where `most` groups are all apart, one apart from all but one of them joins that one."""
         named = facts.joins.ravel(), facts.splits.ravel(), facts.pins[:, 0], facts.bans[:, 0]
         rows = ints(np.unique(np.concatenate(named)))
         group = components(len(rows), pairs(np.searchsorted(rows, facts.joins)))
         while True:
-            apart = pairs(group[np.searchsorted(rows, facts.splits)])
-            rivals = Graph.from_edges(int(group.max(initial=-1)) + 1, apart)
-            clique = large_clique(rivals, most, 100_000)[:most] if rivals.n > most else ints([])
-            at, others = rivals.around(clique)
-            forced = np.flatnonzero(np.bincount(others, minlength=rivals.n) == most - 1)
+            edges = pairs(group[np.searchsorted(rows, facts.splits)])
+            apart = Graph.from_edges(int(group.max(initial=-1)) + 1, edges)
+            clique = large_clique(apart, most, 100_000)[:most] if apart.n > most else ints([])
+            at, others = apart.around(clique)
+            forced = np.flatnonzero(np.bincount(others, minlength=apart.n) == most - 1)
             if len(clique) < most or len(forced) == most:
                 break
-            left = most * (most - 1) // 2 - np.bincount(others, at, rivals.n)[forced].astype(int)
-            group = components(rivals.n, pairs(np.column_stack([forced, clique[left]])))[group]
+            left = most * (most - 1) // 2 - np.bincount(others, at, apart.n)[forced].astype(int)
+            group = components(apart.n, pairs(np.column_stack([forced, clique[left]])))[group]
         pins, bans = (
             np.column_stack([group[np.searchsorted(rows, each[:, 0])], each[:, 1]])
             for each in (facts.pins, facts.bans)
         )
-        return cls(rows, group, rivals, pins, bans)
+        return cls(rows, group, apart, pins, bans)
 
     @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.group)
 
     def apart_from(self, group: int) -> Ints:
-        return self.rivals.neighbours[self.rivals.start[group] : self.rivals.start[group + 1]]
+        return self.apart.neighbours[self.apart.start[group] : self.apart.start[group + 1]]
 
     def settle(self, a: int, b: int) -> bool:
         """Whether it plainly follows that two rows are together, or that they are apart."""

@@ -43,7 +43,7 @@ class Beliefs:
         """The groups that are marked `exempt` are no examples."""
         self.land, self.answers, self.least, self.k = land, answers, least, k
         self.at, teaching = land.near[answers.rows, 0], ~exempt[answers.group]
-        self.colours = np.zeros(answers.rivals.n, np.int32)
+        self.colours = np.zeros(answers.apart.n, np.int32)
         self.colours[answers.group] = np.maximum(labels[answers.rows], 0)
         self.colours[answers.pins[:, 0]] = answers.pins[:, 1]
         pinned = np.isin(answers.group, answers.pins[:, 0])
@@ -72,10 +72,10 @@ class Beliefs:
     def discredited(self) -> Bools:
         """The lone points that a group has refused, though it took their nearest neighbour."""
         answers, group_at = self.answers, np.full(len(self.land.x), -1)
-        group_at[self.at], found = answers.group, np.zeros(answers.rivals.n, np.bool_)
-        lone = ((answers.sizes == 1) & (answers.rivals.degrees == 1))[answers.group]
-        rivals = answers.rivals.neighbours[answers.rivals.start[answers.group[lone]]]
-        found[answers.group[lone]] = group_at[self.land.twins[self.at[lone]]] == rivals
+        group_at[self.at], found = answers.group, np.zeros(answers.apart.n, np.bool_)
+        lone = ((answers.sizes == 1) & (answers.apart.degrees == 1))[answers.group]
+        apart = answers.apart.neighbours[answers.apart.start[answers.group[lone]]]
+        found[answers.group[lone]] = group_at[self.land.twins[self.at[lone]]] == apart
         return found
 
     @property
@@ -145,7 +145,7 @@ class Beliefs:
         self.colours, pinned = np.full(len(old), -1, np.int32), wishes.max(axis=1) > 1e5
         # A group that needs a new cluster should take one that is little more than half of another.
         spare = np.maximum(_UNCLAIMED + 0.7 * (self.overlap.max(axis=1) - 0.2), 0)
-        for group in np.lexsort([-answers.rivals.degrees, -answers.sizes, ~pinned]).tolist():
+        for group in np.lexsort([-answers.apart.degrees, -answers.sizes, ~pinned]).tolist():
             theirs = self.colours[answers.apart_from(group)]
             colour = (wishes[group] + spare * ~taken - 9 * totals(theirs, k=self.k)).argmax()
             if colour in theirs and (freed := self._make_room()) is not None:
@@ -155,7 +155,7 @@ class Beliefs:
 
     def _make_room(self) -> int | None:
         """Merge the two likeliest clusters that no link parts. Returns the one now free."""
-        apart, mergeable = self.colours[self.answers.rivals.edges()], 1 - np.eye(self.k)
+        apart, mergeable = self.colours[self.answers.apart.edges()], 1 - np.eye(self.k)
         a, b = apart[(apart >= 0).all(axis=1)].T
         mergeable[a, b] = mergeable[b, a] = mergeable[:, self.answers.pins[:, 1]] = 0
         if not mergeable.any():

@@ -6,34 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, within
 from satclust.constraints.sizes import PerRow
-from satclust.constraints.soft import Soft
 from satclust.data.inputs import as_list
 from satclust.data.labelled import Names, in_order_of
 from satclust.errors import InputError
+from satclust.modelling.arguments import Column
+from satclust.modelling.constraint import Part, within
 from satclust.native import Ints
 
-Measure = tuple[Any, ...]  # an entry for each row, which several constraints may share
+Listed = tuple[Any, ...]  # an entry for each row, which several constraints may share
+Needy = PerRow | Column
 
 
 @dataclass(frozen=True)
 class Entries:
     """For each measure in a model, the entries of some points, or None if none were given."""
 
-    needy: list[PerRow]
-    found: dict[Measure | None, Any]
+    needy: list[Needy]
+    found: dict[int, Any]  # by the identity of the part, since two columns may be equal so far
     #: The one list of weights, if that is all that was given.
     only: Any
 
     @classmethod
-    def of(
-        cls, constraints: Sequence[Constraint], weights: Any, values: Any, names: Names
-    ) -> "Entries":
+    def of(cls, parts: Sequence[Part], weights: Any, values: Any, names: Names) -> "Entries":
         """`names` are the ids of the points that the entries are for, if the model has ids."""
         weights, values = _in_order(weights, names), _in_order(values, names)
-        inner = (each for constraint in constraints for each in within(constraint))
-        needy = [each for each in inner if isinstance(each, PerRow) and each.entries is not None]
+        needy = [each for part in parts for each in _needy(part)]
         sizes = [each for each in needy if each.per_row == "weights"]
         others = [each for each in needy if each.per_row in ("values", "points")]
         found = _by_measure(sizes, weights, "weights") | _by_measure(others, values, "values")
@@ -45,24 +43,30 @@ class Entries:
             self.only is not None or not self.needy
         ):
             return self.only
-        return {each: self.found.get(each.entries) for each in self.needy}
+        return {id(each): self.found.get(id(each)) for each in self.needy} | {
+            each: self.found.get(id(each)) for each in self.needy
+        }
 
-    def of_weights(self, old: Measure) -> Any:
+    def of_weights(self, old: Listed) -> Any:
         """Those of an objective's weights: of the equal measure, or else the only ones given."""
-        return self.found.get(
-            old, None if any(e.per_row == "weights" for e in self.needy) else self.only
-        )
+        sizes = [each for each in self.needy if each.per_row == "weights"]
+        equal = (self.found.get(id(each)) for each in sizes if each.entries == old)
+        return next(equal, None) if sizes else self.only
 
-    def changing(self, rows: Ints) -> Callable[[Constraint], Constraint]:
+    def changing(self, rows: Ints) -> Callable[[Any], Any]:
         """What writes the entries over those of some rows."""
 
-        def change(constraint: Constraint) -> Constraint:
-            if isinstance(constraint, PerRow) and constraint.entries is not None:
-                new = self.found.get(constraint.entries)
+        def change(constraint: Any) -> Any:
+            if isinstance(constraint, Needy) and constraint.entries is not None:
+                new = self.found.get(id(constraint))
                 return constraint.with_entries(overwritten(constraint.entries, rows, new))
             return constraint.mapped(change)
 
         return change
+
+
+def _needy(part: Part) -> list[Needy]:
+    return [each for each in within(part) if isinstance(each, Needy) and each.entries is not None]
 
 
 def _in_order(given: Any, names: Names) -> Any:
@@ -74,7 +78,7 @@ def _in_order(given: Any, names: Names) -> Any:
     return in_order_of(names, given)
 
 
-def overwritten(old: Measure, rows: Ints, new: Any) -> Measure:
+def overwritten(old: Listed, rows: Ints, new: Any) -> Listed:
     """A measure with `new` entries, unless that is None, in some rows."""
     if new is None:
         return old
@@ -84,16 +88,32 @@ def overwritten(old: Measure, rows: Ints, new: Any) -> Measure:
     return tuple(changes.get(row, entry) for row, entry in enumerate(old))
 
 
-def _by_measure(needy: list[PerRow], given: Any, what: str) -> dict[Measure | None, Any]:
-    measures = list(dict.fromkeys(each.entries for each in needy))
+def _by_measure(needy: list[Needy], given: Any, what: str) -> dict[int, Any]:
+    """Parts share a measure if they have the same entries and, for columns, the same name."""
+
+    def measure(part: Needy) -> Any:
+        return part.entries, part.name if isinstance(part, Column) else None
+
     if isinstance(given, Mapping):
-        keys: Any = (key.constraint if isinstance(key, Soft) else key for key in given)
-        return {key.entries: value for key, value in zip(keys, given.values(), strict=True)}
-    if given is None or (np.ndim(given) == 1 and len(measures) < 2):
-        return dict.fromkeys(measures, given)
-    if np.ndim(np.array(given, object)) == 2 and len(given) == len(measures):
-        return dict(zip(measures, given, strict=True))
+        found, shared = dict[int, Any](), dict[Any, Any]()
+        for key, value in given.items():
+            if isinstance(key, str):
+                owners = [each for each in needy if getattr(each, "name", None) == key]
+            else:
+                named = _needy(key)
+                shared |= dict.fromkeys(map(measure, named), value)
+                owners = [
+                    x for x in needy if any(x == y and measure(x) == measure(y) for y in named)
+                ]
+            found |= dict.fromkeys(map(id, owners), value)
+        return {id(each): shared.get(measure(each)) for each in needy} | found
+    measures = list(dict.fromkeys(map(measure, needy)))
+    tables = any(getattr(x.values, "ndim", 1) == 2 for x in needy if isinstance(x, Column))
+    if given is None or (len(measures) < 2 and np.ndim(np.array(given, object)) == 1 + tables):
+        return dict.fromkeys(map(id, needy), given)
+    if np.ndim(np.array(given, object)) == 2 and len(given) == len(measures) and not tables:
+        return {id(each): list(given)[measures.index(measure(each))] for each in needy}
     raise InputError(
         f"the constraints have {what} in {len(measures)} measures, so give a list of {what} "
-        "for each, or a mapping from each constraint to its own"
+        "for each, or a mapping from each constraint, measure or name to its own"
     )

@@ -9,21 +9,23 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
-from satclust.engine.attempt import stuck
+from satclust.engine.cuts import stuck
 from satclust.engine.encoding import Decision, Encoding
 from satclust.engine.improve import annealed
 from satclust.engine.loads import Loads
 from satclust.engine.patch import PATCH_POINTS, clashing, lift, relax
-from satclust.engine.problem import Problem
+from satclust.engine.problem import Contracted
 from satclust.engine.query import Query
 from satclust.engine.search import Search
 from satclust.errors import TooLargeError
 from satclust.graph.colouring import dsatur
+from satclust.measures.chosen import PointCosts
+from satclust.methods.base import Problem
+from satclust.methods.incumbent import Incumbent
 from satclust.native import Ints, ints, totals
-from satclust.objectives.best import Best
-from satclust.objectives.sums.penalty import least_penalty
 from satclust.rules.base import Rules
 from satclust.rules.frame import OutlierLimit
+from satclust.search.plan import minimise
 
 MAX_TIES = 300
 _SMALL = 40
@@ -53,8 +55,10 @@ class FewestMoves:
         home: Ints,
         budget: float,
         key: Callable[[Ints], tuple[float, ...]],
+        costs: PointCosts | None = None,
     ) -> None:
-        """Ties go to the least `key`."""
+        """Ties go to the least `key`. New points go where any `costs` are least."""
+        self.costs = costs
         self.search, self.statement, self.home, self.key = search, statement, home, key
         self.moves, self.weight = Moves(statement.data, home), budget
         self.labels: Ints | None = None
@@ -63,9 +67,13 @@ class FewestMoves:
     def run(self, quick: bool = False) -> None:
         """Raises `Refuted` if no labels are valid. A `quick` search is content with few moves."""
         search, statement = self.search, self.statement
-        self.budget = statement.penalty.whole(self.weight)
+        self.budget = statement.penalty.in_units(self.weight)
         self.labels = self._recolour()
-        if statement.rules.maps and statement.data.n > _SMALL and self.moves.value(self.labels):
+        if (
+            statement.rules.adjacency
+            and statement.data.n > _SMALL
+            and self.moves.value(self.labels)
+        ):
             near = replace(statement.keeping(self.labels), cost=self.moves)
             fewer = annealed(search, near, self.labels, _HOMING, (0.3, 0.03))[0]
             self.labels = min(self.labels, fewer, key=self.moves.value)
@@ -80,7 +88,7 @@ class FewestMoves:
             countable and moves == Loads(search.problem(rules, k)).forced_moves(self.home)
         )
         try:
-            if not self.proved and not ((quick or rules.maps) and statement.data.n > _SMALL):
+            if not self.proved and not ((quick or rules.adjacency) and statement.data.n > _SMALL):
                 self._grow(search.problem(rules, k))
         except TooLargeError:
             return
@@ -94,16 +102,17 @@ class FewestMoves:
                 raise answer.refutation or clock.OutOfTime
             labels = answer.labels
         self.labels = labels
-        if penalty.value(labels) > self.budget:
-            best = Best(labels, penalty.value(labels))
+        if penalty.units(labels) > self.budget:
+            best = Incumbent.at(
+                penalty, labels, bound=self.budget / penalty.scale
+            )  # that is enough
             with clock.share(0.5):
-                least_penalty(self.search, penalty, best, query, enough=self.budget)
-            assert best.labels is not None
-            labels, self.budget = best.labels, max(self.budget, best.value)
+                minimise(Problem(self.search, query, penalty), best)
+            labels, self.budget = best.labels, max(self.budget, penalty.units(best.labels))
         return labels
 
     def _valid(self, labels: Ints) -> bool:
-        return self.statement.penalty.value(labels) <= self.budget and self.statement.allows(labels)
+        return self.statement.penalty.units(labels) <= self.budget and self.statement.allows(labels)
 
     def _place_newcomers(self, query: Query) -> Ints | None:
         """Labels in which only the points with no home are placed, if greedy placing finds any."""
@@ -116,11 +125,13 @@ class FewestMoves:
         colours, table = prices.cheapest.copy(), prices.table(nodes)
         colours[problem.groups.of[self.home == -1]] = -1
         table[:, totals(self.home, k=k) == 0] += 1  # new clusters come last
+        if self.costs is not None and self.costs.table is not None:
+            table = self.costs.by_group(problem.groups, nodes, k)
         colours[nodes] = dsatur(lift(problem, nodes, colours).conflicts, table)
         labels = colours[problem.groups.of]
         return labels if self._valid(labels) else None
 
-    def _grow(self, problem: Problem) -> None:
+    def _grow(self, problem: Contracted) -> None:
         """Solve with the outside ignored, which can only need fewer moves, until that is valid."""
         assert self.labels is not None
         groups, homeless = problem.groups, (self.home == NO_HOME) | (self.home >= problem.k)
@@ -133,9 +144,7 @@ class FewestMoves:
             whole, rows = len(nodes) == groups.n, groups.rows(nodes)
             if problem.forms.loads and whole and groups.n > _COUNTABLE / problem.k:
                 return
-            encoding = Encoding(
-                problem, relax(problem, nodes, rows), rows, self.search.lessons, whole
-            )
+            encoding = Encoding(problem, relax(problem, nodes, rows), rows, self.search.cuts, whole)
             encoding.state(problem.rules.checked)
             if len(encoding.groups) > len(nodes):  # earlier cuts reach further
                 rows = groups.rows(encoding.groups)
@@ -147,7 +156,7 @@ class FewestMoves:
                 faulty = np.arange(len(base))  # a size or a count is at fault: anyone may move
             rows = np.union1d(rows, faulty)
 
-    def _try(self, problem: Problem, encoding: Encoding, base: Ints) -> tuple[Ints, bool]:
+    def _try(self, problem: Contracted, encoding: Encoding, base: Ints) -> tuple[Ints, bool]:
         """Take the best valid one of the cheapest repairs.
 
         Returns the rows at fault in the others, and whether a lazy rule has made a cut.
@@ -168,7 +177,7 @@ class FewestMoves:
                     self.labels, self.method, self.proved = min(valid)[2], "SAT", True
                     continue
                 in_force = [each.rule for each in encoding.in_force(values)]
-                learnt |= self.search.lessons.note(problem.k, in_force, labels)
+                learnt |= self.search.cuts.note(encoding, in_force, labels)
                 faulty, failures = np.union1d(faulty, self._culprits(problem, labels)), failures + 1
                 if failures > 3 and not valid and (learnt or not np.isin(faulty, rows).all()):
                     return faulty, learnt
@@ -192,7 +201,7 @@ class FewestMoves:
             encoding.state(OutlierLimit(spare))
         encoding.narrow = False
 
-    def _culprits(self, problem: Problem, labels: Ints) -> Ints:
+    def _culprits(self, problem: Contracted, labels: Ints) -> Ints:
         """The rows of the links, memberships and diameters that `labels` breaks."""
         broken = Rules(*(rule for rule in problem.rules.fast if rule.local)).broken(labels)
         colours = range(problem.k if problem.forms.far else 0)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
-from satclust.constraints.logic import AllOf
 from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.moves import MaxMoves
 from satclust.constraints.soft import Soft
 from satclust.incremental.state import State
+from satclust.modelling.constraint import Constraint
+from satclust.modelling.logic import AllOf
 from satclust.native import Ints, pairs, totals
 from satclust.rules.base import Rules
-from satclust.rules.membership import Assigned
+from satclust.rules.links import Assigned
 
 
 @dataclass(frozen=True)

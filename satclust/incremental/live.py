@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint, flatten, holds, within
 from satclust.constraints.connected import with_edges
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME
@@ -23,13 +22,14 @@ from satclust.incremental.entries import Entries, overwritten
 from satclust.incremental.landscape import Landscape
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
-from satclust.incremental.teaching import Lesson
+from satclust.incremental.teaching import Inference
 from satclust.incremental.update import Update
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint, flatten, holds, within
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective, as_objective
-from satclust.objectives.diameter import MinimizeDiameter
-from satclust.objectives.fewest import AnyClustering, MinimizeClusters
+from satclust.objectives.clusters import AnyClustering, MinimizeClusters
+from satclust.objectives.distances import MinimizeDiameter
 from satclust.objectives.inertia import MinimizeInertia
 from satclust.result import Result
 
@@ -82,7 +82,7 @@ class IncrementalClustering:
             random_state,
         )
         self._kept_count: int | None = None
-        self._learnt: Lesson | None = None
+        self._learnt: Inference | None = None
         home = _home(model, labels)
         outcome = self._strategies(goal).adopt(model, home)
         if outcome.state is None:
@@ -152,7 +152,7 @@ class IncrementalClustering:
             each for each in checked[len(state.model.constraints) :] if not _repeats(state, each)
         ]
         if strategy == "learn":
-            return self._strategies().learn(state, new, self._lesson.land)
+            return self._strategies().learn(state, new, self._inference.land)
         strategies = self._strategies(since=state if strategy == "optimal" else None)
         return getattr(strategies, strategy)(state, new)
 
@@ -165,7 +165,7 @@ class IncrementalClustering:
         return State.of(model.without_constraints(*dropped), self.objective, self._now[0].labels)
 
     @property
-    def _lesson(self) -> Lesson:
+    def _inference(self) -> Inference:
         """What the present links teach. The shape of the data is worked out once."""
         state, known = self._now[0], self._learnt
         if known is None or known.state is not state:
@@ -173,7 +173,7 @@ class IncrementalClustering:
             land = (
                 known.land if known and same else Landscape.of(state.model.data, self.random_state)
             )
-            self._learnt = known = Lesson(state, land)
+            self._learnt = known = Inference(state, land)
         return known
 
     def suggest(
@@ -186,13 +186,13 @@ class IncrementalClustering:
         if not is_whole(count) or count < 0:
             raise InputError(f"count must be a whole number, 0 or more, not {count!r}")
         name, passed = self.model.data.name, set(map(frozenset, skip))
-        named = ((name(a), name(b)) for a, b in self._lesson.questions())
+        named = ((name(a), name(b)) for a, b in self._inference.questions())
         return list(islice((pair for pair in named if frozenset(pair) not in passed), count))
 
     def certainty(self, points: Iterable[Hashable] | None = None) -> np.ndarray:
         """For some points, or all: how clearly each is in its cluster, from about -1 to 1."""
         rows = np.arange(self.model.data.n) if points is None else self._rows(points)
-        return self._lesson.margins(rows).astype(float)
+        return self._inference.margins(rows).astype(float)
 
     def suspects(self, doubt: float = 0.5) -> list[Constraint]:
         """The links that are most likely to be mistakes, worst first.
@@ -200,7 +200,7 @@ class IncrementalClustering:
         Each is judged by what the other links teach, and listed if its chance of being wrong seems
         above `doubt`. With 0, all are listed.
         """
-        return [link for chance, link in self._lesson.suspects() if chance >= doubt]
+        return [link for chance, link in self._inference.suspects() if chance >= doubt]
 
     def remove(
         self, *constraints: Constraint | list[Constraint], strategy: str = "optimal"
@@ -214,7 +214,7 @@ class IncrementalClustering:
             raise InputError(f"strategy must be one of {known}, not {strategy!r}")
         freed = self._without(constraints)
         if strategy == "learn":
-            return self._commit(self._strategies().learn(freed, [], self._lesson.land))
+            return self._commit(self._strategies().learn(freed, [], self._inference.land))
         if strategy == "fewest_moves":
             return self._commit(Outcome(freed, "no move", proved=True))
         return self._commit(self._strategies(since=freed).improve(freed, [], freed))
@@ -242,10 +242,10 @@ class IncrementalClustering:
         ids
             Needed if the model has ids.
         weights
-            Needed if a `ClusterSize` has weights. If sizes are limited in several measures, a
-            mapping from each such constraint to its weights, or a list for each measure in turn.
+            Needed for a `total`, or a `ClusterSize` that has weights. For several, a mapping from
+            each constraint, measure or name to its weights, or a list for each in turn.
         values
-            The same for a `Distinct`, a `OnePer`, or a `Quota` that has a mask.
+            The same for any other column or mask, and for the rows of `chosen`.
         edges
             Needed if a `Connected` has a graph: the edges that join the new points to it.
         constraints
@@ -257,7 +257,8 @@ class IncrementalClustering:
         """
         state, data = self._now[0], self.model.data.extended(rows, ids)
         names = data.ids and data.ids[len(state.labels) :]
-        given = Entries.of(state.model.constraints, weights, values, names)
+        measures = self.objective.subparts() if objective is None else ()
+        given = Entries.of([*state.model.constraints, *measures], weights, values, names)
         entries = given.for_extending()
         old = [each.extended(data, entries) for each in state.model.constraints]
         old = [with_edges(each, data, edges) for each in old]
@@ -268,7 +269,10 @@ class IncrementalClustering:
             padded = own + (1.0,) * (data.n - len(own))
             return overwritten(padded, np.arange(len(state.labels), data.n), given.of_weights(own))
 
-        goal = self.objective.reweighted(weighed) if objective is None else as_objective(objective)
+        if objective is None:
+            goal = self.objective.reweighted(weighed).mapped(lambda x: x.extended(data, entries))
+        else:
+            goal = as_objective(objective)
         return self._commit(self._strategies(goal).replan(model, home, state.penalty, moves))
 
     def update_points(
@@ -277,11 +281,14 @@ class IncrementalClustering:
         """Give some points new `weights` or `values`, in the forms that `add_points` takes."""
         state, rows = self._now[0], self._rows(points)
         names = self.model.data.ids and tuple(map(self.model.data.name, rows.tolist()))
-        given = Entries.of(state.model.constraints, weights, values, names)
+        given = Entries.of(
+            [*state.model.constraints, *self.objective.subparts()], weights, values, names
+        )
         model = state.model.replace(
             constraints=list(map(given.changing(rows), state.model.constraints))
         )
         goal = self.objective.reweighted(lambda own: overwritten(own, rows, given.of_weights(own)))
+        goal = goal.mapped(given.changing(rows))
         if goal == self.objective and all(each is None for each in given.found.values()):
             raise InputError("nothing in the model takes such weights or values")
         return self._commit(

@@ -31,7 +31,7 @@ class Questions:
 
     def __init__(self, beliefs: Beliefs) -> None:
         self.beliefs, self.answers = beliefs, beliefs.answers
-        order = np.lexsort([self.answers.rivals.degrees, self.answers.sizes])
+        order = np.lexsort([self.answers.apart.degrees, self.answers.sizes])
         self.order, self.leaders = order[~beliefs.discredited[order]], np.full(beliefs.k, -1)
         self.leaders[beliefs.colours[self.order]] = self.order
 
@@ -57,7 +57,7 @@ class Questions:
 
     def _to_settle(self, group: int) -> Iterator[Pair]:
         """What would show that a group is in its cluster, or that it does found a new one."""
-        beliefs, leaders, rivals = self.beliefs, self.leaders, self.answers.apart_from(group)
+        beliefs, leaders, apart = self.beliefs, self.leaders, self.answers.apart_from(group)
         members, cluster = np.flatnonzero(self.answers.group == group), beliefs.colours[group]
         wishes, leads = beliefs.unaided[members].mean(axis=0), leaders[cluster] == group
         best = members[beliefs.unaided[members, cluster].argmax()]
@@ -65,19 +65,15 @@ class Questions:
         twin, likeliest = beliefs.land.twins[at], np.argsort(-wishes)[:3]
         # A lone point that its likely clusters refuse is of a new kind, or was misjudged. Its
         # nearest neighbour tells which, for fewer answers than all the other clusters would.
-        lost = len(members) == 1 and leaders[likeliest[0]] in rivals
-        if (
-            lost
-            and beliefs.k <= _FEW
-            and (len(rivals) == 1 if leads else wishes[cluster] < _LIKELY)
-        ):
+        lost = len(members) == 1 and leaders[likeliest[0]] in apart
+        if lost and beliefs.k <= _FEW and (len(apart) == 1 if leads else wishes[cluster] < _LIKELY):
             if twin not in beliefs.at:
                 yield int(beliefs.land.rows[twin]), self._example(likeliest[0], twin)
-            elif np.isin(self.answers.group[beliefs.at == twin], rivals).any():
+            elif np.isin(self.answers.group[beliefs.at == twin], apart).any():
                 return
         if not leads:
             # If every other cluster has refused it, one more "no" would force two of them together.
-            if np.isin(leaders, rivals).sum() == len(leaders) - 1:
+            if np.isin(leaders, apart).sum() == len(leaders) - 1:
                 yield from self._between_clusters(-1)
             yield row, self._example(cluster, at)
         elif len(members) <= 2:

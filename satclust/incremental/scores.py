@@ -13,7 +13,7 @@ from satclust.data.space import Space
 from satclust.native import Floats, Ints, ints, totals
 from satclust.objectives.base import Objective, signed_value
 from satclust.objectives.combined import Lexicographic
-from satclust.objectives.diameter import MinimizeDiameter
+from satclust.objectives.distances import MinimizeDiameter
 from satclust.objectives.inertia import MinimizeInertia
 
 

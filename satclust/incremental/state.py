@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
 from satclust.constraints.links import CannotLink, Links, MustLink
 from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.statement import Statement
 from satclust.incremental.scores import Score
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 from satclust.rules.forms import Forms
-from satclust.rules.links import Apart, Together
-from satclust.rules.membership import Assigned, Excluded
+from satclust.rules.links import Apart, Assigned, Excluded, Together
 from satclust.tolerance import rounding
 
 _SIMPLE = (MustLink, CannotLink, Links, InCluster, NotInCluster)

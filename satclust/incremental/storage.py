@@ -13,20 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust import catalog
-from satclust.constraints.base import Constraint
 from satclust.data.edges import Edges
 from satclust.data.extent import count_clusters
 from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
+from satclust.measures.diameter import Distances
 from satclust.model import Model
+from satclust.modelling.arguments import Column, Numbers, Pairs, Points
+from satclust.modelling.constraint import Constraint
+from satclust.modelling.expression import Measure
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 
 FORMAT, VERSION = "satclust-incremental", 4
 _DESCRIBED = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
 _ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
+_PARTS = {x.__name__: x for x in (Edges, Measure, Column, Points, Pairs, Numbers, Distances)}
 _COMPRESSED = 1_000_000  # bytes
 _SETTINGS = ("time_limit", "random_state", "kept_count")
 
@@ -145,7 +149,7 @@ def _decode(value: Any, arrays: Any) -> Any:
 
 
 def _kind(name: str) -> Any:
-    return Edges if name == "Edges" else catalog.find(name, (Constraint, Objective))
+    return _PARTS.get(name) or catalog.find(name, (Constraint, Objective))
 
 
 def load(path: str | PathLike[str]) -> Saved:

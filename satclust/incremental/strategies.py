@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.base import Constraint
 from satclust.constraints.moves import MaxMoves
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
@@ -19,6 +18,7 @@ from satclust.data.extent import count_clusters
 from satclust.data.inputs import is_whole
 from satclust.diagnose.conflict import find_conflict
 from satclust.effort import Effort
+from satclust.engine.annealer.objective import Parts
 from satclust.engine.search import Search
 from satclust.errors import InputError
 from satclust.incremental.fewest_moves import FewestMoves, homeward
@@ -27,16 +27,19 @@ from satclust.incremental.landscape import Landscape
 from satclust.incremental.nearby import NearbySearch
 from satclust.incremental.scores import Score
 from satclust.incremental.state import State, demands, sort_out
-from satclust.incremental.teaching import Lesson
+from satclust.incremental.teaching import Inference
+from satclust.methods.base import Problem
+from satclust.methods.incumbent import Incumbent
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
-from satclust.objectives.best import Best
-from satclust.objectives.fewest import MinimizeClusters
-from satclust.objectives.front import outranks
 from satclust.result import Conflict, Status
 from satclust.rules.base import Refuted, Rules
 from satclust.rules.frame import ClusterCount
+from satclust.rules.sizes import Count
+from satclust.search.plan import minimise
+from satclust.search.stages import outranks
 from satclust.solving import Run, Settings, suited
 from satclust.tolerance import rounding
 
@@ -129,6 +132,7 @@ class Strategies:
                 home,
                 budget,
                 lambda x: Score.of(model.data, objective, x).key,
+                Parts.of(objective.as_node(model.data)).points,
             )
             try:
                 repair.run(quick)
@@ -143,9 +147,7 @@ class Strategies:
         """After a change of points: a repair, and then the best objective within some `moves`."""
         if not is_whole(moves) or moves < 0:
             raise InputError(f"moves must be a whole number, 0 or more, not {moves!r}")
-        self.objective.check(
-            model.data, max(model.counts[0], self.objective.least), model.counts[1]
-        )
+        suited(Statement.of(model), self.objective)
         outcome = self.repair(model, home, budget, 0.5 if moves else 1)
         if outcome.state is None or not moves:
             return outcome
@@ -164,7 +166,7 @@ class Strategies:
             if (first := self.fewest_moves(state, new, 0.4)).state is None:
                 return first
             after = first.state
-        taught = Lesson(after, land).labels()
+        taught = Inference(after, land).labels()
         if found := after.relabelled(taught):
             outcome = Outcome(found, "learning")
         else:
@@ -222,10 +224,13 @@ class Strategies:
         kept, count = self.kept_count, count_clusters(labels)
         if kept is None or statement.counts[0] == statement.counts[1]:
             return labels, Rules()
-        best, query = Best(labels, count, check=statement.checked), statement.keeping(labels)
+        best, query = (
+            Incumbent.at(Count(), labels, check=statement.checked),
+            statement.keeping(labels),
+        )
         with self._search(statement, share=0.4) as search:
             if count > kept:
-                MinimizeClusters().optimise(search, best, query + ClusterCount(least=kept), 0)
+                minimise(Problem(search, query + ClusterCount(least=kept), Count()), best)
             elif count < kept:
                 near = homeward(query + ClusterCount(kept, kept), Moves(statement.data, labels))
                 if (more := search.ask(near).labels) is not None:

@@ -7,26 +7,26 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
 from satclust.constraints.links import CannotLink, Links, MustLink
 from satclust.constraints.soft import Soft
-from satclust.costs.inertia import Inertia
+from satclust.costs.inertia import InertiaCost
 from satclust.data.points import Data
 from satclust.effort import Effort
 from satclust.engine.query import Query
-from satclust.engine.search import Method, Search
+from satclust.engine.search import Search
+from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
 from satclust.incremental.answers import Answers
 from satclust.incremental.beliefs import Beliefs
 from satclust.incremental.landscape import Landscape
 from satclust.incremental.questions import Pair, Questions, surprises
 from satclust.incremental.state import State, sort_out
+from satclust.modelling.constraint import Constraint
 from satclust.native import Bools, Floats, Ints, ints, pairs, shared, totals
 from satclust.rules.base import Rules
 from satclust.rules.forms import Forms
 from satclust.rules.frame import ClusterCount
-from satclust.rules.links import Apart, Together
-from satclust.rules.membership import Assigned, Excluded
+from satclust.rules.links import Apart, Assigned, Excluded, Together
 
 MOST_CLUSTERS = 1_000
 _NEIGHBOURS = 10
@@ -35,7 +35,7 @@ _LAST_RESORT = 300  # points among which every pair is offered, once no other is
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Inference:
     """What the links of a state teach. Its labels need not obey them yet."""
 
     state: State
@@ -67,7 +67,7 @@ class Lesson:
             raise InputError(f"learning is for up to {MOST_CLUSTERS:,} clusters, not {k:,}")
         answers = Answers.of(facts, model.counts[1] + model.outliers * model.data.n)
         fitted = partial(Beliefs, self.land, answers, labels, model.counts[0], k)
-        beliefs, strays = fitted(np.zeros(answers.rivals.n, np.bool_)), self._strays(answers)
+        beliefs, strays = fitted(np.zeros(answers.apart.n, np.bool_)), self._strays(answers)
         if strays.any():  # they may take a few along, but not a good part of a cluster
             old = labels[self.land.rows]
             leaving = totals(old[old != beliefs.scores.argmax(axis=1)], k=k)
@@ -77,7 +77,7 @@ class Lesson:
 
     def _strays(self, answers: Answers) -> Bools:
         """The groups that are pinned to a cluster in which most of their neighbours are not."""
-        strays, sampled = np.zeros(answers.rivals.n, np.bool_), self.state.labels[self.land.rows]
+        strays, sampled = np.zeros(answers.apart.n, np.bool_), self.state.labels[self.land.rows]
         for group, cluster in answers.pins.tolist():
             kinship = self.land.kinship[self.land.near[answers.rows[answers.group == group], 0]]
             nearest = np.argsort(-kinship, axis=1)[:, 1 : 1 + _NEIGHBOURS]
@@ -133,12 +133,12 @@ class Lesson:
             if len(each)
         ]
         rules = Rules(
-            ClusterCount(1, model.counts[1]), Apart(pairs(answers.rivals.edges())), other, *named
+            ClusterCount(1, model.counts[1]), Apart(pairs(answers.apart.edges())), other, *named
         )
-        data = Data(answers.rivals.n)
+        data = Data(answers.apart.n)
         most = model.counts[1] if named else min(model.counts[1], data.n)
-        with Search(data, most, Method(), 0) as search:
-            return search.ask(Query(rules, Inertia(data), effort=Effort(3))).labels is None
+        with Search(data, most, Deciding(), 0) as search:
+            return search.ask(Query(rules, InertiaCost(data), effort=Effort(3))).labels is None
 
     def suspects(self) -> list[tuple[float, Constraint]]:
         """Each link of two points with the chance that it is wrong, highest first."""

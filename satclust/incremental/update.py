@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from satclust.constraints.base import Constraint
 from satclust.data.inputs import listing
+from satclust.modelling.constraint import Constraint
 from satclust.result import Conflict
 
 _SHOWN = 20

@@ -12,7 +12,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from satclust import catalog
-from satclust.constraints.base import Constraint, within
 from satclust.constraints.distances import MaxDiameter, Measured, MinSeparation
 from satclust.constraints.links import Links
 from satclust.constraints.sizes import ClusterSize
@@ -25,9 +24,10 @@ from satclust.learn.nearest import nearest_row
 from satclust.learn.partial import label_constraints
 from satclust.learn.pricing import fair_price
 from satclust.model import Count, Model
+from satclust.modelling.constraint import Constraint, within
 from satclust.native import frozen, ints, totals
 from satclust.objectives.base import Objective
-from satclust.objectives.fewest import MinimizeClusters
+from satclust.objectives.clusters import MinimizeClusters
 from satclust.objectives.inertia import MinimizeInertia
 from satclust.objectives.medoids import MinimizeMedoidDistance
 from satclust.objectives.penalty import MinimizePenalty

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from satclust.constraints.base import Constraint
 from satclust.constraints.links import Links
 from satclust.constraints.membership import InCluster
 from satclust.errors import InputError
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint
 
 
 def known_classes(labels: Any, n: int | None = None) -> tuple[np.ndarray, np.ndarray, list[Any]]:

@@ -1,6 +1,6 @@
-"""The protocol that objectives follow."""
+"""The protocol that objectives follow: each is a way to write an expression to minimise."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, is_dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, NoReturn
@@ -8,34 +8,29 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from satclust import catalog, clock
+from satclust import catalog
 from satclust.constraints.distances import Measured
 from satclust.constraints.statement import Statement
-from satclust.costs.base import Cost
-from satclust.costs.inertia import Inertia
-from satclust.costs.linear import LinearCost
-from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.edges import pair_array, pair_numbers
 from satclust.data.inputs import MAX_AMOUNT, as_numbers, is_whole
 from satclust.data.labelled import with_rows_matched
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
-from satclust.effort import Effort
-from satclust.engine.improve import improve
-from satclust.engine.query import Query
-from satclust.engine.search import Search
-from satclust.engine.solutions import all_if_few
 from satclust.errors import InputError
-from satclust.native import Floats, Ints, ints
-from satclust.objectives.best import Best
-from satclust.objectives.evenness import SizeSpread
-from satclust.objectives.sums.linear import linear_relaxations, minimise_linear
-from satclust.objectives.sums.search import Relaxation
+from satclust.expressions.node import Evaluated, Node, Shape
+from satclust.expressions.operators import weighted_sum
+from satclust.measures.chosen import PointCosts
+from satclust.measures.pairs import PairCosts
+from satclust.modelling.constraint import Part
+from satclust.native import Floats, Ints
 from satclust.rules.base import Rules
+from satclust.rules.penalty import Penalty
+from satclust.rules.separation import Narrowness
+from satclust.rules.sizes import Count, SizeSpread
+from satclust.rules.threshold import Threshold
+from satclust.search.stages import Stage
 
-_EVALUATIONS = 150_000  # of a user's objective, for which the search goes on from new starts
-_MOST_STARTS = 30
-_WAYS = "evaluate", "cost", "point_costs", "pair_costs"  # of giving a value
+_WAYS = "evaluate", "_node", "point_costs", "pair_costs"  # of giving a value
 
 
 class Cases(NamedTuple):
@@ -55,11 +50,11 @@ class Cases(NamedTuple):
 
 
 class Objective:
-    """A value of labels, and a search for the best. The search minimises `sign * value`.
+    """A value of labels, of which `sign * value` is minimised. Most are `Minimize` of a measure.
 
-    A subclass needs only `evaluate`. It then gets the local search under all constraints, and a
-    proof if there are few enough labellings to try them all. One that gives `point_costs` or
-    `pair_costs` instead gets the speed and the bounds of the built-in sums.
+    For what measures cannot say, a subclass defines `evaluate`. It then gets a local search under
+    all constraints, and a proof if there are few enough labellings to try them all. One that gives
+    `point_costs` or `pair_costs` instead gets the speed and the bounds of the built-in sums.
 
     Objectives add up: `a + 0.5 * b` is minimised, and a maximised term enters with a minus sign.
     """
@@ -69,13 +64,10 @@ class Objective:
     sign: ClassVar[int] = 1
     #: The fewest clusters for which the value exists.
     least: ClassVar[int] = 1
-    #: Whether the search can prove its answer best.
+    #: Whether its search gives a bound, beyond the few points whose labellings can all be tried.
     exact: ClassVar[bool] = True
     #: Set to True if renaming the clusters never changes the value.
     symmetric: ClassVar[bool] = False
-
-    #: What `sign * value` is never below.
-    floor: ClassVar[float] = -np.inf
     #: True for a sum, of which a bound with a gap is the usual end.
     adds_up: ClassVar[bool] = False
     #: True if it puts a price on the soft constraints, which then no longer rank before it.
@@ -100,12 +92,20 @@ class Objective:
             "write a + b: an objective that is maximised gets its minus sign by itself"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_last_node"}
+
     def check(self, data: Data, least: int, most: int) -> None:
         """Raise `InputError` if the objective makes no sense for such a model."""
+        self.as_node(data)
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         """The value of `labels`, from its definition."""
-        return self.sign * self.cost(data).value(labels)
+        return self.as_reported(self.as_node(data).value(labels))
+
+    def as_reported(self, minimised: Any) -> float:
+        """The value for users, from that of the expression."""
+        return self.sign * (minimised if type(minimised) is int else float(minimised)) + 0
 
     def values(self, data: Data, labels: Ints) -> tuple[float, ...]:
         """If it is made of other objectives, the value of each."""
@@ -114,7 +114,8 @@ class Objective:
     def rank(self, data: Data, labels: Ints) -> tuple[float, ...]:
         """What sorts better labels first."""
         value = signed_value(self, data, labels)
-        return (SizeSpread(data).value(labels), value) if self.even_first else (value,)
+        spread = SizeSpread(Shape(data.n, 1, data.n, data.outliers))
+        return (spread.value(labels), value) if self.even_first else (value,)
 
     def point_costs(self, data: Data) -> ArrayLike | None:
         """If the value is a sum over points, or has such a part: a table by row and label."""
@@ -124,22 +125,30 @@ class Objective:
         """The same for pairs: their rows, and what each adds if the two share a cluster."""
         return None
 
-    def cost(self, data: Data) -> Cost:
-        """What the local search lowers."""
-        table, listed = self.point_costs(data), self.pair_costs(data)
-        if table is None and listed is None:
-            return EvaluatedCost(self, data)
-        rows = pair_array("pair_costs must give rows", () if listed is None else listed[0])
-        costs = self.sign * pair_numbers(
-            "pair costs", () if listed is None else listed[1], len(rows)
-        )
-        table = None if table is None else self.sign * cost_table(table, data.n)
-        ends = Data(data.n).rows(rows).reshape(-1, 2)
-        return LinearCost(data, table, (), ends, costs, 0 * costs, 0 * costs)
+    def as_node(self, data: Data) -> Node:
+        """The value times `sign`. A built-in objective never changes, so its last is remembered."""
+        known = vars(self).get("_last_node")
+        if known is None or known[0] is not data or type(self)._node is Objective._node:
+            known = vars(self)["_last_node"] = data, self._node(data)
+        return known[1]
 
-    def tie_break(self, data: Data) -> Cost:
-        """The cost, which must have prices, by which the engine picks among valid labels."""
-        return cost if (cost := self.cost(data)).priced else Inertia(data)
+    def _node(self, data: Data) -> Node:
+        table, listed = self.point_costs(data), self.pair_costs(data)
+        terms: list[Node] = []
+        if table is not None:
+            terms.append(PointCosts(data.n, self.sign * cost_table(table, data.n)))
+        if listed is not None:
+            ends = Data(data.n).rows(pair_array("pair_costs must give rows", listed[0]))
+            costs = pair_numbers("pair costs", listed[1], len(ends := ends.reshape(-1, 2)))
+            terms.append(PairCosts(data.n, ends, self.sign * costs))
+        return weighted_sum([(1.0, each) for each in terms]) if terms else Defined(self, data)
+
+    def as_stages(self, statement: Statement) -> list[Stage]:
+        """What is minimised, in order of priority."""
+        own = Stage(self.quantity, self.as_node(statement.data))
+        if self.even_first:
+            return [Stage(SizeSpread.name, SizeSpread(statement.shape)), own]
+        return [own]
 
     def for_model(self, statement: Statement) -> "Objective":
         """Itself, with whatever it needs to know of the model's points and constraints."""
@@ -147,20 +156,29 @@ class Objective:
 
     def implied(self, statement: Statement) -> Statement:
         """The model, with no more clusters than a table of costs has columns."""
-        cost = self.cost(statement.data)
-        if not isinstance(cost, LinearCost) or cost.table is None:
-            return statement
-        (least, most), columns = statement.counts, cost.table.shape[1]
-        if not least <= columns <= most or (columns < most < statement.data.n):
-            raise InputError(
-                f"the costs have {columns:,} columns, but labels run from 0 to {most - 1:,}; "
-                f"use n_clusters={columns:,}, or (1, {columns:,}) if some may stay empty"
-            )
-        return replace(statement, counts=(least, columns))
+        leaves = self.as_node(statement.data).leaves()
+        for table in (each.table for each in leaves if isinstance(each, PointCosts)):
+            (least, most), n = statement.counts, statement.data.n
+            columns = most if table is None else table.shape[1]
+            if not least <= columns <= most or columns < most < n:
+                raise InputError(
+                    f"the costs have {columns:,} columns, but labels run from 0 to {most - 1:,}; "
+                    f"use n_clusters={columns:,}, or (1, {columns:,}) if some may stay empty"
+                )
+            statement = replace(statement, counts=(least, columns))
+        return statement
+
+    def subparts(self) -> tuple[Part, ...]:
+        """The measures that are in it."""
+        return ()
+
+    def mapped(self, change: Callable[[Any], Any]) -> "Objective":
+        """The same around what `change` makes of each of those."""
+        return self
 
     def restricted(self, data: Data, kept: Ints) -> "Objective":
         """The objective once all but the `kept` rows of `data` have been removed."""
-        return self
+        return self.mapped(lambda part: part.restricted(data, kept))
 
     def reweighted(self, change: Callable[[tuple[float, ...]], Any]) -> "Objective":
         """The objective with what `change` makes of its weights by row, if it has any."""
@@ -169,119 +187,64 @@ class Objective:
         known = isinstance(weights, tuple) and is_dataclass(self)
         return replace(own, weights=change(own.weights)) if known else self
 
-    def relaxations(self, search: Search, base: Query, cost: Cost) -> list[Relaxation]:
-        """What bounds its `cost`, and suggests labels, in a sum. By default, its own search."""
-        if isinstance(cost, LinearCost):
-            return linear_relaxations(search, base, cost)
-        return [_OwnSearch(self, search, base)]
-
-    def at_most(self, data: Data, value: float, k: int, strictly: bool = False) -> Rules | None:
-        """Rules for labels below `k` that are as good as `value` or, `strictly`, better; if any."""
-        cost = self.cost(data)
-        return (
-            cost.at_most(self.sign * value, k, strictly) if isinstance(cost, LinearCost) else None
-        )
-
-    def limitable(self, data: Data, k: int) -> bool:
-        """Whether `at_most` gives rules."""
-        return self.at_most(data, 1, k) is not None
-
     def tidied(self, data: Data, labels: Ints, joins: Ints) -> Ints:
         """Labels that are as good and that people would prefer, and that keep the `joins`."""
         return labels
 
-    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
-        """Improve `best`, which holds labels that obey the query `base`."""
-        assert best.labels is not None
-        cost, data = self.cost(search.data), search.data
-        if isinstance(cost, LinearCost):
-            if not np.isclose(cost.value(best.labels), best.value, rtol=1e-7, atol=1e-7):
-                raise InputError(f"the costs of {self!r} do not add up to what evaluate gives")
-            return minimise_linear(search, best, base, cost, epsilon)
-        if (every := all_if_few(search, base, self.symmetric)) is not None:
-            for labels in every:
-                best.offer(labels, cost.value(labels))
-            return best.prove(best.value)
-        with clock.share(0.9):
-            best.offer(*improve(search, base.rules, cost, best.labels, 0, spare=1))
-            k = int(best.labels.max()) + 1
-            trials = 4 * data.n * (min(data.n, 30 * k) if base.rules.lower(k).loads else k)
-            for _ in range(min(_EVALUATIONS // trials, _MOST_STARTS)):
-                shaken = np.where(
-                    search.rng.random(data.n) < 0.3,
-                    search.rng.integers(k, size=data.n),
-                    best.labels,
-                )
-                near = replace(
-                    base,
-                    cost=Moves(data, ints(np.where(shaken < 0, NO_HOME, shaken))),
-                    colours=k + 1,
-                )
-                if (start := search.ask(near.within(Effort(proofs=False))).labels) is not None:
-                    best.offer(*improve(search, base.rules, cost, start, 0, spare=1))
+    def _threshold(self, data: Data) -> Threshold | None:
+        node = self.as_node(data)
+        return node if isinstance(node, Threshold) and not isinstance(node, Penalty) else None
 
     def holding(self, data: Data, labels: Ints, value: float) -> Rules | None:
         """Rules that keep labels as good as these while they are made compact; None to skip it."""
-        return None
+        node = self._threshold(data)
+        if isinstance(node, Count):  # compaction keeps the number of clusters in any case
+            return Rules()
+        return None if node is None else node.at_most(self.sign * value)
 
     def beating(self, data: Data, value: float) -> Cases | None:
-        """What labels better than `value` obey, if rules can say that."""
-        return None
+        """What labels better than `value` obey, if thresholds can say that."""
+        node = self._threshold(data)
+        return None if node is None else Cases.one(node.below(self.sign * value))
 
     def tree(self, data: Data) -> Ints | None:
         """A spanning tree for the certificate, where that is what bounds the value."""
-        return None
+        node = self._threshold(data)
+        return node.space.tree.edges.copy() if type(node) is Narrowness else None
 
     def centres(self, data: Data, labels: Ints) -> Ints | None:
         """The row at the centre of each cluster, where the value rests on such rows."""
         return None
 
 
+class Defined(Evaluated):
+    """An objective about which nothing is known but its `evaluate`, and perhaps its only `rows`."""
+
+    def __init__(self, objective: Objective, data: Data, rows: Ints | None = None) -> None:
+        self.objective, self.data, self._rows = objective, data, rows
+        self.name, self.anonymous, self.local = (
+            repr(objective),
+            objective.symmetric,
+            rows is not None,
+        )
+
+    def value(self, labels: Ints) -> float:
+        return signed_value(self.objective, self.data, labels)
+
+    @property
+    def rows(self) -> Ints:
+        return super().rows if self._rows is None else self._rows
+
+
 def signed_value(objective: Objective, data: Data, labels: Ints) -> float:
     """The value to minimise, with a clear error if a user's objective gives no number."""
     value: Any = objective.evaluate(data, labels.copy())
-    value = (
-        value.item() if isinstance(value, np.generic | np.ndarray) and value.size == 1 else value
-    )
+    if isinstance(value, np.generic | np.ndarray) and value.size == 1:
+        value = value.item()
     if not isinstance(value, Real) or value != value:
         shown = "NaN" if isinstance(value, Real) else f"{value!r}, not a number"
         raise InputError(f"the objective {objective!r} returned {shown}")
     return objective.sign * (value if type(value) is int else float(value))
-
-
-def optimise(objective: Objective, search: Search, best: Best, base: Query, epsilon: float) -> None:
-    """An objective's own search. If even sizes rank above it, they are settled first."""
-    if objective.even_first:
-        assert best.labels is not None
-        spread = SizeSpread(search.data)
-        even = spread.minimised(search, base, best.labels)
-        assert even.labels is not None
-        best.replace(even.labels, signed_value(objective, search.data, even.labels))
-        best.settled = even.closed()
-        base += spread.at_most(int(even.value), *base.rules.counts)
-    objective.optimise(search, best, base, epsilon)
-
-
-def optimised(
-    objective: Objective, search: Search, base: Query, labels: Ints, share: float
-) -> Best:
-    """An objective's own search from valid labels, for a share of the time or until it stalls."""
-    found = Best(labels, signed_value(objective, search.data, labels))
-    with clock.share(share), search.impatient():
-        optimise(objective, search, found, replace(base, cost=objective.tie_break(search.data)), 0)
-    return found
-
-
-class _OwnSearch(Relaxation):
-    def __init__(self, objective: Objective, search: Search, base: Query) -> None:
-        self.objective, self.search, self.base = objective, search, base
-        self.bound = objective.floor
-
-    def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
-        if level == 1:
-            found = optimised(self.objective, self.search, self.base, labels, 0.8)
-            self.bound = max(self.bound, min(found.bound, found.value))
-            yield found.labels
 
 
 def cost_table(given: Any, n: int | None) -> Floats:
@@ -303,24 +266,13 @@ def as_objective(given: Any) -> Objective:
     """An objective, from one or from a function of the labels."""
     if callable(given) and not isinstance(given, Objective | type):
         return MinimizeFunction(given)
+    if isinstance(given, Part):
+        raise InputError(f"{given!r} is not an objective; put it in Minimize(...) or Maximize(...)")
     if not isinstance(given, Objective):
         raise InputError(f"{given!r} is not an objective, such as MinimizeDiameter()")
-    ways = ((getattr(type(given), name), getattr(Objective, name)) for name in _WAYS)
-    if all(own is inherited for own, inherited in ways):
+    if all(getattr(type(given), name) is getattr(Objective, name) for name in _WAYS):
         raise InputError(f"{type(given).__name__} must define evaluate(data, labels)")
     return given
-
-
-@dataclass(frozen=True, eq=False)
-class EvaluatedCost(Cost):
-    """The cost of an objective about which nothing is known but its value."""
-
-    objective: Objective
-    data: Data
-    rows: Ints | None = None
-
-    def value(self, labels: Ints) -> float:
-        return signed_value(self.objective, self.data, labels)
 
 
 @dataclass(frozen=True)
@@ -341,6 +293,3 @@ class DistanceObjective(Measured, Objective):
     dims: Dims = None
     metric: Metric | None = None
     symmetric = True
-
-    def check(self, data: Data, least: int, most: int) -> None:
-        self.space(data)

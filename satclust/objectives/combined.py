@@ -9,22 +9,17 @@ from typing import Any
 import numpy as np
 
 from satclust.constraints.statement import Statement
-from satclust.costs.base import Cost
-from satclust.costs.linear import LinearCost
-from satclust.costs.weighted import WeightedCost
 from satclust.data.inputs import MAX_AMOUNT, plain
 from satclust.data.points import Data
-from satclust.engine.query import Query
-from satclust.engine.search import Search
-from satclust.engine.solutions import all_if_few
+from satclust.engine.annealer.objective import Parts
 from satclust.errors import InputError
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Constant, weighted_sum
+from satclust.modelling.constraint import Part
 from satclust.native import Ints
-from satclust.objectives.base import EvaluatedCost, Objective, as_objective, signed_value
-from satclust.objectives.best import Best
-from satclust.objectives.front import TradeOffs, in_turn, ranked
-from satclust.objectives.sums.linear import linear_relaxations
-from satclust.objectives.sums.search import Relaxation, SumSearch
+from satclust.objectives.base import Objective, as_objective, signed_value
 from satclust.rules.base import Rules
+from satclust.search.stages import Stage
 from satclust.tolerance import net
 
 
@@ -62,6 +57,16 @@ class _Combined(Objective):
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return self._remade(each.restricted(data, kept) for each in self.objectives)
+
+    def subparts(self) -> tuple[Part, ...]:
+        return tuple(part for each in self.objectives for part in each.subparts())
+
+    def mapped(self, change: Callable[[Any], Any]) -> Objective:
+        return self._remade(each.mapped(change) for each in self.objectives)
+
+    def as_node(self, data: Data) -> Node:
+        """It is made anew, since a user's own objective in it may have changed."""
+        return self._node(data)
 
     def reweighted(self, change: Callable[[tuple[float, ...]], Any]) -> Objective:
         return self._remade(each.reweighted(change) for each in self.objectives)
@@ -130,91 +135,21 @@ class WeightedSum(_Combined):
     def check(self, data: Data, least: int, most: int) -> None:
         super().check(data, least, most)
         with np.errstate(over="ignore", invalid="ignore"):
-            largest = self._parts(data)[0].largest
+            points, pairs, *_ = Parts.of(self.as_node(data))
+        arrays: list[Any] = (
+            [points.table, *(weights for _, weights in points.homes)] if points else []
+        )
+        arrays += [pairs.joined, pairs.parted, pairs.any_pair] if pairs else []
+        largest = max((np.abs(x).max(initial=0) for x in arrays if x is not None), default=0)
         if not largest < MAX_AMOUNT:
             raise InputError(f"the costs times their factors must be below {MAX_AMOUNT}")
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         return net(np.array([w * signed_value(each, data, labels) for w, each in self._terms]))
 
-    def _parts(self, data: Data) -> tuple[LinearCost, list[tuple[float, Objective, Cost]]]:
-        """All the costs of points and pairs as one, and the others."""
-        linear, others = LinearCost(data), []
-        for factor, objective in self._terms:
-            for weight, cost in _leaves(objective.cost(data), factor):
-                if isinstance(cost, LinearCost):
-                    linear = linear.plus(cost, weight)
-                else:
-                    others.append((weight, objective, cost))
-        return linear, others
-
-    def cost(self, data: Data) -> Cost:
-        linear, others = self._parts(data)
-        return _total(linear, others)
-
-    def tie_break(self, data: Data) -> Cost:
-        linear, others = self._parts(data)
-        priced = [(w, cost) for w, _, cost in others if cost.priced]
-        priced += [(1.0, linear.points)] * linear.by_point
-        return WeightedCost(priced) if priced else self.objectives[0].tie_break(data)
-
-    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
-        data, (linear, others) = search.data, self._parts(search.data)
-        assert best.labels is not None
-        if not others:
-            return super().optimise(search, best, base, epsilon)
-        limited = [
-            o
-            for _, o, cost in others
-            if isinstance(cost, EvaluatedCost) and o.limitable(data, search.most)
-        ]
-        if limited:
-            return self._along_the_front(search, best, base, limited[0])
-        relaxations: list[tuple[float, Relaxation]] = []
-        for weight, objective, cost in others:
-            own = (
-                [_Nothing()] if objective.prices_soft else objective.relaxations(search, base, cost)
-            )
-            relaxations += [(weight, each) for each in own]
-        if linear.by_point or linear.by_pair:
-            relaxations += [(1.0, each) for each in linear_relaxations(search, base, linear)]
-        SumSearch(
-            search, best, base, _total(linear, others), relaxations, symmetric=self.symmetric
-        ).run(epsilon)
-
-    def _along_the_front(self, search: Search, best: Best, base: Query, limited: Objective) -> None:
-        """A diameter or the like has no price per point. The best sum is one of the trade-offs."""
-        assert best.labels is not None
-        at = next(at for at, (_, each) in enumerate(self._terms) if each is limited)
-        rest = self._terms[:at] + self._terms[at + 1 :]
-        others = WeightedSum([each for _, each in rest], [w for w, _ in rest]) if rest else limited
-        others = rest[0][1] if len(rest) == 1 else others
-        trade_offs = TradeOffs(search, base, others, limited)
-        for labels in trade_offs.walk(best.labels):
-            best.offer(labels, self.evaluate(search.data, labels))
-            first, second = trade_offs.bounds
-            factor = rest[0][0] if len(rest) == 1 else bool(rest)
-            best.prove(min(self._terms[at][0] * second + (factor and factor * first), best.value))
-        if trade_offs.complete:
-            best.prove(best.value)
-
-
-class _Nothing(Relaxation):
-    bound = 0.0
-
-
-def _leaves(cost: Cost, factor: float) -> list[tuple[float, Cost]]:
-    parts = cost.parts if isinstance(cost, WeightedCost) else [(1.0, cost)]
-    return [(factor * weight, part) for weight, part in parts]
-
-
-def _total(linear: LinearCost, others: Sequence[tuple[float, Objective, Cost]]) -> Cost:
-    parts = [(weight, cost) for weight, _, cost in others]
-    return (
-        WeightedCost(parts + [(1.0, linear)] * (linear.by_point or linear.by_pair))
-        if parts
-        else linear
-    )
+    def _node(self, data: Data) -> Node:
+        terms = [(factor, each.as_node(data)) for factor, each in self._terms]
+        return weighted_sum(terms) if terms else Constant(0.0)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -235,7 +170,8 @@ class Lexicographic(_Combined):
                 for each in (one.objectives if isinstance(one, Lexicographic) else [one])
             ]
         )
-        vars(self).update(quantity=self.objectives[0].quantity, sign=self.objectives[0].sign)
+        first = self.objectives[0]
+        vars(self).update(quantity=first.quantity, sign=first.sign, even_first=first.even_first)
 
     def __repr__(self) -> str:
         return f"Lexicographic({', '.join(map(repr, self.objectives))})"
@@ -249,13 +185,16 @@ class Lexicographic(_Combined):
     def rank(self, data: Data, labels: Ints) -> tuple[float, ...]:
         return tuple(figure for each in self.objectives for figure in each.rank(data, labels))
 
-    def cost(self, data: Data) -> Cost:
-        return self.objectives[0].cost(data)
+    def as_reported(self, minimised: Any) -> float:
+        return self.objectives[0].as_reported(minimised)
 
-    def tie_break(self, data: Data) -> Cost:
-        return self.objectives[0].tie_break(data)
+    def _node(self, data: Data) -> Node:
+        return self.objectives[0].as_node(data)
 
-    def at_most(self, data: Data, value: float, k: int, strictly: bool = False) -> Rules | None:
+    def as_stages(self, statement: Statement) -> list[Stage]:
+        return [stage for each in self.objectives for stage in each.as_stages(statement)]
+
+    def _threshold(self, data: Data) -> None:
         return None
 
     def holding(self, data: Data, labels: Ints, value: float) -> Rules | None:
@@ -263,19 +202,3 @@ class Lexicographic(_Combined):
         found = [each.holding(data, labels, own) for each, own in values]
         known = [rules for rules in found if rules is not None]
         return Rules(*known) if len(known) == len(found) else None
-
-    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
-        data, best.settled = search.data, False
-        assert best.labels is not None
-        held = (each.exact and each.limitable(data, search.most) for each in self.objectives)
-        if not all(held) and (every := all_if_few(search, base, self.symmetric)) is not None:
-            labels, best.settled = ranked(self, data, every)[0], True
-            best.replace(labels, signed_value(self, data, labels))
-            return best.prove(best.value)
-        proved = True
-        for turn, found in enumerate(in_turn(search, base, self.objectives, best.labels)):
-            assert found.labels is not None
-            best.replace(found.labels, signed_value(self, data, found.labels))
-            best.prove(-np.inf if turn else min(found.bound, best.value))
-            proved &= found.optimal
-        best.settled = proved

@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
-from satclust.costs.base import Cost
-from satclust.costs.medoids import MedoidDistance
 from satclust.data.inputs import as_weights
 from satclust.data.labelled import note_names
 from satclust.data.medoids import medoids
 from satclust.data.points import Data
-from satclust.engine.query import Query
-from satclust.engine.search import Search
-from satclust.native import Ints
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Sum
+from satclust.measures.medoids import MedoidDistances
+from satclust.native import Floats, Ints
 from satclust.objectives.base import DistanceObjective, Objective
-from satclust.objectives.best import Best
 from satclust.objectives.points import by_row
-from satclust.objectives.sums.medians import MedianRelaxation
-from satclust.objectives.sums.search import Relaxation, SumSearch
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,23 +33,15 @@ class MinimizeMedoidDistance(DistanceObjective):
         if self.weights is not None:
             object.__setattr__(self, "weights", as_weights(self.weights, "MinimizeMedoidDistance"))
 
-    def check(self, data: Data, least: int, most: int) -> None:
-        self.cost(data)
+    def _weights(self, data: Data) -> Floats:
+        return by_row(data, self.weights, 1.0, "weights")
 
-    def cost(self, data: Data) -> MedoidDistance:
-        return MedoidDistance(data, self.space(data), by_row(data, self.weights, 1.0, "weights"))
-
-    def relaxations(self, search: Search, base: Query, cost: Cost) -> list[Relaxation]:
-        assert isinstance(cost, MedoidDistance)
-        return [MedianRelaxation(search, base, cost)]
-
-    def optimise(self, search: Search, best: Best, base: Query, epsilon: float) -> None:
-        relaxations = [(1.0, each) for each in self.relaxations(search, base, base.cost)]
-        SumSearch(search, best, base, base.cost, relaxations, symmetric=True).run(epsilon)
+    def _node(self, data: Data) -> Node:
+        return Sum(MedoidDistances(self.space(data), self._weights(data)))
 
     def centres(self, data: Data, labels: Ints) -> Ints:
-        return medoids(self.space(data), labels, self.cost(data).weights)[0]
+        return medoids(self.space(data), labels, self._weights(data))[0]
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
-        weights = self.cost(data).weights[kept].tolist()
+        weights = self._weights(data)[kept].tolist()
         return self if self.weights is None else replace(self, weights=weights)

@@ -8,12 +8,12 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.statement import Statement
-from satclust.costs.linear import LinearCost
 from satclust.data.edges import Edges, pair_array, pair_numbers, surviving
 from satclust.data.inputs import MAX_AMOUNT
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.graph.sparse import components
+from satclust.measures.pairs import PairCosts
 from satclust.native import Floats, Ints, ints, pairs, shared
 from satclust.objectives.base import Objective
 
@@ -21,21 +21,8 @@ from satclust.objectives.base import Objective
 class _OnPairs(Objective):
     symmetric = adds_up = True
 
-    def check(self, data: Data, least: int, most: int) -> None:
-        self.cost(data)
-
-    def cost(self, data: Data) -> LinearCost:
-        """The last one is remembered, since millions of pairs take a while to look up."""
-        known = vars(self).get("_cost")
-        if known is None or known.data is not data:
-            known = vars(self)["_cost"] = self._lay_out(data)
-        return known
-
-    def _lay_out(self, data: Data) -> LinearCost:
-        raise NotImplementedError
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_cost"}
+    def _ends(self, data: Data) -> Ints:
+        return self.as_node(data).ends  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -82,20 +69,20 @@ class MinimizeDisagreement(_OnPairs):
     def __hash__(self) -> int:
         return hash(len(self.pairs))
 
-    def _lay_out(self, data: Data) -> LinearCost:
+    def _node(self, data: Data) -> PairCosts:
         ends = data.rows(self.pairs).reshape(-1, 2)
         costs = np.maximum(-self.scores, 0), np.maximum(self.scores, 0), np.zeros(len(ends))
         if not self.unlisted:
-            return LinearCost(data, None, (), ends, *costs)
+            return PairCosts(data.n, ends, *costs)
         listed = np.unique(np.sort(ends) @ np.array([data.n, 1]), return_index=True)[1]
-        return LinearCost(data, None, (), ends, *costs, ((-float(self.unlisted), listed),))
+        return PairCosts(data.n, ends, *costs, unlisted=((-float(self.unlisted), listed),))
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
-        at, names = surviving(data, self.cost(data).ends, kept)
+        at, names = surviving(data, self._ends(data), kept)
         return MinimizeDisagreement(names, self.scores[at], unlisted=self.unlisted)
 
     def tidied(self, data: Data, labels: Ints, joins: Ints) -> Ints:
-        ends = np.concatenate([self.cost(data).ends[self.scores > 0], joins])
+        ends = np.concatenate([self._ends(data)[self.scores > 0], joins])
         clock.check()
         pieces = components(data.n, pairs(ends[shared(labels, ends)]))
         ranks = np.unique(pieces[labels >= 0], return_inverse=True)[1]
@@ -105,7 +92,7 @@ class MinimizeDisagreement(_OnPairs):
         return pieces
 
     def centres(self, data: Data, labels: Ints) -> Ints:
-        ends = self.cost(data).ends
+        ends = self._ends(data)
         inside = shared(labels, ends)
         backing = np.bincount(
             ends[inside].ravel(), np.repeat(self.scores[inside] - self.unlisted, 2), data.n
@@ -138,9 +125,9 @@ class MinimizeCut(_OnPairs):
         graph = self.graph.matched(statement.data)
         return self if graph is self.graph else MinimizeCut(graph)
 
-    def _lay_out(self, data: Data) -> LinearCost:
+    def _node(self, data: Data) -> PairCosts:
         weights = self.graph.weights
-        return LinearCost(data, None, (), self.graph.rows(data), 0 * weights, weights, 0 * weights)
+        return PairCosts(data.n, self.graph.rows(data), 0 * weights, weights, 0 * weights)
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return MinimizeCut(self.graph.restricted(data, kept))

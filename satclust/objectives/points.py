@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from satclust.constraints.base import as_written
-from satclust.costs.base import Cost
-from satclust.costs.linear import LinearCost
-from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.inputs import as_home, as_weights
 from satclust.data.labelled import note_names
 from satclust.data.points import Data
 from satclust.errors import InputError
+from satclust.measures.chosen import PointCosts
+from satclust.modelling.constraint import as_written
 from satclust.native import Floats, Ints, ints, pairs, read_only
 from satclust.objectives.base import Objective, cost_table
 from satclust.rules.base import Rules
-from satclust.rules.membership import Assigned
+from satclust.rules.links import Assigned
 
 
 def by_row(data: Data, given: Sequence[float] | None, default: float, what: str) -> Floats:
@@ -46,24 +44,20 @@ class MinimizeMoves(Objective):
     def __repr__(self) -> str:
         return as_written(self, positional=1)
 
-    def check(self, data: Data, least: int, most: int) -> None:
-        self.cost(data)
-
-    def cost(self, data: Data) -> LinearCost:
+    def _home(self, data: Data) -> tuple[Ints, Floats]:
         home = ints(by_row(data, tuple(self.labels), -1, "labels"))
-        return LinearCost(data, homes=((home, by_row(data, self.weights, 1.0, "weights")),))
+        return home, by_row(data, self.weights, 1.0, "weights")
 
-    def tie_break(self, data: Data) -> Cost:
-        ((home, _),) = self.cost(data).homes
-        return Moves(data, ints(np.where(home < 0, NO_HOME, home)))
+    def _node(self, data: Data) -> PointCosts:
+        return PointCosts(data.n, homes=(self._home(data),))
 
     def holding(self, data: Data, labels: Ints, value: float) -> Rules:
-        ((home, _),) = self.cost(data).homes
+        home = self._home(data)[0]
         rows = np.flatnonzero((labels == home) & (home >= 0))
         return Rules(Assigned(pairs(np.column_stack([rows, home[rows]]))))
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
-        ((home, weights),) = self.cost(data).homes
+        home, weights = self._home(data)
         return MinimizeMoves(
             home[kept], weights=None if self.weights is None else weights[kept].tolist()
         )
@@ -90,10 +84,10 @@ class MinimizeCost(Objective):
     def __hash__(self) -> int:
         return hash(self.costs.shape)
 
-    def cost(self, data: Data) -> LinearCost:
+    def _node(self, data: Data) -> PointCosts:
         if len(self.costs) != data.n:
             raise InputError(f"the costs have {len(self.costs):,} rows for {data.n:,} points")
-        return LinearCost(data, self.costs)
+        return PointCosts(data.n, self.costs)
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return MinimizeCost(self.costs[kept])

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from satclust.costs.base import Cost
 from satclust.data.inputs import plain
 from satclust.data.labelled import note_names
 from satclust.data.points import Data, is_missing
 from satclust.errors import InputError
+from satclust.expressions.node import Node
 from satclust.native import Ints, ints
-from satclust.objectives.base import EvaluatedCost, Objective
+from satclust.objectives.base import Defined, Objective
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -48,8 +48,8 @@ class MaximizePurity(Objective):
         if not len(self._known[0]):
             raise InputError("purity needs at least one known class")
 
-    def cost(self, data: Data) -> Cost:
-        return EvaluatedCost(self, data, self._known[0])
+    def _node(self, data: Data) -> Node:
+        return Defined(self, data, self._known[0])
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return MaximizePurity(self.classes[row] for row in kept[kept < len(self.classes)])

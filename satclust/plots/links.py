@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
 from satclust.constraints.statement import Statement
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint
 from satclust.rules.links import links_among
 
 

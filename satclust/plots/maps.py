@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from satclust.cluster_stats import Total, limited_totals
-from satclust.constraints.base import within
 from satclust.constraints.connected import Connected
 from satclust.data.labelled import names_of
 from satclust.data.metrics import GLOBE_UNITS
 from satclust.data.shapes import across_the_date_line, are_areas, in_degrees_if_global, touching
 from satclust.errors import InputError
 from satclust.model import Model
+from satclust.modelling.constraint import within
 from satclust.native import Floats, Ints, pairs, shared, totals
 from satclust.plots import canvas
 from satclust.plots.canvas import COLOURS, GREY, INK, RED

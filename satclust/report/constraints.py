@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from satclust.constraints.base import Constraint
 from satclust.constraints.soft import Soft
 from satclust.data.points import Data
 from satclust.model import Model
+from satclust.modelling.constraint import Constraint
 from satclust.result import Result
 
 

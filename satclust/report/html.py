@@ -9,11 +9,10 @@ from typing import Any
 
 from satclust import plots
 from satclust.cluster_stats import as_rows, measure_clusters
-from satclust.model import Model
+from satclust.model import Model, Repair
 from satclust.plots.canvas import render
 from satclust.plots.links import link_rows
 from satclust.plots.maps import connections
-from satclust.repairs import Repair
 from satclust.report.constraints import outcomes
 from satclust.result import Result
 from satclust.templating import MOST_ROWS, fill

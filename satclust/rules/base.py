@@ -1,8 +1,11 @@
-"""The protocol that every rule follows. Points are rows here, and clusters are colours."""
+"""Rules: the single conditions that constraints compile to. Points are rows here.
 
-from __future__ import annotations
+A rule is a node, like a global constraint in constraint programming. Its `expression` says it in
+terms of measures, and that is enough for annealing and for the linear form. The other members open
+the engine's faster paths.
+"""
 
-from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,10 +15,12 @@ import numpy as np
 
 from satclust import clock
 from satclust.effort import Effort
+from satclust.expressions.conditions import Every, all_of, negation
+from satclust.expressions.network import Network
+from satclust.expressions.node import Axis, Global, Labelling, Node
 from satclust.graph.sparse import Graph
 from satclust.native import Bools, Floats, Ints, ints
 from satclust.rules.forms import Forms
-from satclust.rules.tallies import Gate, Tallies
 
 
 @dataclass(eq=False)
@@ -48,52 +53,67 @@ class Refuted(Exception):
         return None
 
 
-class Rule(ABC):
-    """A condition on labels. It must give `broken` and `clauses`.
+class Rule(Global):
+    """A condition on labels. It must give its `expression`, or else `broken` and `clauses`."""
 
-    All else is optional, and opens a faster path. Every trait is off by default, so a rule that
-    declares nothing is slow on large data, and never wrong.
-    """
-
-    #: `lower` says all of it. Any other rule is asked about each labelling that the engine finds.
+    linear = True
+    #: `lower` says all of it. Any other rule is checked on each labelling that the engine finds.
     lowered = False
-    #: It reads the labels of `rows` alone.
-    local = False
     #: `clauses` may be called on a formula that leaves some rows out. Local rules always may.
     relaxable = False
-    #: The clusters outside `named` are interchangeable.
-    anonymous = False
-    named: frozenset[int] = frozenset()
     #: With two clusters, none of its clauses has more than two literals.
     binary = False
-    #: `clauses` says only a part of it, and `cuts` the rest.
-    lazy = False
+    #: It limits sums, which SAT solvers are slow to reason about.
+    counting = False
+    #: Its clauses may have been rounded, so labels that break it are to be cut off one by one.
+    approximate = False
     #: The fewest and the most non-empty clusters that it allows.
     counts = (1, 2**31)
     #: A sentence on why it allows no others.
     why_counts = ""
+    #: The graphs in which it has each cluster connected.
+    adjacency: tuple[Graph, ...] = ()
+    #: The rule of which it is the negation, if it was made so.
+    denies: "Rule | None" = None
 
-    def __add__(self, other: Rule) -> Rules:
+    #: Whether `joined` can make one rule of it and others of its class.
+    joinable = False
+
+    @classmethod
+    def joined(cls, rules: Sequence[Any]) -> "Rule":
+        """The conjunction of some that are `joinable`."""
+        raise NotImplementedError
+
+    def __add__(self, other: "Rule") -> "Rules":
         return Rules(self, other)
 
-    @abstractmethod
+    def values(self, at: Labelling) -> Bools:
+        return np.array([self.broken(at.labels) is None])
+
+    def parameters(self) -> tuple[Any, ...]:
+        return (id(self) if self.expression is None else self.expression,)
+
     def broken(self, labels: Ints) -> Ints | None:
         """None if `labels` obeys the rule. Otherwise the rows at fault, if it can name any."""
+        node = self.expression
+        assert node is not None
+        if isinstance(node, Every) and node.operand.axis is Axis.POINTS:
+            return any_rows(np.flatnonzero(~node.operand.evaluate(labels)))
+        return None if node.value(labels) else self.rows
 
-    @abstractmethod
     def clauses(self, formula: Any, unless: Sequence[int]) -> None:
-        """Add to a `Formula` clauses that say the rule, each excused by the literals `unless`."""
+        """State the rule in a `Formula`, excused by the literals `unless`."""
+        formula.require(self.expression, unless)
 
-    @property
-    def rows(self) -> Ints:
-        """The rows that it names one by one, with repeats."""
-        return ints([])
+    def penalise(self, network: Network) -> None:
+        """Have annealing pay for breaking it. This is for a rule that is `tracked`."""
+        network.require(self)
 
     def lower(self, k: int) -> Forms:
         """Arrays that the rule implies with `k` colours."""
         return Forms()
 
-    def conjuncts(self) -> Sequence[Rule]:
+    def conjuncts(self) -> Sequence["Rule"]:
         """Rules that all hold exactly when this one does."""
         return [self]
 
@@ -101,68 +121,100 @@ class Rule(ABC):
         """If all that it does is keep some pairs of rows apart: which of these it does not."""
         return None
 
-    def gate(self) -> Gate | None:
-        """The rule as logic over links and memberships, if it is that."""
-        return None
-
-    def tallies(self, k: int) -> Tallies | None:
-        """What it says beyond `lower`, in forms that annealing can mend; None if it cannot."""
-        if self.lowered:
-            return Tallies()
-        gates = [gate for rule in self.conjuncts() if (gate := rule.gate()) is not None]
-        return Tallies(gates=tuple(gates)) if len(gates) == len(self.conjuncts()) else None
-
-    def cuts(self, labels: Ints, k: int) -> Rules:
+    def cuts(self, labels: Ints, k: int) -> "Rules":
         """Rules that follow from this one, and that `labels`, which breaks it, breaks too."""
         return Rules()
 
-    def tightened(self, labels: Ints) -> Rules | None:
+    def tightened(self, labels: Ints) -> "Rules | None":
         """Lowered rules that imply this one, and that its valid `labels` obey too."""
         return None
 
-    def fitted(self, prices: Floats, labels: Ints, rng: np.random.Generator) -> Rules | None:
+    def fitted(self, prices: Floats, labels: Ints, rng: np.random.Generator) -> "Rules | None":
         """Lowered rules that imply this one, and leave cheap labels at these prices by row.
 
         It serves a rule that single moves cannot improve under. `labels` may break the rule.
         """
         return None
 
-    def negation(self) -> Rule | None:
-        """A rule that holds exactly when this one does not. It makes `~` quick."""
+    def negation(self) -> "Rule | None":
+        """A rule that holds exactly when this one does not, if one beats negating `expression`."""
         return None
 
-    def given(self, out: Ints) -> Rule:
+    @property
+    def opposite(self) -> "Rule":
+        """Its negation, once `negated` has made it."""
+        return vars(self)["_negated"]
+
+    def given(self, out: Ints) -> "Rule":
         """The same rule, in a quicker form, once it is settled that these rows are the outliers."""
         return self
 
-    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+    def solve_alone(self, least: int, most: int, effort: Effort) -> "Rules | None":
         """Use a method of its own: raise `Refuted`, or suggest simpler rules that imply it."""
         return None
 
-    def measure(self) -> Any:
-        """The `Measure` that this rule is one limit on, so that repairs can loosen it."""
+    def threshold(self) -> Any:
+        """The `Threshold` that this rule is one limit on, so that repairs can loosen it."""
         return None
 
-    def renumbered(self, place: Ints) -> Rule | None:
+    def renumbered(self, place: Ints) -> "Rule | None":
         """A local rule for a subset of the points, in which each row stands at `place[row]`."""
         return None
+
+
+class Holds(Rule):
+    """Any single condition.
+
+    Labels do not settle helper variables, so one that has some is judged by `definition`.
+    """
+
+    relaxable = counting = True
+
+    def __init__(self, node: Node, definition: Any = None) -> None:
+        self.node, self.definition, self.approximate = node, definition, definition is None
+        for trait in "local", "anonymous", "named", "linear", "tracked":
+            setattr(self, trait, getattr(node, trait))
+        self.lazy = node.lazy or not node.linear
+
+    @property
+    def expression(self) -> Node | None:
+        return None if self.definition else self.node
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.node.rows
+
+    def broken(self, labels: Ints) -> Ints | None:
+        return self.definition(labels) if self.definition else super().broken(labels)
+
+    def clauses(self, formula: Any, unless: Sequence[int]) -> None:
+        formula.require(self.node, unless)
 
 
 class Rules(Rule):
     """A conjunction, which is a rule too. It never changes: `a + b` makes a new one."""
 
+    relaxable = True
+
     def __init__(self, *members: Rule) -> None:
-        flat = (each for rule in members for each in (rule if isinstance(rule, Rules) else [rule]))
+        flat: list[Rule] = []
+        for rule in members:
+            flat += rule.members if isinstance(rule, Rules) else [rule]
         self.members: tuple[Rule, ...] = tuple(flat)
-        self.local, self.lowered, self.anonymous, self.binary = (
-            all(getattr(rule, trait) for rule in self.members)
-            for trait in ("local", "lowered", "anonymous", "binary")
-        )
-        self.relaxable, self.lazy = True, any(rule.lazy for rule in self.members)
-        self.named = frozenset().union(*(rule.named for rule in self.members))
-        lows, highs = zip(Rule.counts, *(rule.counts for rule in self.members), strict=True)
-        self.counts = max(lows), min(highs)
-        self._forms: dict[int, Forms] = {}
+        self.local = self.lowered = self.anonymous = self.binary = self.linear = True
+        least, most = Rule.counts
+        for rule in members:  # a conjunction among them has the traits of its own members
+            self.local &= rule.local
+            self.lowered &= rule.lowered
+            self.anonymous &= rule.anonymous
+            self.binary &= rule.binary
+            self.linear &= rule.linear
+            self.lazy |= rule.lazy
+            self.counting |= rule.counting
+            self.adjacency += rule.adjacency
+            least, most = max(least, rule.counts[0]), min(most, rule.counts[1])
+        self.named = frozenset().union(*[rule.named for rule in members if rule.named])
+        self.counts, self._forms = (least, most), dict[int, Forms]()
 
     def __iter__(self) -> Iterator[Rule]:
         return iter(self.members)
@@ -170,18 +222,35 @@ class Rules(Rule):
     def __len__(self) -> int:
         return len(self.members)
 
+    def parameters(self) -> tuple[Any, ...]:
+        return self.members
+
     @property
     def symmetric(self) -> bool:
         """Whether all clusters are interchangeable."""
         return self.anonymous and not self.named
 
+    @property
+    def tracked(self) -> bool:  # type: ignore[override]
+        return all(rule.tracked for rule in self)
+
+    @cached_property
+    def expression(self) -> Node:
+        return all_of(*self.members)
+
     @cached_property
     def rows(self) -> Ints:
         return _joined(rule.rows for rule in self)
 
+    @cached_property
+    def contradictory(self) -> bool:
+        """Whether one member is the negation of some others."""
+        denied = (rule.denies for rule in self if rule.denies is not None)
+        return any(all(part in self.members for part in each.conjuncts()) for each in denied)
+
     def broken(self, labels: Ints) -> Ints | None:
         found = []
-        for rule in self:
+        for rule in self.batched:
             clock.check()
             if (rows := rule.broken(labels)) is not None:
                 found.append(rows)
@@ -189,11 +258,20 @@ class Rules(Rule):
 
     def hold(self, labels: Ints) -> bool:
         """Whether `labels` obeys them all. This stops at the first that is broken."""
-        return all(rule.broken(labels) is None for rule in self)
+        return all(rule.broken(labels) is None for rule in self.batched)
 
     def clauses(self, formula: Any, unless: Sequence[int]) -> None:
-        for rule in self:
+        for rule in self.batched:
             formula.state(rule, unless)
+
+    @cached_property
+    def batched(self) -> list[Rule]:
+        """The same in fewer rules, since thousands of small ones are slow to lay out."""
+        kinds = defaultdict(list)
+        for rule in self:
+            kinds[type(rule) if rule.joinable else None].append(rule)
+        alone = kinds.pop(None, [])
+        return alone + [kind.joined(rules) for kind, rules in kinds.items() if kind]
 
     def lower(self, k: int) -> Forms:
         if k not in self._forms:
@@ -203,36 +281,22 @@ class Rules(Rule):
     def conjuncts(self) -> Sequence[Rule]:
         return self.members
 
-    def gate(self) -> Gate | None:
-        gates = [rule.gate() for rule in self]
-        return gates[0] if len(gates) == 1 else Gate.over(gates, [1] * len(self), len(self) - 0.5)
-
-    def tallies(self, k: int) -> Tallies | None:
-        known = [found for rule in self if (found := rule.tallies(k)) is not None]
-        return Tallies.of_all(known) if len(known) == len(self) else None
-
     @cached_property
-    def maps(self) -> tuple[Graph, ...]:
-        """The graphs in which each cluster has to be connected."""
-        found = (rule.tallies(1) for rule in self if not (rule.lowered or rule.local))
-        return tuple(graph for each in found if each for graph in each.connected)
-
-    @cached_property
-    def fast(self) -> Rules:
+    def fast(self) -> "Rules":
         """The members that are lowered in full."""
         return self if self.lowered else Rules(*(rule for rule in self if rule.lowered))
 
     @cached_property
-    def checked(self) -> Rules:
+    def checked(self) -> "Rules":
         """The other members."""
         return Rules(*(rule for rule in self if not rule.lowered))
 
-    def tightened(self, labels: Ints) -> Rules:
+    def tightened(self, labels: Ints) -> "Rules":
         """Each member that can be tightened is; the others stay as they are."""
         found = ((rule, None if rule.lowered else rule.tightened(labels)) for rule in self)
         return Rules(*(rule if tighter is None else tighter for rule, tighter in found))
 
-    def given(self, out: Ints) -> Rules:
+    def given(self, out: Ints) -> "Rules":
         return Rules(*(rule.given(out) for rule in self))
 
     def renumbered(self, place: Ints) -> Rule | None:
@@ -245,12 +309,25 @@ class Negation(Rule):
 
     def __init__(self, rule: Any) -> None:
         self.rule, self.anonymous, self.named = rule, rule.anonymous, rule.named
+        self.tracked = rule.tracked
+
+    def parameters(self) -> tuple[Any, ...]:
+        return (self.rule,)
+
+    @cached_property
+    def expression(self) -> Node | None:
+        return None if self.rule.expression is None else negation(self.rule.expression)
 
     def broken(self, labels: Ints) -> Ints | None:
         return self.rows if self.rule.broken(labels) is None else None
 
     def negation(self) -> Rule:
         return self.rule
+
+
+def annealable(rule: Rule) -> bool:
+    """Whether annealing can keep a rule: by its moves, or by a penalty."""
+    return rule.lowered or rule.tracked or bool(rule.adjacency)
 
 
 def _joined(lists: Iterable[Ints]) -> Ints:

@@ -1,224 +1,164 @@
-"""Raw clauses and sums, about which rows are in which clusters and which rows share one."""
+"""Clauses and weighted sums over atoms, such as "these two rows share a cluster"."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from satclust import clock
+from satclust.effort import Effort
+from satclust.expressions.conditions import at_most, every
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Constant
+from satclust.measures.indicators import Indicators, literals_of, memberships, truths
 from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.base import Rule, Rules
 from satclust.rules.formula import Formula
-from satclust.rules.links import Apart, Together
-from satclust.rules.membership import Assigned, Excluded
-from satclust.rules.tallies import Gate
-from satclust.sat.counting import at_least
-from satclust.tolerance import add_up_exactly, rounding
+from satclust.rules.links import stated
 
-MEMBER, SAME, HELPER, RULE = range(4)
-
-
-class Atom(NamedTuple):
-    """What a variable means: `row` is in cluster `other`, or with row `other`; or nothing; or
-    the inner rule number `other` holds."""
-
-    kind: int
-    row: int = 0
-    other: int = 0
-
-
-class Sum(NamedTuple):
-    """The true literals weigh at least `bound`. No weight is negative; no sum is on the bound."""
-
-    literals: Ints
-    weights: Floats
-    bound: float
-
-    @classmethod
-    def at_least(cls, literals: Ints, weights: Floats, bound: float) -> "Sum":
-        """For any weights, and a bound that is inclusive but for rounding."""
-        if not add_up_exactly(weights):
-            # A weight that settles the matter alone is reduced, or its rounding would hide others.
-            lightest = np.abs(weights[weights != 0]).min()
-            spare = weights[weights > 0].sum() - bound
-            weights = np.maximum(weights, -max(2 * spare, lightest))
-            needed = bound - weights[weights < 0].sum()
-            weights = np.minimum(weights, max(2 * needed, lightest))
-            bound -= rounding(np.abs(weights).sum())
-        else:
-            bound = np.ceil(bound) - 0.5
-        total, shift = float(np.abs(weights).sum()), -float(weights[weights < 0].sum())
-        bound = float(np.clip(bound + shift, -1, 2 * total + 1))
-        return cls(np.where(weights < 0, -literals, literals), np.abs(weights), bound)
-
-    @classmethod
-    def any_of(cls, literals: Sequence[int]) -> "Sum":
-        """A clause."""
-        return cls(ints(literals), np.ones(len(literals)), 0.5)
+_LONG = 100  # literals in a clause, from which one is tried alone before all go into a formula
 
 
 class Clauses(Rule):
-    """Each sum holds. Variable v stands for `atoms[v - 1]`.
+    """For each entry, the atoms that have their `senses` weigh at least `needed`.
 
-    Labels do not settle helper variables, so clauses that have some are judged by `definition`.
-    `inner` holds the rules that atoms stand for, each with its negation.
+    A model may have thousands of small ones, so the expression is made only when it is asked for.
+    Labels do not settle helper variables, so with any of those it is judged by `definition`.
     """
 
-    relaxable = True
+    local = anonymous = relaxable = True
 
     def __init__(
         self,
-        sums: Sequence[Sum],
-        atoms: Sequence[Atom] | Ints,
+        atoms: Ints,
+        senses: Bools,
+        weights: Floats,
+        entries: Ints,
+        needed: Floats,
         definition: Callable[[Ints], Ints | None] | None = None,
-        inner: Sequence[tuple[Rule, Rule]] = (),
     ) -> None:
-        self._sums, self._atoms, self._inner = sums, ints(atoms).reshape(-1, 3), inner
-        self._literals = ints(np.concatenate([each.literals for each in sums]))
-        self._weights = np.concatenate([each.weights for each in sums])
-        self._bounds = np.array([each.bound for each in sums])
-        self._owner = np.repeat(np.arange(len(sums)), [len(each.literals) for each in sums])
-        self._kind, self._row, self._other = self._atoms[np.abs(self._literals) - 1].T
-        self._definition = definition if HELPER in self._kind else None
-        used = np.unique(self._other[self._kind == RULE]).tolist()
-        self._nested = nested = Rules(*(rule for at in used for rule in inner[at]))
-        self.local, self.anonymous, self.lazy = nested.local, nested.anonymous, nested.lazy
-        self.named = nested.named.union(self._other[self._kind == MEMBER].tolist())
-        self._plain = (
-            np.bincount(self._owner, self._weights < self._bounds[self._owner], len(sums)) == 0
-        )
-        short = np.bincount(self._owner).max(initial=0) <= 2 and self._plain.all()
-        self.binary = bool(short) and not np.isin(self._kind, [SAME, RULE]).any()
+        self.atoms, self.senses, self.weights = atoms, senses, weights
+        self.entries, self.needed, self.definition = entries, needed, definition
+        self.counting = bool((weights < needed[entries]).any())
+        self.tracked, self.approximate = definition is None, self.counting and definition is None
+        others = atoms[:, 1]
+        if others.min(initial=0) < 0:
+            self.named = frozenset((-1 - np.unique(others[others < 0])).tolist())
+        unary = (self.named or definition or not len(atoms)) and (atoms.min(axis=1) < 0).all()
+        self.binary = bool(unary and not self.counting and np.bincount(entries).max(initial=0) <= 2)
+
+    @property
+    def joinable(self) -> bool:  # type: ignore[override]
+        return not (self.counting or self.definition)
+
+    @classmethod
+    def joined(cls, rules: Sequence["Clauses"]) -> Rule:
+        if len(rules) == 1:
+            return rules[0]
+        firsts = np.cumsum([0, *(len(rule.needed) for rule in rules[:-1])])
+        lists = [
+            (x.atoms, x.senses, x.weights, x.entries + first, x.needed)
+            for x, first in zip(rules, firsts, strict=True)
+        ]
+        atoms, senses, weights, entries, needed = map(np.concatenate, zip(*lists, strict=True))
+        return cls(atoms, senses, weights, entries, needed)
+
+    def parameters(self) -> tuple[Any, ...]:
+        return self.atoms, self.senses, self.weights, self.entries, self.needed, self.definition
+
+    @cached_property
+    def _node(self) -> Node:
+        single, count = len(self.needed) == 1, len(self.needed)
+        true, false = self.weights * self.senses, self.weights * ~self.senses
+        sums = Indicators(self.atoms, true, false, None, None if single else self.entries, count)
+        return every(at_most(Constant(self.needed, sums.axis), sums))
+
+    @property
+    def expression(self) -> Node | None:
+        return None if self.definition else self._node
 
     @cached_property
     def rows(self) -> Ints:
-        return self._rows_of(np.ones(len(self._kind), np.bool_))
-
-    def _rows_of(self, literals: Bools) -> Ints:
-        nested = self._nested.rows if RULE in self._kind[literals] else ints([])
-        own = (
-            self._row[literals & (self._kind <= SAME)],
-            self._other[literals & (self._kind == SAME)],
-        )
-        return np.concatenate([*own, nested])
-
-    def _truth(self, labels: Ints) -> Bools:
-        same, own = self._kind == SAME, labels[self._row]
-        true = (own == np.where(same, labels[self._other * same], self._other)) & (own >= 0)
-        for at in np.flatnonzero(self._kind == RULE):
-            true[at] = self._inner[self._other[at]][0].broken(labels) is None
-        return true == (self._literals > 0)
+        named = self.atoms[self.atoms[:, 0] >= 0]
+        return named[named >= 0]
 
     def broken(self, labels: Ints) -> Ints | None:
-        if self._definition:
-            return self._definition(labels)
-        reached = np.bincount(self._owner, self._weights * self._truth(labels), len(self._sums))
-        false = reached < self._bounds
-        return self._rows_of(false[self._owner]) if false.any() else None
+        if self.definition:
+            return self.definition(labels)
+        if self.counting:
+            holds = (self._node.operands[0] if len(self.needed) > 1 else self._node).evaluate(
+                labels
+            )
+        else:
+            met = self.entries[truths(self.atoms, labels)[0] == self.senses]
+            holds = np.bincount(met, minlength=len(self.needed)) >= (self.needed > 0)
+        if holds.all():
+            return None
+        named = self.atoms[~holds[self.entries]]
+        return named[named >= 0]
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        variables, at = np.unique(np.abs(self._literals), return_inverse=True)
-        known = [
-            self._literal(formula, Atom(*atom)) for atom in self._atoms[variables - 1].tolist()
-        ]
-        literals, stated = ints(known)[at] * np.sign(self._literals), []
-        ends = np.searchsorted(self._owner, np.arange(len(self._sums) + 1)).tolist()
-        for each, plain, (first, last) in zip(self._sums, self._plain, pairwise(ends), strict=True):
-            clock.check()
-            own = literals[first:last]
-            bound = each.bound - each.weights[own == 0].sum()  # what reaches outside may be true
-            if bound > 0 and plain:
-                stated.append([*sorted(set(own.tolist())), *unless])
-                formula.narrow &= len(stated[-1]) <= 2
-            elif bound > 0:
-                at_least(formula.cnf, own[own != 0], each.weights[own != 0], bound, [*unless])
-                formula.narrow = False
-        formula.cnf.extend(stated)
-
-    def _literal(self, formula: Formula, atom: Atom) -> int:
-        """An atom's literal in the formula, or 0 if it reaches outside."""
-        clock.check()
-        if atom.kind == HELPER:
-            return formula.new_variable()
-        if atom.kind == RULE:
-            holds, fails = self._inner[atom.other]
-            formula.state(fails, [literal := formula.switch(holds)])
-            return literal
-        a, b = formula.nodes(ints([atom.row, atom.other if atom.kind == SAME else atom.row]))
-        if a < 0 or b < 0:
-            return 0
-        if atom.kind == SAME:
-            return formula.same(int(a), int(b))
-        if atom.other < formula.k:
-            return int(formula.member[a, atom.other])
-        formula.cnf.extend([[-(never := formula.new_variable())]])
-        return never
-
-    def conjuncts(self) -> Sequence[Rule]:
-        return [self] if self._definition or len(self._sums) == 1 else self._one_by_one
-
-    @cached_property
-    def _one_by_one(self) -> list[Rule]:
-        return [Clauses([each], self._atoms, None, self._inner) for each in self._sums]
-
-    def gate(self) -> Gate | None:
-        if self._definition:
-            return None
-        if len(self._sums) > 1:
-            return Rules(*self.conjuncts()).gate()
-        weights, nested = self._weights * np.sign(self._literals), self._kind == RULE
-        bound = self._bounds[0] + weights[weights < 0].sum()
-        gates = [self._inner[at][0].gate() for at in self._other[nested]]
-        if (gate := Gate.over(gates, weights[nested], bound)) is None:
-            return None
-        others = np.where(self._kind == SAME, self._other, -1 - self._other)
-        facts = np.concatenate([gate.facts, np.column_stack([self._row, others])[~nested]])
-        return gate._replace(facts=facts, weights=np.append(gate.weights, weights[~nested]))
+        if self.counting:
+            return formula.require(self._node, unless)
+        literals = literals_of(self.atoms, formula) * np.where(self.senses, 1, -1)
+        excuses, order = ints(unless)[None], np.argsort(self.entries, kind="stable")
+        widths = np.bincount(self.entries, minlength=len(self.needed))
+        firsts, open_ = np.cumsum(widths) - widths, self.needed > 0
+        for width in np.unique(widths[open_]).tolist():
+            at = firsts[open_ & (widths == width), None] + np.arange(width)
+            formula.add_any(ints(literals[order[at]]), np.repeat(excuses, len(at), axis=0))
 
     def tightened(self, labels: Ints) -> Rules | None:
-        """Enough true literals of each sum. Negative ones are preferred, as they bind less."""
-        if self._definition or RULE in self._kind:
+        """Enough of the atoms that help each sum. False ones are preferred, as they bind less."""
+        if self.definition:
             return None
-        true = np.flatnonzero(self._truth(labels))
-        true = true[np.lexsort([self._literals[true] > 0, self._owner[true]])]
-        before, owner = np.cumsum(self._weights[true]) - self._weights[true], self._owner[true]
-        before -= before[np.searchsorted(owner, owner)]
-        return self._facts(true[before < self._bounds[owner]])
+        true = truths(self.atoms, labels)[0]
+        helping = np.flatnonzero(true == self.senses)
+        helping = helping[np.lexsort([true[helping], self.entries[helping]])]
+        gains, entries = self.weights[helping], self.entries[helping]
+        before = np.cumsum(gains) - gains
+        chosen = helping[before - before[np.searchsorted(entries, entries)] < self.needed[entries]]
+        return stated(self.atoms[chosen], true[chosen])
 
-    def _facts(self, chosen: Ints) -> Rules:
-        """The literals at some positions, as links and memberships."""
-        ends, found = pairs(np.column_stack([self._row, self._other])[chosen]), []
-        for kind, sign, rule in _FACTS:
-            own = (self._kind[chosen] == kind) & (np.sign(self._literals[chosen]) == sign)
-            found += [rule(ends[own])] if own.any() else []
-        return Rules(*found)
-
-    def negation(self) -> Rule | None:
-        if self._definition or len(self._sums) > 1:
+    def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
+        if self.counting or self.definition or len(self.needed) > 1 or len(self.atoms) <= _LONG:
             return None
-        opposite = Sum(-self._literals, self._weights, self._weights.sum() - self._bounds[0])
-        return Clauses([opposite], self._atoms, None, self._inner)
+        return stated(self.atoms[-1:], self.senses[-1:])
 
     def renumbered(self, place: Ints) -> Rule | None:
-        if self._definition or RULE in self._kind:
+        if self.definition:
             return None
-        kind, row, other = self._atoms.T
-        other = np.where(kind == SAME, place[other * (kind == SAME)], other)
-        return Clauses(self._sums, np.column_stack([kind, place[row], other]))
+        atoms = pairs(np.where(self.atoms >= 0, place[np.maximum(self.atoms, 0)], self.atoms))
+        return Clauses(atoms, self.senses, self.weights, self.entries, self.needed)
 
 
-def clause(true: Sequence[Atom], false: Sequence[Atom]) -> Rules:
+def at_least(count: float, atoms: Ints, senses: Bools) -> Clauses:
+    """So many of the atoms have their truth values."""
+    entries, needed = np.zeros(len(atoms), np.int32), np.array([count], float)
+    return Clauses(atoms, senses, np.ones(len(atoms)), entries, needed)
+
+
+def clause(true: Sequence[Any], false: Sequence[Any]) -> Rules:
     """One of some atoms is true, or one of some others is false."""
-    signs = np.repeat([1, -1], [len(true), len(false)])
-    literals = signs * np.arange(1, len(signs) + 1)
-    return Rules(Clauses([Sum.any_of(literals.tolist())], [*true, *false]))
+    senses = np.repeat([True, False], [len(true), len(false)])
+    return Rules(at_least(1, pairs([*true, *false]), senses))
 
 
-_FACTS: list[tuple[int, int, Callable[[Ints], Rule]]] = [
-    (SAME, 1, Together),
-    (SAME, -1, Apart),
-    (MEMBER, 1, Assigned),
-    (MEMBER, -1, Excluded),
-]
+def differing(labels: Ints, rows: Ints, symmetric: bool) -> Rules:
+    """Some of the rows have other labels or, if names do not matter, are grouped another way."""
+    returns = [(row, row) for row in rows[labels[rows] < 0].tolist()]
+    rows = rows[labels[rows] >= 0]
+    if not symmetric:
+        return clause(returns, memberships(rows, labels[rows]).tolist())
+    # Some row leaves the first of its cluster, or two such first rows come together.
+    _, first, cluster = np.unique(labels[rows], return_index=True, return_inverse=True)
+    leaders = rows[first].tolist()
+    joined = [(a, leaders[at]) for a, at in zip(rows.tolist(), cluster, strict=True)]
+    parted = [(a, b) for at, a in enumerate(leaders) for b in leaders[:at]]
+    return clause(returns + parted, joined)
+
+
+def no_good(rule: Rule, labels: Ints) -> Rules:
+    """The cut that rules out these labels, on as few rows as the rule reads."""
+    rows = np.unique(rule.rows) if rule.local else np.arange(len(labels))
+    return differing(labels, rows, rule.anonymous and not rule.named)

@@ -1,6 +1,7 @@
 """Each cluster is connected in a graph, through its own members."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,7 @@ from satclust.native import Ints, ints, pairs
 from satclust.rules.base import Negation, Rule, Rules, any_rows
 from satclust.rules.formula import Formula
 from satclust.rules.frame import LeftOut
-from satclust.rules.links import Apart, Together
-from satclust.rules.membership import Assigned
-from satclust.rules.tallies import Tallies
-from satclust.sat.counting import at_most
+from satclust.rules.links import Apart, Assigned, Together
 
 
 class Connectivity(Rule):
@@ -27,6 +25,7 @@ class Connectivity(Rule):
 
     def __init__(self, graph: Graph, spare: int, listed: Callable[[Ints], str]) -> None:
         self.graph, self.edges, self.spare = graph, pairs(graph.edges()), spare
+        self.adjacency = (graph,)
         self._island = components(graph.n, self.edges)
         sizes = np.bincount(self._island)
         smallest = np.argsort(sizes, kind="stable")[:-1]
@@ -42,8 +41,8 @@ class Connectivity(Rule):
     def broken(self, labels: Ints) -> Ints | None:
         return any_rows(strays(pieces(self.edges, labels), labels))
 
-    def tallies(self, k: int) -> Tallies:
-        return Tallies(connected=(self.graph,))
+    def parameters(self) -> tuple[Any, ...]:
+        return (self.edges,)
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         """A colour has one root. Each other member has a neighbour in it with a lower number."""
@@ -54,7 +53,7 @@ class Connectivity(Rule):
         for members in formula.member[nodes].T:
             both = cnf.new_variables(n)
             formula.either(-root, -members, both)
-            at_most(cnf, both, np.ones(n), 1, [])
+            formula.count_at_most(both, 1)
         number = cnf.new_variables(n * bits).reshape(n, bits)
         follows = lower = formula.links(nodes[np.column_stack([rows, parents])], rows >= 0)
         for own, theirs in zip(number[rows].T, number[parents].T, strict=True):

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from satclust.expressions.node import Node
 from satclust.native import Ints, ints
 from satclust.rules.base import Rule, Rules
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
-from satclust.rules.tallies import Tallies
 
 
 class DefinedRule(Rule):
@@ -49,10 +49,14 @@ class DefinedRule(Rule):
     def lower(self, k: int) -> Forms:
         return self._for(k).lower(k)
 
-    def tallies(self, k: int) -> Tallies | None:
-        return None if self.lazy else self._for(k).tallies(k)
+    @property
+    def tracked(self) -> bool:  # type: ignore[override]
+        return not self.lazy and self._for(3).tracked
 
-    def opposite(self, negated: Callable[[Rule], Rule]) -> Rule | None:
+    def decomposed(self, k: int) -> Node | None:
+        return None if self.lazy else self._for(k)
+
+    def reversed(self, negated: Callable[[Rule], Rule]) -> Rule | None:
         """Its negation, if `negated` gives one in full for the rules that it states."""
         if self.lazy or negated(self._for(3)).lazy:
             return None

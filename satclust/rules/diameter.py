@@ -3,19 +3,25 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from satclust import thresholds
 from satclust.data import extent
 from satclust.data.space import Space
 from satclust.effort import Effort
+from satclust.expressions.conditions import every, exactly_between
+from satclust.expressions.node import Interval, Node, Shape
+from satclust.expressions.operators import Entry, Maximum
+from satclust.measures.diameter import Diameters
 from satclust.native import Floats, Ints, ints, pairs
 from satclust.rules.base import Negation, Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import FarApart, Forms
 from satclust.rules.formula import Formula
-from satclust.rules.links import Together
-from satclust.rules.measure import Measure
-from satclust.rules.membership import Assigned
+from satclust.rules.links import Assigned, Together
+from satclust.rules.threshold import Threshold
 from satclust.tolerance import just_below, widened
 
 
@@ -27,6 +33,19 @@ class DiameterLimit(Rule):
     def __init__(self, space: Space, limit: float, cluster: int | None = None) -> None:
         self.space, self.limit, self.cluster = space, limit, cluster
         self.named = frozenset(() if cluster is None else [cluster])
+
+    @property
+    def tracked(self) -> bool:  # type: ignore[override]
+        return self.space.n <= thresholds.TRACKED_DIAMETERS and self.expression.tracked
+
+    @cached_property
+    def expression(self) -> Node:
+        widths = Diameters(self.space)
+        own = widths if self.cluster is None else Entry(widths, self.cluster)
+        return every(exactly_between(own, -np.inf, widened(self.limit)))
+
+    def parameters(self) -> tuple[Any, ...]:
+        return self.space, self.limit, self.cluster
 
     def broken(self, labels: Ints) -> Ints | None:
         found = extent.wide_pairs(self.space, labels, self.limit, self.cluster)
@@ -44,7 +63,7 @@ class DiameterLimit(Rule):
     def negation(self) -> Rule:
         return _TooWide(self)
 
-    def measure(self) -> Measure:
+    def threshold(self) -> Threshold:
         return Diameter(self.space, self.cluster)
 
 
@@ -88,8 +107,11 @@ class _TooWide(Negation):
         return self._joining(ints([widest.a, nearest]))
 
 
-class DistanceMeasure(Measure):
-    """A measure that is one of the distances, and so is 0 or more."""
+class DistanceThreshold(Threshold):
+    """A value that is one of the distances, and so is 0 or more."""
+
+    def interval(self, shape: Shape) -> Interval:
+        return 0.0, np.inf
 
     def below(self, value: float) -> Rules | None:
         return self.at_most(just_below(value)) if value > 0 else None
@@ -101,11 +123,19 @@ class DistanceMeasure(Measure):
 
 
 @dataclass(frozen=True)
-class Diameter(DistanceMeasure):
+class Diameter(DistanceThreshold):
     """The largest diameter of any cluster, or the diameter of one."""
 
     space: Space
     cluster: int | None = None
+
+    name = "diameter"
+
+    def __post_init__(self) -> None:
+        widths = Diameters(self.space)
+        expression = Maximum(widths) if self.cluster is None else Entry(widths, self.cluster)
+        traits = {name: getattr(expression, name) for name in ("named", "linear", "tracked")}
+        vars(self).update(expression=expression, **traits)
 
     def value(self, labels: Ints) -> float:
         return extent.diameter(self.space, labels, self.cluster).distance
@@ -128,7 +158,7 @@ class Diameter(DistanceMeasure):
             (float(d[d > widened(limit)].min(initial=np.inf)) for _, d in batches), default=np.inf
         )
 
-    def given(self, out: Ints) -> Measure:
+    def given(self, out: Ints) -> Threshold:
         return self
 
     def steps(self, rows: Ints) -> Floats:

@@ -22,13 +22,15 @@ class FarApart(NamedTuple):
 class Load(NamedTuple):
     """The `weights` in every non-empty cluster, or in that one, add up to from `low` to `high`.
 
-    Weights may be negative, and a limit that does not bind is infinite.
+    Weights may be negative, and a limit that does not bind is infinite. A named cluster is held to
+    its limits even when it is empty, unless they are only `if_used`.
     """
 
     weights: Floats
     low: float
     high: float
     cluster: int | None = None
+    if_used: bool = False
 
 
 class Forms(NamedTuple):

@@ -1,31 +1,39 @@
 """The rules that the engine itself states: how many clusters there are, and who is in none."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from satclust.data.extent import count_clusters
+from satclust.expressions.conditions import between
+from satclust.expressions.node import Node
+from satclust.expressions.operators import OCCUPIED, Sum
 from satclust.native import Ints, ints
 from satclust.rules.base import Rule, Rules, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
-from satclust.sat.counting import at_most
 
 
 class ClusterCount(Rule):
     """From `least` to `most` clusters are non-empty. The engine reads this from `counts`."""
 
-    lowered = relaxable = anonymous = binary = True
+    lowered = relaxable = anonymous = binary = tracked = True
 
     def __init__(self, least: int = 1, most: int = Rule.counts[1]) -> None:
         self.counts = least, most
+
+    @cached_property
+    def expression(self) -> Node:
+        return between(Sum(OCCUPIED), *self.counts)
 
     def broken(self, labels: Ints) -> Ints | None:
         least, most = self.counts
         return None if least <= count_clusters(labels) <= most else ints([])
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        assert not unless, "the number of clusters is never optional"
+        if unless:
+            return super().clauses(formula, unless)
         formula.use_at_least(self.counts[0] if formula.whole else 0)
         formula.use_at_most(self.counts[1])
 
@@ -43,7 +51,7 @@ class OutlierLimit(Rule):
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         out = formula.out[formula.out != 0]
-        at_most(formula.cnf, out, np.ones(len(out)), self.count, [*unless])
+        formula.count_at_most(out, self.count, unless)
 
 
 class LeftOut(Rule):

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from satclust.data import extent
 from satclust.data.space import Space
 from satclust.effort import Effort, GaveUp
-from satclust.graph.covering import cover_by_swaps, cover_exactly
 from satclust.native import Bools, Floats, Ints, ints, pairs
 from satclust.rules.base import Negation, Refuted, Rule, Rules, any_rows
-from satclust.rules.clauses import SAME, Atom, clause
-from satclust.rules.diameter import DistanceMeasure
+from satclust.rules.clauses import clause
+from satclust.rules.covering import cover_by_swaps, cover_exactly
+from satclust.rules.diameter import DistanceThreshold
 from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount, LeftOut
-from satclust.rules.links import Together
-from satclust.rules.measure import Measure
-from satclust.rules.membership import Assigned, Excluded
+from satclust.rules.links import Assigned, Excluded, Together
+from satclust.rules.threshold import Threshold
 from satclust.tolerance import widened
 
 _FEW = 60  # points up to which the clauses are stated in full from the start
@@ -29,7 +29,7 @@ class Uncovered(Refuted):
 
 
 @dataclass(frozen=True)
-class Radius(DistanceMeasure):
+class Radius(DistanceThreshold):
     """The largest radius of any cluster, where `spare` points may be outliers.
 
     `clients` is the rows that have proved hard to reach.
@@ -38,6 +38,8 @@ class Radius(DistanceMeasure):
     space: Space
     spare: int
     clients: set[int] = field(default_factory=set, compare=False)
+
+    name = "radius"
 
     def value(self, labels: Ints) -> float:
         return max(extent.best_centres(self.space, labels)).distance
@@ -65,7 +67,10 @@ class RadiusLimit(Rule):
     def __init__(self, radius: Radius, limit: float) -> None:
         self.radius, self.space, self.cutoff = radius, radius.space, widened(limit)
 
-    def measure(self) -> Measure:
+    def parameters(self) -> tuple[Any, ...]:
+        return self.space, self.cutoff
+
+    def threshold(self) -> Threshold:
         return self.radius
 
     def reach(self, rows: Sequence[int] | Ints) -> Bools:
@@ -104,9 +109,7 @@ class RadiusLimit(Rule):
         found = []
         for first, *others in self.too_wide(labels) if self.space.n > _FEW else ():
             centres = np.flatnonzero(self.reach([first, *others]).all(axis=0)).tolist()
-            found.append(
-                clause(*([Atom(SAME, first, r) for r in rows] for rows in (centres, others)))
-            )
+            found.append(clause(*([(first, r) for r in rows] for rows in (centres, others))))
         return Rules(*found)
 
     def tightened(self, labels: Ints) -> Rules | None:

@@ -12,12 +12,13 @@ from satclust.data.space import Space
 from satclust.effort import Effort
 from satclust.native import Floats, Ints, ints, pairs
 from satclust.rules.base import Negation, Refuted, Rule, Rules, any_rows
-from satclust.rules.clauses import SAME, Atom, clause
+from satclust.rules.clauses import clause
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount, LeftOut
-from satclust.rules.links import Together
-from satclust.rules.measure import Measure
+from satclust.rules.links import Apart, Together
+from satclust.rules.logic import negated
+from satclust.rules.threshold import Threshold
 from satclust.tolerance import just_above, narrowed
 
 
@@ -26,9 +27,9 @@ def separation_limit(space: Space, limit: float, spare: int) -> Rule:
     return KeptSeparation(space, limit, spare) if spare else SeparationLimit(space, limit)
 
 
-def closeness(space: Space, spare: int, geometric: bool = False) -> "Closeness":
+def narrowness(space: Space, spare: int, geometric: bool = False) -> "Narrowness":
     """The measure for such a model."""
-    return KeptCloseness(space, spare) if spare else Closeness(space, geometric)
+    return KeptNarrowness(space, spare) if spare else Narrowness(space, geometric)
 
 
 def _close_pairs(space: Space, limit: float, formula: Formula) -> Ints:
@@ -47,7 +48,11 @@ class SeparationLimit(Rule):
     limit: float
     out: Ints = field(default_factory=lambda: ints([]))
 
-    lowered = local = anonymous = binary = True
+    lowered = local = anonymous = binary = tracked = True
+
+    @cached_property
+    def expression(self) -> Rule:
+        return Together(self.joins)
 
     @cached_property
     def joins(self) -> Ints:
@@ -71,10 +76,10 @@ class SeparationLimit(Rule):
         return Forms(joins=self.joins)
 
     def negation(self) -> Rule:
-        return Together(self.joins).negation()
+        return negated(self.expression)
 
-    def measure(self) -> Measure:
-        return Closeness(self.space)
+    def threshold(self) -> Threshold:
+        return Narrowness(self.space)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +109,7 @@ class KeptSeparation(Rule):
 
     def cuts(self, labels: Ints, k: int) -> Rules:
         found = self._parted(labels).tolist()
-        return Rules(
-            *(clause([Atom(SAME, a, b)], [Atom(SAME, a, a), Atom(SAME, b, b)]) for a, b in found)
-        )
+        return Rules(*(clause([(a, b)], [(a, a), (b, b)]) for a, b in found))
 
     def given(self, out: Ints) -> SeparationLimit:
         return SeparationLimit(self.space, self.limit, out)
@@ -129,8 +132,8 @@ class KeptSeparation(Rule):
     def negation(self) -> Rule:
         return _TooClose(self)
 
-    def measure(self) -> Measure:
-        return KeptCloseness(self.space, self.spare)
+    def threshold(self) -> Threshold:
+        return KeptNarrowness(self.space, self.spare)
 
 
 class _TooClose(Negation):
@@ -151,18 +154,18 @@ class _TooClose(Negation):
         joins = SeparationLimit(self.rule.space, self.rule.limit).joins[-1:]
         if not len(joins):
             raise Refuted(reason="Yet no two points are that close.", suspects=ints([]))
-        return Together(joins).negation() + Together(pairs(np.repeat(joins, 2)))
+        return Apart(joins) + Together(pairs(np.repeat(joins, 2)))
 
 
 @dataclass(frozen=True, eq=False)
-class Closeness(Measure):
+class Narrowness(Threshold):
     """The separation, negated so that less is better. Only the tree's lengths can occur."""
 
     space: Space
     geometric: bool = False  # halve the ratio of the bounds, not the candidates between them
     out: Ints = field(default_factory=lambda: ints([]))
 
-    loosest = 0.0
+    name, loosest = "separation", 0.0
 
     def value(self, labels: Ints) -> float:
         return -extent.separation(self.space, labels)
@@ -198,7 +201,7 @@ class Closeness(Measure):
         return -float(self.lengths()[1 - max(least, 2)]), ints([])
 
 
-class KeptCloseness(Closeness):
+class KeptNarrowness(Narrowness):
     """The same where `spare` points may be outliers, so that any distance can occur."""
 
     spare: int
@@ -225,5 +228,5 @@ class KeptCloseness(Closeness):
     def floor(self, least: int, most: int, spare: int) -> tuple[float, Ints | None]:
         return -extent.diameter(self.space, np.zeros(self.space.n, np.int32)).distance, None
 
-    def given(self, out: Ints) -> Measure:
-        return Closeness(self.space, out=out)
+    def given(self, out: Ints) -> Threshold:
+        return Narrowness(self.space, out=out)

@@ -1,152 +1,89 @@
-"""Limits on what a cluster holds, and the number of clusters as a measure."""
+"""Limits on what a cluster holds, and the values that are made of the clusters' sizes."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from satclust.data import extent
 from satclust.effort import Effort
+from satclust.expressions.conditions import all_of, any_of, at_most, every, exactly_between
+from satclust.expressions.node import Interval, Node, Shape
+from satclust.expressions.operators import OCCUPIED, Absolute, Constant, Entry, Linear, Maximum, Sum
+from satclust.measures.total import Total
 from satclust.native import Floats, Ints, ints, totals
-from satclust.rules.base import Negation, Refuted, Rule, Rules
+from satclust.rules.base import Holds, Refuted, Rules
 from satclust.rules.forms import Forms, Load
-from satclust.rules.formula import Formula
 from satclust.rules.frame import ClusterCount
-from satclust.rules.measure import Measure
-from satclust.rules.tallies import Tallies
-from satclust.tolerance import (
-    QUARTER,
-    add_up_exactly,
-    cancellation,
-    margin,
-    narrowed,
-    widened,
-)
+from satclust.rules.logic import alternatives
+from satclust.rules.threshold import Threshold
 
 
-class AmountLimit(Rule):
-    """Every non-empty cluster, or that one, holds from `low` to `high` of something."""
-
-    anonymous = True
-    #: Whether 0 is allowed too.
-    or_none = False
-
-    def __init__(self, low: float, high: float, cluster: int | None) -> None:
-        self.low, self.high, self.cluster = low, high, cluster
-        self.named = frozenset(() if cluster is None else [cluster])
-
-    @abstractmethod
-    def amounts(self, labels: Ints, k: int) -> Floats:
-        """What each of `k` clusters holds."""
-
-    @abstractmethod
-    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
-        """Literals with weights that add up to what a colour holds."""
-
-    def misfits(self, labels: Ints) -> tuple[Ints, Floats]:
-        """The clusters that are out of range, and what they hold."""
-        held = self.amounts(labels, max(int(labels.max()), self.cluster or 0) + 1)
-        judged = np.flatnonzero(totals(labels)) if self.cluster is None else ints([self.cluster])
-        wrong = judged[(held[judged] < self.low) | (held[judged] > self.high)]
-        wrong = wrong[held[wrong] != 0] if self.or_none else wrong
-        return wrong, held[wrong]
-
-    def broken(self, labels: Ints) -> Ints | None:
-        return ints([]) if len(self.misfits(labels)[0]) else None
-
-    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        amount = partial(self.amount, formula)
-        formula.limit_clusters(amount, self.low, self.high, self.cluster, unless)
-
-    def negation(self) -> Rule:
-        return _Misfit(self)
-
-
-class _Misfit(Negation):
-    """Some non-empty cluster, or that one, is out of range."""
-
-    rule: AmountLimit
-
-    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        limit, ways = self.rule, []
-        under = 0.5 if limit.or_none else -np.inf, np.nextafter(limit.low, -np.inf)
-        over = np.nextafter(limit.high, np.inf), np.inf
-        sides = [under] * (limit.low > -np.inf) + [over] * (limit.high < np.inf)
-        for colour in range(formula.k) if limit.cluster is None else [limit.cluster]:
-            for low, high in sides:
-                ways.append(way := formula.new_variable())
-                formula.limit_clusters(partial(limit.amount, formula), low, high, colour, [-way])
-                if limit.cluster is None:
-                    formula.add(formula.member[None, :, colour], [-way])
-        formula.add(ints(ways)[None], unless)
-
-
-class SizeLimit(AmountLimit):
-    """A limit on the total weight. It applies the tolerance."""
+class SizeLimit(Holds):
+    """A condition that is all said by some `loads` on one kind of weight."""
 
     lowered = True
 
-    def __init__(
-        self, weights: Floats, low: float, high: float, cluster: int | None = None
-    ) -> None:
-        signed, exact = bool((weights < 0).any()), add_up_exactly(weights)
-        low = low if signed or low > 0 else -np.inf
-        if not exact or max(margin(low), margin(high)) <= QUARTER:
-            low, high = narrowed(low), widened(high)
-        if signed and not exact:
-            low, high = low - cancellation(weights), high + cancellation(weights)
-        super().__init__(low, high, cluster)
-        self.load = Load(weights, low, high, cluster)
+    def __init__(self, node: Node, loads: Sequence[Load]) -> None:
+        super().__init__(node)
+        self.loads = tuple(map(_binding, loads))
 
-    def amounts(self, labels: Ints, k: int) -> Floats:
-        return totals(labels, self.load.weights, k)
-
-    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
-        return formula.weigh(self.load.weights, colour)
+    @classmethod
+    def of(cls, weights: Floats, low: float, high: float) -> "SizeLimit":
+        """For every non-empty cluster, with limits that are exact."""
+        total, load = Total(weights), Load(weights, low, high)
+        return cls(every(exactly_between(total, low, high)), [load])
 
     def lower(self, k: int) -> Forms:
-        return Forms(loads=(self.load,))
+        return Forms(loads=self.loads)
 
 
-class SizeOrNone(SizeLimit):
-    """The same, or else none at all, for weights of 0 and 1 of which `spare` may be left out."""
+def _binding(load: Load) -> Load:
+    """The same, without a lower limit that always holds."""
+    return load._replace(low=-np.inf) if load.low <= 0 <= load.weights.min(initial=0) else load
 
-    lowered, or_none = False, True
 
-    def __init__(
-        self, weights: Floats, low: float, high: float, cluster: int | None, spare: int
-    ) -> None:
-        super().__init__(weights, low, high, cluster)
-        self.spare = spare
+def merged(first: SizeLimit, second: SizeLimit) -> SizeLimit | None:
+    """Two limits as one, if they are on the same weights in the same clusters."""
+    if len(first.loads) != len(second.loads):
+        return None
+    loads = []
+    for a, b in zip(first.loads, second.loads, strict=True):
+        if a.weights is not b.weights or a[3:] != b[3:]:
+            return None
+        loads.append(a._replace(low=max(a.low, b.low), high=min(a.high, b.high)))
+    return SizeLimit(all_of(first.node, second.node), loads)
 
-    def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
-        for colour in range(formula.k):
-            if self.cluster in (None, colour):
-                literals, weights = self.amount(formula, colour)
-                formula.either(ints([-(none := formula.new_variable())]), -literals)
-                formula.bound_sum(literals, weights, self.low, self.high, [*unless, none])
 
-    def lower(self, k: int) -> Forms:
-        return Forms(loads=(self.load._replace(low=-np.inf),) * (self.high < np.inf))
+class SizeOrNone(Holds):
+    """Every cluster, or that one, has none of some rows or at least `low`; and at most `high`.
 
-    def tallies(self, k: int) -> Tallies:
-        return Tallies(or_none=(self.load,))
+    `spare` of the rows may be left out.
+    """
+
+    def __init__(self, marked: Floats, low: float, high: float, cluster: int | None, spare: int):
+        count = Total(marked) if cluster is None else Entry(Total(marked), cluster)
+        super().__init__(every(any_of(at_most(count, 0.0), at_most(float(low), count))))
+        self.total, self.low, self.high = int(marked.sum()), low, high
+        self.spare = spare if cluster is None else self.total
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
-        total = int(self.load.weights.sum())
-        holders = min(total // math.ceil(max(self.low, 1)), most)
-        if self.cluster is None and total - self.spare > holders * math.floor(
-            min(self.high, total)
-        ):
-            reason = f"There are {total:,} of those points, which do not divide into such numbers."
-            raise Refuted(reason=reason.replace("are 1 ", "is 1 "), suspects=ints([]))
+        holders = min(self.total // math.ceil(self.low), most)
+        if self.total - self.spare > holders * math.floor(min(self.high, self.total)):
+            there = "There is 1" if self.total == 1 else f"There are {self.total:,}"
+            reason = f"{there} of those points, which do not divide into such numbers."
+            raise Refuted(reason=reason, suspects=ints([]))
         return None
 
 
-class Count(Measure):
+@dataclass(frozen=True)
+class Count(Threshold):
     """The number of non-empty clusters."""
+
+    name, whole, linear, tracked = "the number of clusters", True, True, True
+    expression = Sum(OCCUPIED)
 
     def value(self, labels: Ints) -> float:
         return extent.count_clusters(labels)
@@ -155,7 +92,10 @@ class Count(Measure):
         return Rules(ClusterCount(most=int(limit)))
 
     def below(self, value: float) -> Rules | None:
-        return self.at_most(round(value) - 1) if value > 1 else None
+        return self.at_most(math.ceil(value) - 1) if value > 1 else None
+
+    def interval(self, shape: Shape) -> Interval:
+        return shape.least, shape.most
 
     def floor(self, least: int, most: int, spare: int) -> tuple[float, Ints | None]:
         return least, None
@@ -168,3 +108,44 @@ class Count(Measure):
 
     def within_reach(self, low: float, high: float) -> float:
         return high - max(1, (high - low) // 8)
+
+
+@dataclass(frozen=True)
+class SizeSpread(Threshold):
+    """The largest size less the smallest, where 0 counts as 1: points need not divide exactly."""
+
+    shape: Shape
+
+    name, whole, linear, tracked, bisected = "the spread of the sizes", True, True, True, False
+
+    @cached_property
+    def spread(self) -> Node:
+        sizes = Total(np.ones(self.shape.n))
+        return Linear([Maximum(sizes), Maximum(Linear([sizes], [-1]))], [1, 1])
+
+    @cached_property
+    def expression(self) -> Node:  # type: ignore[override]
+        beyond = Absolute(Linear([self.spread, Constant(1)], [1, -1]))
+        return Linear([self.spread, beyond, Constant(1)], [0.5, 0.5, 0.5])
+
+    def value(self, labels: Ints) -> int:
+        sizes = totals(labels)
+        return max(int(np.ptp(sizes[sizes > 0])), 1)
+
+    def interval(self, shape: Shape) -> Interval:
+        return 1, shape.n
+
+    def at_most(self, limit: float) -> Rules:
+        """The sizes are in one of the ranges that could hold all the points."""
+        (n, least, most, spare), spread = self.shape, int(limit)
+        counts = np.arange(least, min(most, n) + 1)
+        # The smallest size is from `firsts` to `lasts`. A range that starts at the mean will do for
+        # equal sizes too.
+        lasts, largest = n // counts, -(-np.maximum(n - spare, counts) // counts)
+        firsts = lasts if spread == 1 and not spare else np.maximum(largest - spread, 1)
+        starts = {size for a, b in set(zip(firsts, lasts, strict=True)) for size in range(a, b + 1)}
+        ranges = [SizeLimit.of(np.ones(n), size, size + spread) for size in sorted(starts)[::-1]]
+        return Rules(alternatives(1, ranges))
+
+    def below(self, value: float) -> Rules | None:
+        return self.at_most(value - 1) if value > 1 else None

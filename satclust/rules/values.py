@@ -8,56 +8,36 @@ import numpy as np
 
 from satclust.data import extent
 from satclust.effort import Effort
+from satclust.expressions.conditions import at_most, every
+from satclust.expressions.network import Network
+from satclust.expressions.node import Node
 from satclust.graph.openings import open_colours
+from satclust.measures.distinct import Distinct, ValueCounts
 from satclust.native import Bools, Floats, Ints, ints, pairs
-from satclust.rules.base import Refuted, Rule, Rules, any_rows
+from satclust.rules.base import Holds, Refuted, Rule, Rules, any_rows
 from satclust.rules.forms import Forms
 from satclust.rules.formula import Formula
-from satclust.rules.links import Together
-from satclust.rules.membership import Excluded
-from satclust.rules.sizes import AmountLimit
-from satclust.rules.tallies import Tallies, ValueCount
-from satclust.sat.counting import at_most
+from satclust.rules.links import Excluded, Together
 
-_DEALT = 3_000  # clusters, among which annealing is slow to find the last free place
+_DEALT = 1_000  # clusters, among which annealing is slow to find the last free place
 _MOST_PAIRS = 50_000, 3  # of equal values that are listed as splits: in all, or else per row
 
 
-class _ValueLimit(AmountLimit):
-    values: Ints
-
-    def _firsts(self, labels: Ints) -> tuple[Ints, Ints]:
-        """The rows with a value and a cluster, and for each the first row with both the same."""
-        rows = np.flatnonzero((self.values >= 0) & (labels >= 0))
-        keys = labels[rows].astype(np.int64) * len(labels) + self.values[rows]
-        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
-        return rows, rows[first][same]
-
-    def _present(self, formula: Formula, colour: int) -> Ints:
-        """For each value, the literal "this colour has it"."""
-        rows = np.flatnonzero(self.values >= 0)
-        inside = formula.member[formula.nodes(rows), colour]
-        present = formula.cnf.new_variables(int(self.values.max()) + 1)
-        formula.either(-inside, present[self.values[rows]])
-        holders = extent.clusters(self.values[rows])
-        formula.cnf.extend([-has, *inside[at]] for has, at in zip(present, holders, strict=True))
-        return present
-
-
-class DistinctLimit(_ValueLimit):
+class DistinctLimit(Holds):
     """A limit on the number of different values, where `spare` rows may be left out."""
 
     def __init__(
-        self, values: Ints, low: float, high: float, cluster: int | None, spare: int
+        self, node: Node, values: Ints, low: float, high: float, cluster: int | None, spare: int
     ) -> None:
-        super().__init__(low if low > 0 else -np.inf, high, cluster)
-        self.values, self._sizes = values, np.bincount(values[values >= 0])
+        super().__init__(node)
+        self.low, self.high, self.cluster = low if low > 0 else -np.inf, high, cluster
+        self.codes, self._sizes = values, np.bincount(values[values >= 0])
         if cluster is None:
             self._count_clusters(spare)
 
     def _count_clusters(self, spare: int) -> None:
         """A value serves no more clusters than it has rows, and needs one unless all are spared."""
-        n, sizes = len(self.values), self._sizes
+        n, sizes = len(self.codes), self._sizes
         most = bisect_left(
             range(1, n + 1), True, key=lambda k: np.minimum(sizes, k).sum() < k * self.low
         )
@@ -69,15 +49,15 @@ class DistinctLimit(_ValueLimit):
         reasons = " and ".join(filter(None, [needs, serve, "some point has a value" * (least > n)]))
         self.why_counts = f"{reasons.capitalize()}." * bool(reasons)
 
-    def amounts(self, labels: Ints, k: int) -> Floats:
-        rows, firsts = self._firsts(labels)
-        return np.bincount(labels[rows[rows == firsts]], minlength=k)
-
-    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
-        return self._present(formula, colour), np.ones(len(self._sizes))
-
-    def tallies(self, k: int) -> Tallies:
-        return Tallies(values=(ValueCount(self.values, self.low, self.high, self.cluster),))
+    def penalise(self, network: Network) -> None:
+        limited = (
+            np.full(network.k, True)
+            if self.cluster is None
+            else np.arange(network.k) == self.cluster
+        )
+        low, high = np.where(limited, self.low, -np.inf), np.where(limited, self.high, np.inf)
+        instance = Distinct(self.codes).by_group(network.groups)
+        network.limit(ValueCounts, instance, low, high, self.cluster is not None)
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         if self.low > min(len(self._sizes), self.high):
@@ -89,7 +69,7 @@ class DistinctLimit(_ValueLimit):
         """Choose the values that each cluster is open to. Moving one row seldom frees a value."""
         if not 1 <= self.high < len(self._sizes):
             return None
-        k, values = prices.shape[1], np.where(labels < 0, -1, self.values)
+        k, values = prices.shape[1], np.where(labels < 0, -1, self.codes)
         limited = np.full(k, True) if self.cluster is None else np.arange(k) == self.cluster
         room = np.where(limited, int(self.high), len(self._sizes))
         opened = open_colours(values, prices, labels, room, rng)
@@ -98,19 +78,19 @@ class DistinctLimit(_ValueLimit):
         return Rules(Excluded(pairs(np.column_stack([rows[at], colours]))))
 
 
-class NoRepeats(_ValueLimit):
+class NoRepeats(Holds):
     """No cluster has a value twice, where `spare` rows may be left out. `name` tells a value."""
 
-    local = binary = True
-
     def __init__(self, values: Ints, spare: int, names: Sequence[object] = ()) -> None:
-        super().__init__(-np.inf, 0, None)
-        self.values, sizes = values, np.bincount(values[values >= 0], minlength=1)
+        self._repeats = Distinct(values, repeats=True)
+        super().__init__(every(at_most(self._repeats, 0.0)))
+        self.local, self.approximate = True, False
+        self.codes, sizes = values, np.bincount(values[values >= 0], minlength=1)
         self._rows = ints(np.flatnonzero((values >= 0) & (sizes[values] > 1)))
         self.lowered = bool(
             sizes @ (sizes - 1.0) / 2 <= max(_MOST_PAIRS[0], _MOST_PAIRS[1] * len(values))
         )
-        self.binary = bool(sizes.max() <= 2)
+        self.binary, self.counting = bool(sizes.max() <= 2), not self.lowered
         ks, commonest = range(sizes.max() + 1), int(sizes.argmax())
         least = bisect_left(ks, True, key=lambda k: np.maximum(sizes - k, 0).sum() <= spare)
         if least > 1:
@@ -126,7 +106,10 @@ class NoRepeats(_ValueLimit):
 
     def repeats(self, labels: Ints) -> Ints:
         """Pairs of rows with the same value and cluster."""
-        rows, firsts = self._firsts(labels)
+        rows = np.flatnonzero((self.codes >= 0) & (labels >= 0))
+        keys = labels[rows].astype(np.int64) * len(labels) + self.codes[rows]
+        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+        firsts = rows[first][same]
         return pairs(np.column_stack([firsts, rows])[rows != firsts])
 
     def broken(self, labels: Ints) -> Ints | None:
@@ -134,40 +117,36 @@ class NoRepeats(_ValueLimit):
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         """With very many clusters and none to spare, deal each value out: its i-th rows join."""
-        sizes = np.bincount(self.values[self.rows], minlength=1)
+        sizes = np.bincount(self.codes[self.rows], minlength=1)
         if self.lowered or not _DEALT < most == sizes.max():
             return None
-        rows = self.rows[np.argsort(self.values[self.rows], kind="stable")]
-        turns = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[self.values[rows]]
-        leaders = rows[self.values[rows] == sizes.argmax()]
+        rows = self.rows[np.argsort(self.codes[self.rows], kind="stable")]
+        turns = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[self.codes[rows]]
+        leaders = rows[self.codes[rows] == sizes.argmax()]
         return Rules(Together(pairs(np.column_stack([rows, leaders[turns]]))))
 
     def may_share(self, ends: Ints) -> Bools:
-        first, second = self.values[ends].T
+        first, second = self.codes[ends].T
         return (first != second) | (first < 0)
 
-    def amounts(self, labels: Ints, k: int) -> Floats:
-        return np.bincount(labels[self.repeats(labels)[:, 0]], minlength=k)
-
-    def amount(self, formula: Formula, colour: int) -> tuple[Ints, Floats]:
-        inside, weights = formula.weigh(1.0 * (self.values >= 0), colour)
-        present = self._present(formula, colour)
-        return np.append(inside, present), np.append(weights, -np.ones(len(present)))
+    def penalise(self, network: Network) -> None:
+        limits = np.full(network.k, -np.inf), np.zeros(network.k)
+        network.limit(ValueCounts, self._repeats.by_group(network.groups), *limits, True)
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         if self.lowered:
             return formula.apart(formula.within(self._splits), unless=unless)
         formula.cnf.make_room(3 * len(self.rows) * formula.k)
         formula.narrow = False
-        for at in extent.clusters(self.values[self.rows]):
+        for at in extent.clusters(self.codes[self.rows]):
             nodes = formula.nodes(self.rows[at])
             for inside in formula.member[nodes[nodes >= 0]].T:
-                at_most(formula.cnf, inside, np.ones(len(inside)), 1, [*unless])
+                formula.count_at_most(inside, 1, unless)
 
     @cached_property
     def _splits(self) -> Ints:
-        rows = self.rows[np.argsort(self.values[self.rows], kind="stable")]
-        values, place = self.values[rows], np.arange(len(rows))
+        rows = self.rows[np.argsort(self.codes[self.rows], kind="stable")]
+        values, place = self.codes[rows], np.arange(len(rows))
         later = np.searchsorted(values, values, side="right") - place - 1
         first = np.repeat(place, later)
         second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
@@ -175,7 +154,3 @@ class NoRepeats(_ValueLimit):
 
     def lower(self, k: int) -> Forms:
         return Forms(splits=self._splits) if self.lowered else Forms()
-
-    def tallies(self, k: int) -> Tallies:
-        count = ValueCount(self.values, -np.inf, 0, repeats=True)
-        return Tallies(values=(count,) * (not self.lowered))

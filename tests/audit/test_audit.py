@@ -79,7 +79,8 @@ def test_cross_check_runs_every_default_backend():
     report = sc.Model(IRIS[50:], 2, [sc.CannotLink(0, 1)]).cross_check(sc.MinimizeDiameter())
     names = [entry.backend for entry in report.entries]
     assert report.agree
-    assert names == ["2sat", "minisat22", "glucose4", "cadical153", "plain encoding (cadical153)"]
+    assert names[:5] == ["2sat", "minisat22", "glucose4", "cadical153", "cp-sat"]
+    assert names[5:] == ["plain encoding (cadical153)"]
     assert all(name in str(report) for name in names)
 
 
@@ -110,7 +111,7 @@ def test_false_optima_of_every_kind_fail_verification():
     inertia, point = model.solve(sc.MinimizeInertia()), model.pareto_front()[0]
     proved = {"status": sc.Status.OPTIMAL, "certificate": sc.Certificate()}
     forgeries = [
-        replace(inertia, bound=inertia.value, **proved),
+        replace(inertia, labels=np.array([0, 1, 1, 1, 1]), value=181, bound=181, **proved),
         replace(inertia, penalty_bound=5),
         replace(point, separation=1000),
         replace(point, diameter=0),
@@ -128,9 +129,7 @@ def test_a_near_tie_verifies():
     "objective", [sc.MinimizeRatio(), sc.MinimizeDiameterSum(), sc.MinimizeDiameterDifference()]
 )
 def test_a_false_trade_off_fails_whatever_the_search_says(objective, monkeypatch):
-    monkeypatch.setattr(
-        type(objective), "optimise", lambda _, s, best, *more: best.prove(best.value)
-    )
+    monkeypatch.setattr("satclust.solving.minimise", lambda _, best: best.prove(best.value))
     model = sc.Model([0, 6, 7, 8, 12, 13, 14, 15], 2, [sc.CannotLink(0, 7)])
     wrong = model.with_constraints(sc.CannotLink(5, 6)).solve(objective)
     assert wrong.status is sc.Status.OPTIMAL
@@ -138,7 +137,7 @@ def test_a_false_trade_off_fails_whatever_the_search_says(objective, monkeypatch
 
 
 def test_a_difference_on_many_points_says_that_it_has_no_check():
-    model = sc.Model(IRIS[50:], 2)
+    model = sc.Model(np.random.default_rng(0).normal(size=(40, 3)), 2)
     report = sc.verify(model, model.solve(sc.MinimizeDiameterDifference()))
     assert "has no check" in str(report)
     assert report.unchecked

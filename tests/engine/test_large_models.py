@@ -18,8 +18,8 @@ from sklearn.preprocessing import scale
 import satclust as sc
 from examples.new_constraint import Implies, NoLoners
 from satclust.constraints.statement import Statement
-from satclust.engine.search import Method
-from satclust.sat.pysat import PySAT
+from satclust.engine.workspace import Deciding
+from satclust.exact.pysat import PySAT
 from satclust.solving import Settings
 
 WINE, CLASSES = scale(load_wine().data), load_wine().target
@@ -269,7 +269,7 @@ def test_one_solver_serves_every_lazy_round():
             return super().open(cnf)
 
     model, backend = sc.Model(np.arange(12), 6, [NoLoners(1)]), Counting("minisat22")
-    with Settings(method=Method(backend)).search(statement := Statement.of(model)) as search:
+    with Settings(deciding=Deciding(backend)).search(statement := Statement.of(model)) as search:
         assert (
             model.violations(search.ask(replace(statement.query, start=np.arange(12) % 6)).labels)
             == []

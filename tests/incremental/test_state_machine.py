@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 import satclust as sc
-from satclust.constraints.base import within
+from satclust.modelling.constraint import within
 from tests import oracle
 from tests.incremental.test_live import moves, nearest_valid
 from tests.strategies import HARD, cases, constraint, nested, points, soft

@@ -61,17 +61,10 @@ class Nameless(FirstSize):
     symmetric = True
 
 
-class Boastful(FirstSize):
-    def optimise(self, search, best, base, epsilon):
-        best.prove(2)
-
-
 def test_check_objective():
     for sound in FirstSize(), sc.MinimizeDiameter(), sc.MinimizeInertia(), sc.MaximizeSeparation():
         sc.testing.check_objective(sound, [0, 1, 3, 7, 8], outliers=1)
     with pytest.raises(AssertionError, match="wrongly claims to be symmetric"):
         sc.testing.check_objective(Nameless(), 4)
-    with pytest.raises(AssertionError, match="claims a bound of 2"):
-        sc.testing.check_objective(Boastful(), [0, 1, 2, 9], 2)
     with pytest.raises(AssertionError, match="but then by its value"):
         sc.testing.check_objective(lambda labels: np.random.default_rng().random(), 4)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import satclust as sc
 from tests import oracle
+from tests.conftest import without
 from tests.strategies import (
     PAIRWISE,
     cases,
@@ -63,10 +64,9 @@ def compare(case, objective, proved):
 @pytest.fixture
 def by_bounds_alone(monkeypatch):
     """Takes away the listing of all labellings, and SAT, which would hide a false bound."""
-    monkeypatch.setattr("satclust.objectives.sums.search._SMALL", 0)
-    monkeypatch.setattr("satclust.objectives.sums.search._WORK", 1e4)
-    for module in ("combined", "front"):
-        monkeypatch.setattr(f"satclust.objectives.{module}.all_if_few", lambda *_: None)
+    monkeypatch.setattr("satclust.thresholds.ANNEALING_WORK", (1e4, 1e8))
+    without(monkeypatch, "AllLabellings", "AllSolutions", "CpSat", "SatDescent")
+    monkeypatch.setattr("satclust.search.fronts.all_if_few", lambda *_: None)
 
 
 @given(CASES, st.data())

@@ -1,0 +1,96 @@
+"""An objective as the annealer wants it: merged sums, a smooth guide, and moves worth trying."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from satclust import thresholds
+from satclust.expressions import cells
+from satclust.expressions.affine import Affine
+from satclust.expressions.network import Network
+from satclust.expressions.node import Node
+from satclust.expressions.operators import Maximum, Terms
+from satclust.measures.chosen import PointCosts
+from satclust.measures.dense import tracked_pairs
+from satclust.measures.indicators import Indicators
+from satclust.measures.pairs import PairCosts, pairs_within
+from satclust.native import Ints
+from satclust.rules.penalty import Penalty
+from satclust.rules.sizes import SizeSpread
+from satclust.rules.threshold import Threshold
+
+
+class Parts(NamedTuple):
+    """An objective as one sum over points, one over pairs, other weighted terms and a constant."""
+
+    points: PointCosts | None
+    pairs: PairCosts | None
+    others: list[tuple[float, Node]]
+    offset: float
+
+    @classmethod
+    def of(cls, objective: Node) -> "Parts":
+        waiting, offset, _ = Terms.of(objective)
+        points, pairs, others = None, None, []
+        for factor, node in waiting:  # the list grows by the terms of a penalty
+            if isinstance(node, PointCosts):
+                points = node.scaled(factor) if points is None else points + node.scaled(factor)
+            elif isinstance(node, PairCosts):
+                pairs = node.scaled(factor) if pairs is None else pairs + node.scaled(factor)
+            elif isinstance(node, Penalty):
+                waiting += Terms.of(node.expression, factor).weighted
+            else:
+                others.append((factor, node))
+        return cls(points, pairs, others, offset)
+
+
+def build(network: Network, parts: Parts, labels: Ints) -> tuple[Affine, Affine]:
+    """The objective, and what guides the search. The two are one object unless there is a maximum.
+
+    A maximum is flat under nearly every move, so the guide has the squares of how far the entries
+    lie above their mean at `labels`, with the same slope at the greatest.
+    """
+    plain = [Affine.fixed(0.0)] if parts.pairs is None else [_pairs(network, parts.pairs)]
+    if parts.points is not None:
+        plain.append(network.term(parts.points))
+    extremes, smooth = [], []
+    for factor, node in parts.others:
+        inner = node.expression or node if isinstance(node, Threshold) else node
+        inner = node.spread if isinstance(node, SizeSpread) else inner
+        for weight, term in Terms.of(inner, factor).weighted:
+            if isinstance(term, Maximum) and weight > 0:
+                extremes.append(network.term(term) * weight)
+                smooth.append(_smoothed(network, term, labels) * weight)
+            else:
+                plain.append(network.term(term) * weight)
+    objective = Affine.sum(plain + extremes)
+    if not smooth:
+        return objective, objective
+    others_count = any(len(each.variables) for each in plain)
+    return objective, Affine.sum([*smooth, objective] if others_count else smooth)
+
+
+def _smoothed(network: Network, maximum: Maximum, labels: Ints) -> Affine:
+    entries = maximum.entries(labels)
+    mean = float(entries.mean()) if len(entries) else 0.0
+    x = network.term(maximum.operand) - mean
+    squares = network.add(cells.RAMP, maximum.masked(network, x))
+    return squares.total() * (0.5 / (entries.max(initial=mean) - mean or 1.0))
+
+
+def _pairs(network: Network, costs: PairCosts) -> Affine:
+    n, rest = network.groups.n, Affine.fixed(0.0)
+    if costs.any_pair:
+        rest = network.term(pairs_within(costs.n)) * costs.any_pair
+    crowded = len(costs.ends) > thresholds.CROWDED_PAIRS * n
+    crowded = crowded and n * max(n, network.k) <= thresholds.TABLE_CELLS / 2
+    if not crowded or (network.shape.spare and (costs.parted != costs.absent).any()):
+        return (
+            Indicators(costs.ends, costs.joined_beyond, costs.parted, costs.absent).track(network)
+            + rest
+        )
+    ends = network.groups.of[costs.ends]
+    kept = (ends >= 0).all(axis=1)
+    keys, weights = ends[kept] @ np.array([n, 1]), (costs.joined_beyond - costs.parted)[kept]
+    table = np.bincount(keys, weights, n * n).reshape(n, n)
+    return tracked_pairs(network, table + table.T) + rest

@@ -1,1 +1,0 @@
-"""Simulated annealing on a partition, under limits that it may break on the way, at a fine."""

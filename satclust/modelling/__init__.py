@@ -1,0 +1,1 @@
+"""The language that users write: constraints, logic, and arithmetic on measures."""

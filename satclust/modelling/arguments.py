@@ -1,0 +1,277 @@
+"""The data in an expression, as the user gave it: columns, points and pairs of points."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from satclust.data.edges import Edges, pair_array, pair_numbers, surviving
+from satclust.data.inputs import MAX_AMOUNT, as_list, as_numbers, as_typed, plain, precision_of
+from satclust.data.labelled import names_of, with_rows_matched
+from satclust.data.paths import is_graph
+from satclust.data.points import Data, is_missing
+from satclust.errors import InputError
+from satclust.modelling.constraint import Part
+from satclust.native import Floats, Ints, read_only
+
+_SHOWN = 8  # entries up to which data is printed in full
+
+
+class Argument(Part):
+    """It compares and hashes by its content, and not by its name."""
+
+    def content(self) -> Hashable:
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.content() == other.content()
+
+    def __hash__(self) -> int:
+        return hash(self.content())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Column(Argument):
+    """An entry for each point: an array of numbers or truth values, or a tuple of any values.
+
+    `per_row` is the argument of `add_points` that brings the entries of new points.
+    """
+
+    values: Any
+    name: str | None = None
+    per_row: str = "values"
+
+    @classmethod
+    def of_numbers(
+        cls, given: Any, owner: str, name: str | None, blanks: bool = False, ndim: int = 1
+    ) -> "Column":
+        """Finite numbers or, with `blanks`, NaN for none."""
+        _require_list(given, owner)
+        array = checked_numbers(given, owner, blanks)
+        if array.ndim != ndim or not array.size:
+            each = "a number" if ndim == 1 else "a row, with a column for each cluster,"
+            raise InputError(f"{owner} takes {each} for each point, not shape {array.shape}")
+        return cls._labelled(given, array, name, "weights" if owner == "total" else "values")
+
+    @classmethod
+    def of_values(cls, given: Any, owner: str, name: str | None) -> "Column":
+        return cls._labelled(given, listed(given, owner, "values"), name, "values")
+
+    @classmethod
+    def _labelled(cls, given: Any, values: Any, name: str | None, per_row: str) -> "Column":
+        column = cls(values, name or heading(given), per_row)
+        if (names := names_of(given)) is not None:
+            vars(column)["_names"] = {"values": names}
+        return column
+
+    def __repr__(self) -> str:
+        if self.name:
+            return self.name
+        if getattr(self.values, "ndim", 1) == 2:
+            return "<{:,} by {:,}>".format(*self.values.shape)
+        if getattr(self.values, "dtype", None) == np.bool_:
+            return f"<{np.count_nonzero(self.values):,} points>"
+        return summary(self.values, "values")
+
+    def content(self) -> Hashable:
+        values = self.values
+        return values if isinstance(values, tuple) else (values.shape, values.tobytes())
+
+    @cached_property
+    def entries(self) -> tuple[Any, ...]:
+        """The entries as plain values, with None for a blank."""
+        if isinstance(self.values, tuple):
+            return self.values
+        listed = self.values.tolist()
+        return tuple(map(tuple, listed)) if self.values.ndim == 2 else _blanked(listed)
+
+    def with_entries(self, entries: Iterable[Any]) -> "Column":
+        given, old = list(entries), self.values
+        if isinstance(old, tuple):
+            return replace(self, values=listed(given, repr(self), "values"))
+        array = checked_numbers(
+            given, repr(self), blanks=self.per_row == "values" and old.ndim == 1
+        )
+        if old.dtype == np.bool_ and not np.isin(array, [0, 1]).all():
+            raise InputError(f"the mask {self!r} takes True or False for each point")
+        return replace(self, values=read_only(array.astype(old.dtype)))
+
+    def by_row(self, data: Data) -> Any:
+        if len(self.values) != data.n:
+            raise InputError(f"{self!r} has {len(self.values):,} entries for {data.n:,} points")
+        return self.values
+
+    def matched(self, data: Data) -> "Column":
+        matched = with_rows_matched(self, data)
+        if isinstance(matched.values, list):
+            vars(matched)["values"] = tuple(matched.values)
+        return matched
+
+    def extended(self, data: Data, weights: Any) -> "Column":
+        new = weights.get(id(self)) if isinstance(weights, Mapping) else weights
+        if new is None:
+            what = self.per_row
+            raise InputError(f"{self!r} needs the {what} of the new points: pass {what}=")
+        return self.with_entries([*self.entries, *new])
+
+    def restricted(self, data: Data, kept: Ints) -> "Column":
+        return self.with_entries(self.entries[row] for row in kept.tolist())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Points(Argument):
+    """Some points, by name."""
+
+    points: tuple[Hashable, ...]
+    name: str | None = None
+
+    def __repr__(self) -> str:
+        return self.name or summary(self.points, "points")
+
+    def content(self) -> Hashable:
+        return frozenset(self.points)
+
+    def rows(self, data: Data) -> Ints:
+        return data.rows(self.points)
+
+    def restricted(self, data: Data, kept: Ints) -> "Points":
+        return replace(self, points=tuple(data.names_left(self.rows(data), kept)))
+
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return not np.isin(self.rows(data), kept).all()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pairs(Argument):
+    """Pairs of different points, by name, each with a score."""
+
+    ends: np.ndarray
+    scores: Floats
+    name: str | None = field(default=None)
+
+    @classmethod
+    def of(cls, pairs: Any, scores: Any, owner: str, name: str | None) -> "Pairs":
+        """The edges of a graph score their weights, and for `mates` go both ways if undirected."""
+        if is_graph(pairs):
+            edges = list(pairs.edges(data="weight", default=1))
+            both_ways = owner == "mates" and not pairs.is_directed()
+            pairs = [edge[:2] for edge in edges] + [edge[1::-1] for edge in edges if both_ways]
+            scores = [edge[2] for edge in edges] if scores is None else scores
+            scores = np.tile(scores, 2) if both_ways and np.ndim(scores) else scores
+        elif isinstance(pairs, Edges) or hasattr(pairs, "tocoo"):
+            raise InputError(f"{owner} takes pairs of points or a networkx graph, not a matrix")
+        ends = pair_array(f"{owner} takes its pairs", pairs)
+        for at in np.flatnonzero(ends[:, 0] == ends[:, 1])[:1].tolist():
+            raise InputError(f"pair {at} of {owner} is of {ends[at].tolist()[0]!r} with itself")
+        given = 1 if scores is None else scores
+        given = given if np.ndim(given) else np.full(len(ends), given)
+        return cls(ends, pair_numbers("scores", given, len(ends)), name or heading(scores))
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ends", pair_array("the pairs are given", self.ends))
+
+    def __repr__(self) -> str:
+        return self.name or f"<{len(self.ends):,} pair{'' if len(self.ends) == 1 else 's'}>"
+
+    def content(self) -> Hashable:
+        ends = (
+            tuple(self.ends.flat) if self.ends.dtype == object else self.ends.astype(int).tobytes()
+        )
+        return ends, self.scores.tobytes()
+
+    def rows(self, data: Data) -> Ints:
+        return data.rows(self.ends).reshape(-1, 2)
+
+    def restricted(self, data: Data, kept: Ints) -> "Pairs":
+        at, names = surviving(data, self.rows(data), kept)
+        return replace(self, ends=names, scores=self.scores[at])
+
+    def names_any_but(self, data: Data, kept: Ints) -> bool:
+        return not np.isin(self.rows(data), kept).all()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Numbers(Argument):
+    """A number for each cluster, or a table for `map`."""
+
+    values: Floats
+    name: str | None = None
+
+    def __repr__(self) -> str:
+        return self.name or summary(self.values, "numbers")
+
+    def content(self) -> Hashable:
+        return self.values.tobytes()
+
+
+def heading(given: Any) -> str | None:
+    """The name of a data frame's column."""
+    name = getattr(given, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def summary(values: Any, noun: str) -> str:
+    if len(values) > _SHOWN:
+        return f"<{len(values):,} {noun}>"
+    shown = (
+        f"{each:.15g}" if isinstance(each, float) else repr(each) for each in map(plain, values)
+    )
+    return f"[{', '.join(shown)}]"
+
+
+def checked_numbers(given: Any, owner: str, blanks: bool = False, infinite: bool = False) -> Floats:
+    """A read-only copy, or an error that names the first entry at fault."""
+    if np.ndim(given) == 1 and np.asarray(given).dtype == object:
+        given = [np.nan if is_missing(each) else each for each in given]
+    try:
+        array = np.array(as_numbers(given))
+    except InputError as error:
+        raise InputError(f"{owner} takes numbers, but {error}") from None
+    fine = (np.abs(array) < MAX_AMOUNT) | (blanks & np.isnan(array)) | (infinite & np.isinf(array))
+    for place in np.argwhere(~fine)[:1].tolist():
+        raise InputError(
+            f"{owner} takes finite numbers below {MAX_AMOUNT}, "
+            f"but has {array[tuple(place)]} in row {place[0]}"
+        )
+    return read_only(as_typed(array) if precision_of(given) else array + 0.0)
+
+
+def listed(given: Any, owner: str, what: str) -> tuple[Any, ...]:
+    """A list or a column as a tuple of plain values, with None for a blank."""
+    _require_list(given, owner, what)
+    if len(getattr(given, "shape", ())) > 1:
+        raise InputError(f"{owner} takes its {what} as one list or column")
+    found = as_list(given) if isinstance(given, np.ndarray) else list(map(plain, given))
+    try:
+        return _blanked(found)
+    except TypeError as error:
+        raise InputError(
+            f"the {what} of {owner} must be text, numbers or the like: {error}"
+        ) from None
+
+
+def is_mask(points: tuple[Any, ...], owner: str) -> bool:
+    """Whether some entries are True or False for each row, and not the names of points."""
+    kinds = set(map(type, points))
+    if bool in kinds and len(kinds) > 1:
+        row = next(at for at, each in enumerate(points) if not isinstance(each, bool))
+        raise InputError(f"the mask of {owner} has {points[row]!r} in row {row}, not True or False")
+    if len(points) > 2 and kinds <= {int, float} and set(points) <= {0, 1}:
+        raise InputError(
+            f"{owner} would take 0 and 1 for two points; for a mask, use .astype(bool)"
+        )
+    return bool in kinds
+
+
+def _require_list(given: Any, owner: str, what: str = "numbers") -> None:
+    if isinstance(given, str):
+        raise InputError(f"{owner} takes its {what} as one list or column, as in frame[{given!r}]")
+    if not np.iterable(given):
+        raise InputError(f"{owner} takes its {what} as one list or column")
+
+
+def _blanked(values: list[Any]) -> tuple[Any, ...]:
+    missing = {each for each in set(values) if is_missing(each)}
+    return tuple([None if each in missing else each for each in values] if missing else values)

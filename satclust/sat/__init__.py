@@ -1,1 +1,0 @@
-"""Formulas and the solvers that decide them. Everything here sees only integers."""

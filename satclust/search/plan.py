@@ -1,0 +1,131 @@
+"""Which methods run on a problem, and in what order."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from satclust import thresholds
+from satclust.costs.medoids import MedoidCost
+from satclust.costs.weighted import term_cost
+from satclust.errors import InputError
+from satclust.expressions.node import Node
+from satclust.measures.dense import Closeness
+from satclust.measures.inertia import TotalInertia
+from satclust.methods.annealing import Annealing
+from satclust.methods.assignment import AssignmentRelaxation
+from satclust.methods.base import Method, Problem, run_methods
+from satclust.methods.bisection import Bisection
+from satclust.methods.carving import CutRelaxation
+from satclust.methods.cpsat import CpSat
+from satclust.methods.descent import SatDescent
+from satclust.methods.difference import PairsOfPairs
+from satclust.methods.enumeration import AllLabellings, AllSolutions
+from satclust.methods.exchange import Exchange
+from satclust.methods.fewest import FewestClusters
+from satclust.methods.incumbent import Incumbent
+from satclust.methods.lloyd import InertiaAlone, Lloyd
+from satclust.methods.maxsat import KeepAll, KeepMore, MaxSat
+from satclust.methods.medians import MedianRelaxation
+from satclust.methods.most import MostClusters
+from satclust.methods.radius import RadiusStart
+from satclust.methods.relaxation import Relaxation, Relaxations, least
+from satclust.methods.shares import EvenShares
+from satclust.methods.signed import SignedRelaxation
+from satclust.methods.sorting import Sorting
+from satclust.methods.staircase import DiameterSumFront, RatioFront
+from satclust.rules.penalty import Penalty
+
+
+def plan(problem: Problem) -> list[Method]:
+    """The methods for a problem, in the order in which each round calls them."""
+    deciding, own = problem.search.deciding, list(map(copy.copy, problem.search.methods))
+
+    def those(*methods: Method) -> list[Method]:
+        return [method for method in methods if method.applies(problem)]
+
+    # These objectives are a sequence of feasibility questions, which the engine answers quickest.
+    by_limits = those(
+        FewestClusters(), MostClusters(), RatioFront(), DiameterSumFront(), PairsOfPairs()
+    )
+    by_limits = by_limits or those(RadiusStart(), Bisection())
+    if by_limits:
+        return those(*own) + by_limits
+    if deciding.cp_sat:
+        require_linear(problem.objective)
+        return those(*own, CpSat())
+    # A solver that the user names is to do the proving, so enumeration then comes last.
+    first, last = ([AllLabellings()], []) if deciding.automatic else ([], [AllLabellings()])
+    if Lloyd().applies(problem):
+        return those(*first, *own, Lloyd(), *last)
+    relaxations = _relaxations(problem)
+    quick, slow, annealing = relaxations.quick(), relaxations.slow(), Annealing(relaxations)
+    if isinstance(problem.objective, Penalty):
+        # MaxSAT is quick on links and logic, and CP-SAT on sums.
+        counting = problem.objective.everything.counting and deciding.automatic
+        heuristics = [*quick, *slow, annealing, KeepMore()] if deciding.shortcuts else []
+        return those(KeepAll(), *first, *own, *heuristics, CpSat() if counting else MaxSat(), *last)
+    exact: Method = SatDescent() if problem.rules.lazy or not deciding.automatic else CpSat()
+    return those(
+        *first, *own, *quick, Sorting(), annealing, Exchange(), *slow, exact, *last, AllSolutions()
+    )
+
+
+def minimise(problem: Problem, incumbent: Incumbent) -> None:
+    """Improve an incumbent that has labels, by the plan for its problem."""
+    incumbent.prove(min(problem.objective.interval(problem.shape)[0], incumbent.value))
+    incumbent.latest = incumbent.labels
+    if not incumbent.closed(problem.epsilon):
+        run_methods(plan(problem), problem, incumbent, problem.goal)
+
+
+def require_linear(node: Node) -> None:
+    """Refuse, for CP-SAT, what has no linear form."""
+    if not node.linear:
+        raise InputError(
+            f"{without_linear_form(node)} has no linear form, so backend='cp-sat' cannot take "
+            "this model; use backend='auto'"
+        )
+
+
+def without_linear_form(node: Node) -> str:
+    """The name of a measure in it that has none."""
+    inner: Sequence[Node] = node.operands or getattr(node, "members", ())
+    if not inner and (expression := getattr(node, "expression", None)) is not None:
+        inner = [expression]
+    return next((without_linear_form(each) for each in inner if not each.linear), node.name)
+
+
+def _relaxations(problem: Problem) -> Relaxations:
+    """A relaxation for each term that has one. Any other term is bounded by its interval."""
+    search, query, parts = problem.search, problem.query, problem.parts
+    relaxed: list[tuple[float, Relaxation]] = []
+    rest = [float(parts.offset)]
+    if parts.points:
+        relaxed.append((1.0, AssignmentRelaxation(search, query, parts.points)))
+    if parts.pairs and CutRelaxation.suits(search, query, parts.pairs):
+        relaxed.append((1.0, CutRelaxation(search, query, parts.pairs)))
+    elif parts.pairs and _needs_cycles(problem):
+        relaxed.append((1.0, SignedRelaxation(search, query, parts.pairs)))
+    elif parts.pairs:
+        rest.append(least(problem, 1.0, parts.pairs))
+    for factor, term in parts.others:
+        priced = term_cost(factor, term, problem.data)
+        if priced and isinstance(priced[1], MedoidCost):
+            relaxed.append((factor, MedianRelaxation(search, query, priced[1])))
+        elif isinstance(term, TotalInertia) and factor > 0:
+            relaxed.append((factor, InertiaAlone(search, query, term)))
+        elif isinstance(term, Closeness) and factor > 0:
+            relaxed.append((factor, EvenShares(search, query, term)))
+        else:
+            rest.append(least(problem, factor, term))
+    return Relaxations(relaxed, rest)
+
+
+def _needs_cycles(problem: Problem) -> bool:
+    """Whether the signed relaxation holds, and is needed. MaxSAT settles a few links at once."""
+    pairs = problem.parts.pairs
+    assert pairs is not None
+    if isinstance(problem.objective, Penalty):
+        return len(pairs.ends) > thresholds.FEW_SOFT_LINKS
+    return bool(np.all([cost >= 0 for cost, _ in pairs.unlisted]))
