@@ -77,6 +77,12 @@ class Score:
     def sizes(self) -> Ints:
         return self.moments.sizes
 
+    def ranked_by(self, objective: Objective, labels: Ints) -> Score:
+        """The score of the same labels, under the same objective bound to another model."""
+        if objective is self.objective:
+            return self
+        return Score.of(self.data, objective, labels)
+
     def moved(self, labels: Ints, rows: Ints, sources: Ints) -> Score:
         """The score of `labels`, which differ from ours in that `rows` have left `sources`."""
         targets = labels[rows]

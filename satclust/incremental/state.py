@@ -56,9 +56,15 @@ class State:
         """These labels under more constraints, which they may break."""
         model = self.model.with_constraints(*constraints)
         facts, others = sort_out(model, constraints)
-        both = self.others.of_only([*self.others.constraints, *others.constraints])
-        others = both if others.constraints else self.others
-        return replace(self, model=model, facts=Forms.of_all([self.facts, facts]), others=others)
+        linked = replace(self, model=model, facts=Forms.of_all([self.facts, facts]))
+        if not others.constraints:
+            return linked
+        objective = self.score.objective.for_model(Statement.of(model))  # sizes can change its rank
+        return replace(
+            linked,
+            score=self.score.ranked_by(objective, self.labels),
+            others=others.of_only([*self.others.constraints, *others.constraints]),
+        )
 
     def best_of(self, candidates: Iterable[Changes]) -> State | None:
         """The state after the best moves that leave the labels valid and the penalty no higher."""

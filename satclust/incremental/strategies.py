@@ -187,8 +187,10 @@ class Strategies:
         assert outcome.state is not None
         if hosts.stay_in(outcome.state.labels):
             return outcome
-        held = hosts.pins(valid.labels)
-        return self.reoptimise(valid, before.labels, held)._replace(proved=False)
+        held = self.reoptimise(valid, before.labels, hosts.pins(valid.labels))
+        assert held.state is not None
+        ranks = ((x.penalty, *x.score.key[:-1]) for x in (outcome.state, held.state))
+        return held._replace(proved=outcome.proved and not outranks(*ranks))
 
     def reoptimise(
         self, state: State, home: Ints | None = None, held: Rules | None = None, share: float = 0.9

@@ -292,3 +292,9 @@ def test_a_separation_with_outliers():
     update = live.add(sc.MinSeparation(2))
     assert (len(update.moved), update.proved) == (2, True)
     assert live.model.violations(live.labels) == []
+
+
+def test_a_size_limit_in_feedback_ends_the_preference_for_even_sizes():
+    live = sc.IncrementalClustering(sc.Model([0, 0, 0, 1], 2), [0, 0, 1, 1], sc.MaximizeDiversity())
+    update = live.add(sc.ClusterSize(1), strategy="optimal")
+    assert (update.after, update.proved) == (2, True)

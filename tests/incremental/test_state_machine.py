@@ -94,6 +94,8 @@ class Feedback(RuleBasedStateMachine):
         return True
 
     def assert_best(self, update):
+        """The members of a cluster that feedback names stay there, which may cost the optimum."""
+        assert update.proved or not self.objective.exact or "InCluster" in repr(self.constraints)
         if update.proved:
             valid = oracle.least_broken(self.x, self.n_clusters, self.constraints, self.outliers)[1]
             assert self.labels in valid
@@ -128,7 +130,6 @@ class Feedback(RuleBasedStateMachine):
         new, before = self.draw(data), self.snapshot()
         update = self.live.add(new, strategy="optimal")
         if self.settle(update, before, self.x, before[2]):
-            assert update.proved or not self.objective.exact or "InCluster" in repr(new)
             self.assert_best(update)
 
     @rule(data=st.data())
@@ -145,7 +146,6 @@ class Feedback(RuleBasedStateMachine):
         update = self.live.remove(dropped)
         assert self.settle(update, before, self.x, before[2])
         assert dropped not in self.constraints
-        assert update.proved or not self.objective.exact
         self.assert_best(update)
 
     @precondition(lambda self: self.constraints)
