@@ -168,7 +168,7 @@ class Model:
         backend: str | Backend = "auto",
         epsilon: float = 0,
         random_state: Any = 0,
-        n_jobs: int = 1,
+        n_jobs: int = -1,
         progress: Callable[[Progress], object] | None = None,
         methods: Sequence[Method] = (),
     ) -> Result:
@@ -256,7 +256,7 @@ class Model:
         time_limit: float | None = 60,
         backend: str | Backend = "auto",
         random_state: Any = 0,
-        n_jobs: int = 1,
+        n_jobs: int = -1,
         progress: Callable[[Progress], object] | None = None,
     ) -> ParetoFront:
         """The best trade-offs between two objectives of any kind. Each result has both `values`.
@@ -285,7 +285,7 @@ class Model:
         *,
         time_limit: float | None = 60,
         random_state: Any = 0,
-        n_jobs: int = 1,
+        n_jobs: int = -1,
         dimacs: str | PathLike[str] | None = None,
     ) -> CrossCheck:
         """Solve with several backends, and on small models the plain encoding too, and compare.

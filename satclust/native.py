@@ -20,6 +20,7 @@ from numba.extending import intrinsic, is_jitted
 from numpy.typing import ArrayLike, NDArray
 
 from satclust import clock
+from satclust.references import Calls, Packed, call_each
 
 Ints = NDArray[Any]
 Floats = NDArray[Any]
@@ -40,6 +41,7 @@ INTERPRETED_SECONDS = 1.0
 _SMALL_CALL = 50_000  # numbers in the arguments
 _SMALL_WORK = clock.BRIEF
 _VECTORISED = 8  # columns from which a compiled sum takes another order
+_POINTED_TO: list[Any] = []  # the code behind each address, which must stay loaded
 _IMPORT = re.compile(r"^from (satclust\S*) import (.+)", re.MULTILINE)
 
 
@@ -89,8 +91,20 @@ def _size(argument: Any) -> float:
     return np.inf if coordinates and argument.shape[1] >= _VECTORISED else argument.size
 
 
-def kernel(function: F, **options: Any) -> F:
-    """Compile a loop for Python to call. One that can run long polls a `stop` flag."""
+@cache
+def _address_of(function: Any, argument_types: tuple[Any, ...]) -> int:
+    """Where a compiled function that returns nothing can be called for such arguments."""
+    options = {"error_model": "numpy", "_nrt": False, "cache": bool(function.stats.cache_path)}
+    with clock.stopwatch.paused():
+        _POINTED_TO.append(numba.cfunc(numba.void(*argument_types), **options)(function.py_func))
+    return _POINTED_TO[-1].address
+
+
+def kernel(function: F, by_reference: bool = False, **options: Any) -> F:
+    """Compile a loop for Python to call. One that can run long polls a `stop` flag.
+
+    With `by_reference`, its first argument is a named tuple, which may hold `Calls`.
+    """
     compiled: Any = _compile(function, **options)
     folder = compiled.stats.cache_path
     spent = np.inf if folder and any(Path(folder).glob(f"*.{function.__qualname__}-*.nbi")) else 0.0
@@ -106,6 +120,8 @@ def kernel(function: F, **options: Any) -> F:
             return result
         spent = np.inf
         _start_numba()
+        if by_reference:
+            args = Packed(args[0], _address_of), *args[1:]
         try:
             return compiled(*args)
         except SystemError as error:
@@ -121,6 +137,11 @@ def kernel(function: F, **options: Any) -> F:
 def scan(function: F) -> F:
     """Like `kernel`, for one that makes no array. Without reference counts it is much quicker."""
     return kernel(function, _nrt=False)
+
+
+def referring(function: F) -> F:
+    """Like `scan`, for one whose first argument is passed by reference."""
+    return kernel(function, by_reference=True, _nrt=False)
 
 
 def inner(function: F) -> F:
@@ -160,9 +181,15 @@ def _read_flag(typing_context: Any, flag: Any) -> Any:
     return numba.int32(flag), generate
 
 
+def _call_twins(calls: Calls, arguments: tuple[Any, ...]) -> None:
+    for function, first in calls.entries:
+        _twin(function)(first, *arguments)
+
+
 stopped: Any = intrinsic(_read_flag)
 trailing_zeros: Any = numbers.trailing_zeros
 _TWINS: dict[Any, Any] = {
+    call_each: _call_twins,
     stopped: lambda flag: flag[0],
     trailing_zeros: lambda bits: (int(bits) & -int(bits)).bit_length() - 1,
 }

@@ -64,7 +64,7 @@ class Settings:
 
     time_limit: float | None = 60
     random_state: Any = 0
-    n_jobs: int = 1
+    n_jobs: int = -1
     deciding: Deciding = field(default_factory=Deciding)
     methods: Sequence[Method] = ()
 

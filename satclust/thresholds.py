@@ -61,6 +61,18 @@ MANY_CLUSTERS = 64
 
 #: Kinds of size limit past which it replaces multipliers, whose rounds then take seconds each.
 MULTIPLIER_KINDS = 16
+#: Groups in a region, from which they are merged in blocks. Smaller regions are recombined.
+LARGE_REGION = 250
+#: The same for a cluster under a sum over pairs, and the pairs up to which that is quick.
+LARGE_PART, COARSENED_PAIRS = 60, 2_000_000
+#: Pairs up to which a call of METIS, which cannot be interrupted, takes under a second.
+METIS_PAIRS = 1_000_000
+#: Times the median weight, from which a pair is merged in any case: no single move parts it.
+HEAVY_PAIR = 8
+#: Groups times clusters up to which greedy insertion tries each group in each, in about 0.3 s.
+GREEDY_TRIALS = 2_000_000
+#: Nanoseconds of work from which two runs are worth a thread each.
+THREADED_WORK = 2e7
 #: Its nanoseconds at level 1: for each point, and in all.
 ANNEALING_WORK = 6e5, 6e8
 #: The same when it repairs labels that break a rule.

@@ -61,33 +61,47 @@ def packed(loads: Loads) -> Iterator[Ints]:
     problem, (weights, caps) = loads.problem, loads.capacities()
     if loads.counts_rows or not len(caps) or weights.size * loads.counts[0] > _MOST_FITTING:
         return
-    order = ints(np.argsort(-(weights / np.maximum(caps, 1e-300)).max(axis=1), kind="stable"))
-    colours = _first_fit(order, weights, caps)
-    if colours.max() < problem.most:
-        split_until(colours, problem.least, order)
-        yield _separated(colours, loads.tightest_weights(), problem.graph.edges())
+    shares = weights / np.maximum(caps, 1e-300)
+    for sizes in [shares.max(axis=1), shares.sum(axis=1)][: len(caps)]:
+        order = ints(np.argsort(-sizes, kind="stable"))
+        colours = _first_fit(order, weights, caps, *problem.graph)
+        if colours.max() < problem.most:
+            split_until(colours, problem.least, order)
+            yield colours
 
 
 @kernel
-def _first_fit(order: Ints, weights: Floats, caps: Floats) -> Ints:
-    colours, held = np.zeros(len(order), np.int32), np.zeros((len(order) + 1, len(caps)))
-    used = 0
+def _first_fit(order: Ints, weights: Floats, caps: Floats, start: Ints, conflicts: Ints) -> Ints:
+    n, used = len(order), 0
+    colours, held, barred = (
+        np.full(n, -1, np.int32),
+        np.zeros((n + 1, len(caps))),
+        np.full(n + 1, -1),
+    )
     for v in order:
+        for u in conflicts[start[v] : start[v + 1]]:
+            barred[colours[u]] = v
         c = kind = 0
         while c < used and kind < len(caps):
-            fits = held[c, kind] + weights[v, kind] <= caps[kind]
+            fits = held[c, kind] + weights[v, kind] <= caps[kind] and barred[c] != v
             c, kind = (c, kind + 1) if fits else (c + 1, 0)
         held[c] += weights[v]
         colours[v], used = c, max(used, c + 1)
     return colours
 
 
-def by_sorting(problem: Contracted, node: Node) -> Iterator[Ints]:
-    """For the first few columns in a node: labels that cut it into runs, and that deal it out."""
-    groups, k = problem.groups, min(problem.most, problem.groups.n)
+def columns_of(node: Node) -> list[Floats]:
+    """The first few columns that the measures in a node read, by row."""
     fields = {Largest: "by_row", Distinct: "codes", Total: "weights"}
     columns = (getattr(x, fields[type(x)]) for x in node.leaves() if type(x) in fields)
-    for column in islice((each for each in columns if np.ptp(each)), _MOST_COLUMNS):
+    varied = {each.tobytes(): each for each in islice(filter(np.ptp, columns), 4 * _MOST_COLUMNS)}
+    return list(varied.values())[:_MOST_COLUMNS]
+
+
+def by_sorting(problem: Contracted, node: Node) -> Iterator[Ints]:
+    """For each of those columns: labels that cut it into runs, and labels that deal it out."""
+    groups, k = problem.groups, min(problem.most, problem.groups.n)
+    for column in columns_of(node):
         turn = np.argsort(np.argsort(column[groups.first], kind="stable"))
         yield groups.labels(ints(turn * k // groups.n))
         yield groups.labels(ints(turn % k))

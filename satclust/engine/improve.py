@@ -9,6 +9,7 @@ from satclust import clock, parallel
 from satclust.costs.base import Cost
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
+from satclust.engine.annealer.search import Heat
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.query import Query
 from satclust.engine.repair import refitted
@@ -21,7 +22,7 @@ _FEW_CELLS = 300  # points times clusters, up to which compaction has time for r
 _MAX_WORK = 2e10  # points times clusters times columns, beyond which compaction is left out
 _MAX_COLOURS = 2_000  # under limits on distances, a round visits each cluster in turn
 _COMPACT = 1e-3  # the relative gain at which compaction stops
-_COLD = 0.02, 1e-3  # the temperatures at which annealing keeps the shape of the clusters
+_COLD = Heat(0.02, 1e-3)  # the temperatures at which annealing keeps the shape of the clusters
 _POLISHED = 50  # points in a cluster
 _POLISH, _MOST_POLISH = 3e4, 3e8  # its nanoseconds there: per point, and in all
 
@@ -111,17 +112,18 @@ def needs_annealing(rules: Rules, k: int) -> bool:
     return len(kinds) > 2 or any(kinds or rule.counting or not rule.local for rule in tracked)
 
 
-def annealed(
-    search: Search, query: Query, labels: Ints, work: float, heat: tuple[float, float]
-) -> Outcome:
-    """Valid labels after annealing on the prices of the query's cost, in the same clusters."""
+def annealed(search: Search, query: Query, labels: Ints, work: float, *heats: Heat) -> Outcome:
+    """Valid labels after annealing on the prices of the query's cost, in the same clusters.
+
+    With several heats, it is the best of a run at each.
+    """
     k = max(int(labels.max()), *query.rules.named, 0) + 1
     problem = search.problem(for_annealing(query.rules, labels), k)
     cost = search.prices(problem, replace(query, start=labels)).node()
-    count = count_clusters(labels)
-    found = LocalSearch(problem, search.rng).anneal(labels[problem.groups.first], cost, work, heat)
-    labels = labels if found is None or count_clusters(found) != count else found
-    return labels, query.cost.value(labels)
+    local, count = LocalSearch(problem, search.rng), count_clusters(labels)
+    runs = local.anneal(labels[problem.groups.first], cost, work, heats, n_jobs=search.n_jobs)
+    found = [each for each in runs if each is not None and count_clusters(each) == count]
+    return min(((x, query.cost.value(x)) for x in found or [labels]), key=lambda each: each[1])
 
 
 def for_annealing(rules: Rules, labels: Ints) -> Rules:

@@ -5,23 +5,23 @@ by flow, and moves and swaps under multipliers. Checked rules are asked after ea
 those operators cannot repair goes to the annealer.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from satclust import clock, thresholds
+from satclust import clock, parallel, thresholds
 from satclust.costs.base import Cost, Prices
 from satclust.data.extent import count_clusters
 from satclust.effort import Effort
 from satclust.engine.annealer.layout import FLAT, Annealer
+from satclust.engine.annealer.multilevel import Multilevel
 from satclust.engine.annealer.regions import Regions
-from satclust.engine.annealer.search import Schedule
+from satclust.engine.annealer.search import OPEN, Heat, Schedule
 from satclust.engine.loads import Loads, split_until
 from satclust.engine.patch import PATCH_POINTS, Patch, affordable, clashing, everyone, lift
 from satclust.engine.problem import Contracted
-from satclust.engine.regional import LARGE_REGION, RegionalAnnealing
 from satclust.expressions.node import Node
 from satclust.expressions.operators import Constant
 from satclust.graph.colouring import ConflictGraph
@@ -35,6 +35,8 @@ _SMALL_TABLE = 300_000  # groups times colours, up to which one patch holds ever
 _DENSE_TABLE = 5_000_000  # and up to which an operator may have every price at once
 _FLOW_COLOURS = 32  # a step of flow costs their cube
 _SHAPING = 1.5e5  # nanoseconds for each group, in which large regions get their first shape
+_COOLING = 0.003  # the last temperature of a repair, over the first
+_BRIEF_REPAIR = 100  # steps for each group in the first run of one, which is usually enough
 _OPTIONS = 12  # colours that each group considers under multipliers
 
 
@@ -65,7 +67,12 @@ class LocalSearch:
         self.held = np.zeros(problem.groups.n, np.bool_)
         self.held[ints([]) if held is None else held] = True
         self._laid_out: Annealer | None = None
+        self._slowness = 1.6  # the time that annealing takes, over the time that it should
         self._multipliers = np.zeros((problem.k, len(self.loads.kinds) + 1))
+
+    def fork(self) -> "LocalSearch":
+        """The same search with random numbers of its own, for another thread."""
+        return LocalSearch(self.problem, self.rng.spawn(1)[0], np.flatnonzero(self.held))
 
     def _operate(
         self,
@@ -127,7 +134,7 @@ class LocalSearch:
         )
 
     def _large_regions(self, colours: Ints) -> bool:
-        return len(colours) >= LARGE_REGION * count_clusters(colours)
+        return len(colours) >= thresholds.LARGE_REGION * count_clusters(colours)
 
     def _annealer(
         self, colours: Ints, objective: Node, first: Ints | None = None, ties: Node = FLAT
@@ -197,43 +204,73 @@ class LocalSearch:
                     return False
                 colours[:] = joined
                 if self._large_regions(colours) and not isinstance(objective, PointCosts):
-                    shaping = RegionalAnnealing(annealer, self.rng, smooth=not annealer.parts.pairs)
+                    shaping = Multilevel(annealer, self.rng, smooth=not annealer.parts.pairs)
                     work = share * effort.level * _SHAPING * len(colours)
-                    if shaping.run(colours, work, (0.3, 0.02)) < np.inf:
+                    if shaping.run(colours, work, Heat(0.3, 0.02)) < np.inf:
                         return True
             work = share * effort.level * min(per_group * len(colours), most)
-            schedule = Schedule(int(work / annealer.step_work), heat, heat, first_valid=True)
-            if annealer.run(colours, schedule, self._seed()) < np.inf:
+            if self._repair(annealer, colours, work, heat):
                 return True
         return False
+
+    def _repair(
+        self, annealer: Annealer, colours: Ints, work: float, heat: float, order: Ints | None = None
+    ) -> bool:
+        """Anneal until nothing is violated. A run needs its length to cool, so they grow."""
+        left, steps = work / annealer.step_work, _BRIEF_REPAIR * len(colours)
+        while left > 0:
+            steps = int(steps if 3 * steps < left else left) + 1
+            schedule = Schedule(steps, heat, _COOLING * heat, first_valid=True)
+            if annealer.run(colours, schedule, self.rng, order) < np.inf:
+                return True
+            left, steps = left - steps, 5 * steps
+        return False
+
+    def completed(self, colours: Ints, order: Ints, objective: Node, work: float) -> Ints | None:
+        """Valid labels or None: the `OPEN` groups are placed greedily, in `order`, and repaired."""
+        guide = np.where(colours == OPEN, np.arange(len(colours)) % self.problem.most, colours)
+        annealer, colours = self._annealer(ints(guide), objective), colours.copy()
+        order = order[np.isin(order, annealer.moves.movable)].astype(np.int64)
+        found = self._repair(annealer, colours, work, 1 if objective is FLAT else 0.01, order)
+        labels = self.problem.groups.labels(colours)
+        return labels if found and self.problem.rules.hold(labels) else None
 
     def anneal(
         self,
         colours: Ints,
         objective: Node,
         work: float,
-        heat: tuple[float, float],
+        heats: Sequence[Heat],
         ties: Node = FLAT,
-    ) -> Ints | None:
-        """The best valid labels on a walk from `colours`; None if it met none.
+        n_jobs: int = 1,
+    ) -> list[Ints | None]:
+        """For each heat, the best valid labels in a run from `colours`; None if it met none.
 
-        It takes about `work` nanoseconds, while the temperature falls through the range `heat`.
+        Each run takes about `work` nanoseconds, and its result does not depend on `n_jobs`.
         """
-        colours, first, known = colours.copy(), None, self._laid_out
-        if known is None or known.objective is not objective or not known.reusable:
+        first, annealer = None, self._laid_out
+        if annealer is None or annealer.objective is not objective or not annealer.reusable:
             if self.problem.forms.far and len(objective.rows):
                 first = self.rng.permutation(self.problem.groups.containing(objective.rows))
-            known = self._laid_out = self._annealer(colours, objective, first, ties)
-        if work > (affordable_work := 0.6e9 * clock.left()):  # a run that is cut off ends hot
+            annealer = self._laid_out = self._annealer(colours, objective, first, ties)
+        smooth = self._large_regions(colours) and len(self.loads.kinds) > 1
+        smooth = smooth and not annealer.parts.pairs
+        jobs = [
+            partial(self._run, Multilevel(annealer, rng, smooth), colours.copy(), work, heat)
+            for heat, rng in zip(heats, self.rng.spawn(len(heats)), strict=True)
+        ]
+        threaded = work >= thresholds.THREADED_WORK
+        return parallel.run_all(jobs, n_jobs if threaded else 1, shared=True)
+
+    def _run(self, annealing: Multilevel, colours: Ints, work: float, heat: Heat) -> Ints | None:
+        """A run that is cut off ends hot, so one that would not fit the time left is shortened."""
+        if work > (affordable_work := 0.85e9 * clock.left() / self._slowness):
             work = max(affordable_work, 0)
             clock.note_cut()
-        if self._regions:
-            smooth = (
-                self._large_regions(colours) and len(self.loads.kinds) > 1 and not known.parts.pairs
-            )
-            value = RegionalAnnealing(known, self.rng, smooth).run(colours, work, heat)
-        else:
-            value = known.run(colours, Schedule(int(work / known.step_work), *heat), self._seed())
+        started = clock.stopwatch.now()
+        value = annealing.run(colours, work, heat)
+        if work >= thresholds.THREADED_WORK:
+            self._slowness = 1e9 * (clock.stopwatch.now() - started) / work
         labels = self.problem.groups.labels(colours)
         return labels if value < np.inf and self.problem.rules.hold(labels) else None
 

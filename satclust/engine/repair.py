@@ -18,7 +18,6 @@ from satclust.engine.islands import carved, even_start, refute_islands
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.patch import relax
 from satclust.engine.query import Query
-from satclust.engine.regional import LARGE_REGION
 from satclust.engine.workspace import Workspace
 from satclust.native import Ints, ints
 from satclust.rules.base import Refuted, Rule, Rules, annealable
@@ -74,7 +73,8 @@ class RelaxAndRepair:
     def _on_a_map(self, fast: Rules, own: Rules) -> Ints | None:
         search, rules = self.search, self.query.rules
         large = (
-            search.data.n >= LARGE_REGION * search.colours_needed(rules) and self.effort.level < 3
+            search.data.n >= thresholds.LARGE_REGION * search.colours_needed(rules)
+            and self.effort.level < 3
         )
         if large and self.query.start is None and not fast.lower(1).far:
             # Without the map, sizes are met by scattering points, all of which would be undone.

@@ -18,7 +18,7 @@ _NUMBERS: Any = np.arange(11)
 FIRST, SECOND, VALUE, LOW, HIGH, WEIGHT, OPERATION, SLOPE = _NUMBERS[:8]  # the columns of a cell
 # A DIRECT cell is a leaf that feeds the guide alone, so that its own value need not be kept.
 DIRECT, IDENTITY, EXCESS, HINGE, STEP, LARGER, PRODUCT, SQUARE, RAMP, QUOTIENT, LOOKUP = _NUMBERS
-LEAST_VIOLATION = 0.3  # what any violation counts for, so that a tiny one is repaired too
+LEAST_VIOLATION = 0.03  # what any violation counts for, so that a tiny one is repaired too
 _SAVED, _QUEUED = 1, 2
 _TRAIL, _HEAD, _TAIL = range(3)
 RISE, PENALTY, GUIDE = range(3)

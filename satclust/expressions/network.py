@@ -17,7 +17,7 @@ from satclust.graph.sparse import Graph
 from satclust.native import Floats, Ints, ints
 
 _NEVER = 1e6  # the violation of a constant
-_NOISE = 0.1  # a violation below this is the drift of a sum that is really 0
+_NOISE = 0.01  # a violation below this is the drift of a sum that is really 0
 _DRIFT = 1e-13  # of a value that is kept by adding differences, as a part of its range
 
 

@@ -13,7 +13,7 @@ _REACH = 120  # rows that are searched for a way round. A move that needs more i
 
 
 class Contiguity(NamedTuple):
-    """A graph on the rows, since the rows of one node need not touch. It is empty if there is none.
+    """A graph on the rows, since the rows of one node need not touch.
 
     Attributes
     ----------
@@ -33,9 +33,8 @@ class Contiguity(NamedTuple):
     seen: Ints
     queue: Ints
 
-    @classmethod
-    def none(cls) -> "Contiguity":
-        return cls._make([*[ints([])] * 5, np.zeros(1, np.int64), ints([])])
+    def fresh(self) -> "Contiguity":
+        return self._replace(seen=self.seen.copy(), queue=self.queue.copy())
 
     @classmethod
     def on(cls, graph: Graph, groups: Groups) -> "Contiguity":

@@ -19,3 +19,12 @@ def strays(piece: Ints, labels: Ints, weights: Floats | None = None) -> Ints:
     main = owner < 0
     main[order[np.diff(owner[order], prepend=-2) > 0]] = True
     return ints(np.flatnonzero(~main[piece]))
+
+
+def depths(arcs: Ints, colours: Ints, most: int) -> Ints:
+    """Each node's steps from one that touches another colour, up to `most`. Arcs go both ways."""
+    (a, b), depth = arcs.T, np.full(len(colours), most)
+    depth[a[colours[a] != colours[b]]] = 0
+    for far in range(1, most):
+        depth[a[(depth[b] == far - 1) & (depth[a] > far)]] = far
+    return depth

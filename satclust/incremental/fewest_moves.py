@@ -9,6 +9,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import NO_HOME, Moves
+from satclust.engine.annealer.search import Heat
 from satclust.engine.cuts import stuck
 from satclust.engine.encoding import Decision, Encoding
 from satclust.engine.improve import annealed
@@ -75,7 +76,7 @@ class FewestMoves:
             and self.moves.value(self.labels)
         ):
             near = replace(statement.keeping(self.labels), cost=self.moves)
-            fewer = annealed(search, near, self.labels, _HOMING, (0.3, 0.03))[0]
+            fewer = annealed(search, near, self.labels, _HOMING, Heat(0.3, 0.03))[0]
             self.labels = min(self.labels, fewer, key=self.moves.value)
         rules, moves = statement.within(self.budget).rules, self.moves.value(self.labels)
         k = search.colours_needed(rules)

@@ -16,11 +16,12 @@ from satclust.expressions.node import Axis, Interval, Labelling, Node, Shape, sm
 from satclust.graph.groups import Groups
 from satclust.graph.partition import Partition
 from satclust.measures.indicators import Indicators, memberships
+from satclust.measures.tracking import changes
 from satclust.modelling.arguments import Column
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
 from satclust.modelling.operations import defines
-from satclust.native import Floats, Ints, pairs, step
+from satclust.native import Floats, Ints, pairs
 from satclust.tolerance import add_up_exactly, net
 
 
@@ -193,7 +194,7 @@ class Tables(NamedTuple):
         return cls(np.array([cell for _, cell in instances], np.int64), costs)
 
 
-@step
+@changes(Tables, cost=True)
 def change(state: Tables, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     a = partition.colours[v]
     for at in range(len(state.feeds)):

@@ -15,7 +15,8 @@ from satclust.expressions.network import Network
 from satclust.expressions.node import Interval, Labelling, Node, Shape
 from satclust.graph.partition import Partition
 from satclust.measures.indicators import Indicators
-from satclust.native import Floats, Ints, ints, pairs, step
+from satclust.measures.tracking import changes, commits
+from satclust.native import Floats, Ints, ints, pairs
 
 _SMALL = 24  # clusters up to this size are measured all at once
 
@@ -107,7 +108,7 @@ class PairTables(NamedTuple):
         return self._replace(sums=self.sums.copy(), own=self.own.copy())
 
 
-@step
+@changes(PairTables, cost=True)
 def change(state: PairTables, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     a, k = partition.colours[v], len(partition.rank)
     placed = int(b < k) - int(a < k)
@@ -119,7 +120,7 @@ def change(state: PairTables, cells: Cells, partition: Partition, v: int, u: int
         add(cells, state.feeds[at], rise)
 
 
-@step
+@commits(PairTables)
 def commit(state: PairTables, partition: Partition, v: int, c: int, sign: int) -> None:
     for at in range(len(state.feeds)):
         sums, costs = state.sums[at, c], state.pairs[at, v]

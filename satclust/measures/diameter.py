@@ -19,6 +19,7 @@ from satclust.expressions.cells import FIRST, Cells, assign
 from satclust.expressions.network import Network
 from satclust.expressions.node import Axis, ClusterMeasure, Interval, Labelling, Shape
 from satclust.graph.partition import Partition, exchange
+from satclust.measures.tracking import changes
 from satclust.modelling.arguments import Argument
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
@@ -118,7 +119,7 @@ def _farthest(state: Widths, partition: Partition, at: int, v: int, c: int, but:
     return found
 
 
-@step
+@changes(Widths)
 def change(state: Widths, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     for at in range(len(state.firsts)):
         for side in range(2):

@@ -13,6 +13,7 @@ from satclust.expressions.node import Axis, ClusterMeasure, Interval, Labelling,
 from satclust.graph.groups import Groups
 from satclust.graph.partition import Partition, exchange
 from satclust.graph.sparse import Graph
+from satclust.measures.tracking import changes, commits
 from satclust.modelling.arguments import Column
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
@@ -119,7 +120,7 @@ class ValueCounts(NamedTuple):
         return self._replace(keys=self.keys.copy(), counts=self.counts.copy())
 
 
-@step
+@changes(ValueCounts)
 def change(state: ValueCounts, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     k = len(partition.rank)
     for turn in range(2 if u >= 0 else 1):
@@ -141,7 +142,7 @@ def change(state: ValueCounts, cells: Cells, partition: Partition, v: int, u: in
                     )
 
 
-@step
+@commits(ValueCounts)
 def commit(state: ValueCounts, partition: Partition, v: int, c: int, sign: int) -> None:
     """Note that v has entered or, with a sign of -1, left cluster c."""
     keys, counts, mask = state.keys, state.counts, len(state.keys) - 1

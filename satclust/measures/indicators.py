@@ -13,6 +13,7 @@ from satclust.expressions.network import Network
 from satclust.expressions.node import Axis, Interval, Labelling, Node, Shape, smallest_size
 from satclust.graph.partition import Partition
 from satclust.graph.sparse import Graph
+from satclust.measures.tracking import changes
 from satclust.native import Bools, Floats, Ints, int64, ints, pairs, step
 from satclust.tolerance import add_up_exactly, cancellation, net
 
@@ -154,7 +155,23 @@ class Indicators(Node):
         first, second = of[rows], np.where(others < 0, others, of[np.maximum(others, 0)])
         kept = (first >= 0) & np.where(others < 0, second >= -network.k, second >= 0)
         lists = first, second, self.entries, self.if_true - unplaced, self.if_false - unplaced
-        return network.leaves(Atoms, [each[kept] for each in lists], self._by_entry(unplaced))
+        instance = [each[kept] for each in lists]
+        if network.groups.n < len(of):
+            instance = _without_repeats(*instance)
+        return network.leaves(Atoms, instance, self._by_entry(unplaced))
+
+
+def _without_repeats(first: Ints, second: Ints, entries: Ints, *weights: Floats) -> list[Ints]:
+    """Atoms of one entry that are on the same groups, added up."""
+    paired = second >= 0
+    first, second = (
+        np.where(paired, np.maximum(first, second), first),
+        np.where(paired, np.minimum(first, second), second),
+    )
+    order = np.lexsort([second, first, entries])
+    keys = [each[order] for each in (first, second, entries)]
+    starts = np.flatnonzero(np.any([np.diff(each, prepend=each[:1] - 1) for each in keys], axis=0))
+    return [x[starts] for x in keys] + [np.add.reduceat(x[order], starts) for x in weights]
 
 
 class Atoms(NamedTuple):
@@ -184,7 +201,7 @@ class Atoms(NamedTuple):
         return cls(start[:-1].copy(), ints(others), ints(feeds[at]), joined[at], parted[at])
 
 
-@step
+@changes(Atoms, cost=True)
 def change(state: Atoms, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     k, here = len(partition.rank), partition.colours[v]
     for turn in range(2 if u >= 0 else 1):

@@ -16,10 +16,11 @@ from satclust.expressions.network import Network
 from satclust.expressions.node import Axis, ClusterMeasure, Interval, Labelling, Shape
 from satclust.expressions.operators import Sum
 from satclust.graph.partition import Partition, exchange
+from satclust.measures.tracking import changes, commits
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
 from satclust.modelling.operations import defines
-from satclust.native import Floats, Ints, frozen, ints, step
+from satclust.native import Floats, Ints, frozen, ints
 
 
 def inertia() -> Measure:
@@ -138,7 +139,7 @@ class Moments(NamedTuple):
         return self._replace(masses=self.masses.copy(), sums=self.sums.copy())
 
 
-@step
+@changes(Moments, cost=True)
 def change(state: Moments, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     for at in range(len(state.firsts)):
         for side in range(2):
@@ -160,7 +161,7 @@ def change(state: Moments, cells: Cells, partition: Partition, v: int, u: int, b
             add(cells, state.firsts[at] + c, rise)
 
 
-@step
+@commits(Moments)
 def commit(state: Moments, partition: Partition, v: int, c: int, sign: int) -> None:
     for at in range(len(state.firsts)):
         state.masses[at, c] += sign * state.mass[at, v]

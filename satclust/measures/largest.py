@@ -20,11 +20,12 @@ from satclust.expressions.node import (
 from satclust.expressions.operators import Linear
 from satclust.graph.partition import Partition, exchange
 from satclust.measures.total import has_any
+from satclust.measures.tracking import changes
 from satclust.modelling.arguments import Column
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
 from satclust.modelling.operations import defines
-from satclust.native import Floats, Ints, step
+from satclust.native import Floats, Ints
 from satclust.tolerance import add_up_exactly
 
 
@@ -101,7 +102,7 @@ class Maxima(NamedTuple):
         return cls(firsts, floors, np.array([own for (own, _), _ in instances]).reshape(-1, n))
 
 
-@step
+@changes(Maxima)
 def change(state: Maxima, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     for at in range(len(state.firsts)):
         for side in range(2):

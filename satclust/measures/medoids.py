@@ -14,7 +14,8 @@ from satclust.expressions.cells import Cells, assign
 from satclust.expressions.network import Network
 from satclust.expressions.node import ClusterMeasure, Interval, Labelling, Shape
 from satclust.graph.partition import Partition, exchange
-from satclust.native import Floats, Ints, ints, step
+from satclust.measures.tracking import changes, commits
+from satclust.native import Floats, Ints, ints
 
 
 def finite(distances: Floats) -> Floats:
@@ -77,7 +78,7 @@ class Service(NamedTuple):
         return self._replace(served=self.served.copy())
 
 
-@step
+@changes(Service, cost=True)
 def change(state: Service, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     for at in range(len(state.firsts)):
         demand, served = state.demand[at], state.served[at]
@@ -101,7 +102,7 @@ def change(state: Service, cells: Cells, partition: Partition, v: int, u: int, b
             assign(cells, state.firsts[at] + c, least)
 
 
-@step
+@commits(Service)
 def commit(state: Service, partition: Partition, v: int, c: int, sign: int) -> None:
     for at in range(len(state.firsts)):
         own, w = 0.0, partition.first[c]

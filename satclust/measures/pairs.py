@@ -26,11 +26,12 @@ from satclust.graph.partition import Partition
 from satclust.graph.sparse import Graph
 from satclust.measures.indicators import Indicators
 from satclust.measures.total import Total
+from satclust.measures.tracking import changes
 from satclust.modelling.arguments import Pairs
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
 from satclust.modelling.operations import defines
-from satclust.native import Floats, Ints, ints, shared, step
+from satclust.native import Floats, Ints, ints, shared
 from satclust.tolerance import add_up_exactly, cancellation
 
 
@@ -121,7 +122,7 @@ class InnerPairs(NamedTuple):
         )
 
 
-@step
+@changes(InnerPairs)
 def change(state: InnerPairs, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     k, here = len(partition.rank), partition.colours[v]
     for turn in range(2 if u >= 0 else 1):

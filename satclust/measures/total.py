@@ -23,11 +23,12 @@ from satclust.expressions.node import (
 from satclust.expressions.operators import OCCUPIED, Quotient
 from satclust.graph.partition import Partition
 from satclust.graph.sparse import Graph
+from satclust.measures.tracking import changes
 from satclust.modelling.arguments import Column, Points, heading, is_mask, listed
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
 from satclust.modelling.operations import defines
-from satclust.native import Bools, Floats, Ints, read_only, step, totals
+from satclust.native import Bools, Floats, Ints, read_only, totals
 from satclust.tolerance import add_up_exactly, cancellation
 
 
@@ -139,7 +140,7 @@ class Totals(NamedTuple):
         return cls(start, firsts[order].astype(np.int64), np.concatenate([[], *weights])[order])
 
 
-@step
+@changes(Totals)
 def change(state: Totals, cells: Cells, partition: Partition, v: int, u: int, b: int) -> None:
     a, k = partition.colours[v], len(partition.rank)
     mine, my_end = np.int64(state.start[v]), state.start[v + 1]

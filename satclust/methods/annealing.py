@@ -1,12 +1,15 @@
 """Simulated annealing with moves and swaps, which runs any expression under any rules."""
 
+from functools import partial
+
 import numpy as np
 
-from satclust import clock, thresholds
+from satclust import clock, parallel, thresholds
 from satclust.costs.base import Linearised
 from satclust.costs.weighted import cost_of, term_cost
 from satclust.effort import Effort
 from satclust.engine.annealer.layout import FLAT
+from satclust.engine.annealer.search import Heat
 from satclust.engine.improve import for_annealing
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.problem import Contracted
@@ -25,26 +28,26 @@ from satclust.rules.base import Rule, Rules
 from satclust.rules.penalty import Penalty
 from satclust.thresholds import Stopping
 
-Heat = tuple[float, float]
 _STAGES = 8  # of a run under prices that have to be refitted
-# The ranges of temperature that runs take in turn, for a typical move's cost of 1. A last
-# temperature of 0 is found from the smallest change.
-_SUMS = (0.25, 0.04), (0.5, 0.06), (0.12, 0.02)
-_MEDOIDS = (0.3, 0.03), (0.9, 0.05)
-_DIVERSITY = ((0.3, 0.01),)
-_PRICED = (0.15, 0.005), (0.4, 0.01)
-_PENALTY = (0.35, 0.08), (0.55, 0.12)
-_GENERAL = (0.3, 0.0), (0.05, 0.0)
+# The first range of temperatures, for a typical move's cost of 1. Sums over points and pairs freeze
+# within a narrow range. A last temperature of 0 is found from the smallest change.
+_SUMS, _DISTANCES, _GENERAL = Heat(0.25, 0.05), Heat(0.2, 0.01), Heat(0.08, 0.0)
+_HOTTER = 2.4  # the second of two runs, over the first
+_SCALES = 1 / 16, 4  # the range in which both are scaled
+_STIFFER = 10  # the rise in the least penalty weight, after a run that met no valid labels
 
 
 class Annealing(Method):
     """Annealing follows every measure under a move, and pays a penalty for a broken rule.
 
-    A term that it cannot follow has a stand-in, or is left to other methods.
+    It makes two runs at a time from the best labels, one hotter than the other, and shifts both
+    temperatures towards the better run. A term that it cannot follow has a stand-in, or is left to
+    other methods.
     """
 
     def __init__(self, relaxations: Relaxations) -> None:
         self.relaxations, self._turn = relaxations, 0
+        self._scale = self._rigour = 1.0
         self._pool: ClusterPool | None = None
         self._local: tuple[LocalSearch, Node, Node] | None = None
 
@@ -57,7 +60,7 @@ class Annealing(Method):
         if isinstance(problem.objective, Penalty):
             return thresholds.PENALTY
         gain = thresholds.SUMS.gain if problem.objective.linear else thresholds.DISTANCE_GAIN
-        if problem.data.n > thresholds.LARGE_SUM or _heats(problem) in (_DIVERSITY, _PRICED):
+        if problem.data.n > thresholds.LARGE_SUM or _is_costly(problem):
             gain = 1e-3
         stopping = thresholds.SUMS._replace(gain=gain)
         if problem.rules.adjacency and gain < 1e-4:  # regions gain by new starts, which are rare
@@ -73,17 +76,15 @@ class Annealing(Method):
         near = incumbent.closed(thresholds.LARGE_SUM_GAP * (incumbent.value > 0))
         if n > thresholds.LARGE_SUM and problem.search.patience < np.inf and near:
             raise GoodEnough
-        settled, heats = self.relaxations.settled(incumbent.labels), _heats(problem)
+        settled = self.relaxations.settled(incumbent.labels)
         work = budget.level * min(per_point * (n - len(settled)), most)
-        if not self._turn:
-            self._begin(problem, incumbent, work, settled)
-        if self._pool is not None:
+        factor, term = problem.only_term()
+        if not self._turn and factor > 0 and isinstance(_summed(term), MedoidDistances):
+            self._pool = ClusterPool(term.operands[0], problem.rules)
             self._pool.add(incumbent.labels)
-        runs = len(heats) if n <= thresholds.LARGE_SUM else 1
-        runs *= round(budget.level**0.5) if self._pool and runs > 1 else 1
-        for _ in range(runs):
+        for part in self._parts(problem, budget.level):
             if not incumbent.closed(problem.epsilon):
-                self._walk(problem, incumbent, work / runs, heats[self._turn % len(heats)], settled)
+                self._race(problem, incumbent, part * work, settled)
         if incumbent.closed(problem.epsilon):
             return
         latest = incumbent.latest
@@ -95,44 +96,55 @@ class Annealing(Method):
             self.relaxations.take(problem, incumbent, latest)
             incumbent.latest = incumbent.labels
 
-    def _begin(self, problem: Problem, incumbent: Incumbent, work: float, settled: Ints) -> None:
-        """Where no relaxation makes a guess, brief runs come first. They often meet the bound."""
-        factor, term = problem.only_term()
-        if isinstance(term, Sum) and isinstance(term.operand, MedoidDistances) and factor > 0:
-            self._pool = ClusterPool(term.operand, problem.rules)
-        heats = _heats(problem)
-        brief = {_DIVERSITY: [0.03], _GENERAL: [0.01, 0.03, 0.1]}.get(heats, [])
-        for part in brief if problem.data.n <= thresholds.LARGE_SUM else []:
-            if not incumbent.closed(problem.epsilon):
-                self._walk(problem, incumbent, part * work, heats[0], settled)
+    def _parts(self, problem: Problem, level: float) -> list[float]:
+        """How a call's work is divided. Brief runs come first: they often meet the bound."""
+        if problem.data.n > thresholds.LARGE_SUM:
+            return [1.0]
+        if self._pool is not None:  # it gains from many different runs
+            return [1 / (count := round(2 * level**0.5))] * count
+        if not self._turn:
+            return [0.01, 0.04, 0.15, 0.3, 0.5]
+        return [0.3, 0.7] if level < 9 else [1.0]
 
     def _by_doubling(self, problem: Problem, incumbent: Incumbent, work: float) -> None:
         """Short runs first, so that even a brief time limit leaves time for the objective."""
-        settled = incumbent.labels[:0]
         with clock.share(0.9):
-            for length in incumbent.lengths(tries=2 if self._turn else 4):
-                self._walk(problem, incumbent, work * length, _PENALTY[self._turn % 2], settled)
+            for length in incumbent.lengths(tries=1 if self._turn else 3):
+                self._race(problem, incumbent, work * length, incumbent.labels[:0])
 
-    def _walk(
-        self, problem: Problem, incumbent: Incumbent, work: float, heat: Heat, settled: Ints
-    ) -> None:
+    def _race(self, problem: Problem, incumbent: Incumbent, work: float, settled: Ints) -> None:
         self._turn += 1
-        labels = incumbent.labels
-        if incumbent.latest is not labels and problem.value(incumbent.latest) == incumbent.value:
+        labels, before = incumbent.labels, incumbent.value
+        if incumbent.latest is not labels and problem.value(incumbent.latest) == before:
             labels = incumbent.latest  # so that the search drifts along a plateau
-        local, objective, ties = self._laid_out(problem, labels, settled)
-        first = local.problem.groups.first
-        if not any(isinstance(leaf, Linearised) for leaf in objective.leaves()):
-            found = local.anneal(labels[first], objective, work, heat, ties)
+        heat = _heat(problem).times(self._scale)._replace(rigour=self._rigour)
+        values = []
+        for found in self._runs(problem, labels, work, [heat, heat.times(_HOTTER)], settled):
+            values.append(np.inf if found is None else problem.value(found))
+            if found is not None:
+                incumbent.offer(found, values[-1])
+                if self._pool is not None:
+                    self._pool.add(found)
+        colder, hotter = values
+        if colder == hotter == np.inf:
+            self._rigour *= _STIFFER
+        elif hotter <= colder or colder == before:
+            self._scale = self._scale * _HOTTER**0.5 if self._scale < _SCALES[1] else 1.0
         else:
-            for hot in np.geomspace(heat[0], heat[1] or heat[0] / 30, _STAGES):
-                fitted = _followed(problem, local.problem, labels)
-                found = local.anneal(labels[first], fitted, work / _STAGES, (hot, hot / 2))
-                found = labels = labels if found is None else found
-        if found is not None:
-            incumbent.offer(found)
-            if self._pool is not None:
-                self._pool.add(found)
+            self._scale = max(self._scale / _HOTTER**0.5, _SCALES[0])
+
+    def _runs(
+        self, problem: Problem, labels: Ints, work: float, heats: list[Heat], settled: Ints
+    ) -> list[Ints | None]:
+        local, objective, ties = self._laid_out(problem, labels, settled)
+        n_jobs = problem.search.n_jobs
+        if not any(isinstance(leaf, Linearised) for leaf in objective.leaves()):
+            colours = labels[local.problem.groups.first]
+            return local.anneal(colours, objective, work, heats, ties, n_jobs)
+        jobs = [
+            partial(_with_refitting, problem, local.fork(), labels, work, heat) for heat in heats
+        ]
+        return parallel.run_all(jobs, n_jobs, shared=True)
 
     def _laid_out(
         self, problem: Problem, labels: Ints, settled: Ints
@@ -159,20 +171,37 @@ class Annealing(Method):
         return self._local
 
 
-def _heats(problem: Problem) -> tuple[Heat, ...]:
-    others = [term for _, term in problem.parts.others]
-    if not others:
-        return _SUMS
-    if all(isinstance(term, Closeness) for term in others):
-        return _DIVERSITY
-    measures = [
-        getattr(term, "operand", None) if isinstance(term, Sum) else None for term in others
-    ]
-    if all(isinstance(each, MedoidDistances) for each in measures):
-        return _MEDOIDS
-    if any(isinstance(each, Inertia | MedoidDistances) for each in measures):
-        return _PRICED
-    return _GENERAL
+def _with_refitting(
+    problem: Problem, local: LocalSearch, labels: Ints, work: float, heat: Heat
+) -> Ints:
+    """A run in stages, between which the centres behind the prices follow their members."""
+    with clock.share(0.95):
+        for hot in np.geomspace(heat.hot, heat.cold or heat.hot / 30, _STAGES):
+            fitted, stage = (
+                _followed(problem, local.problem, labels),
+                Heat(hot, hot / 2, heat.rigour),
+            )
+            (found,) = local.anneal(
+                labels[local.problem.groups.first], fitted, work / _STAGES, [stage]
+            )
+            labels = labels if found is None else found
+    return labels
+
+
+def _summed(term: Node) -> Node:
+    return term.operand if isinstance(term, Sum) else term
+
+
+def _is_costly(problem: Problem) -> bool:
+    """Whether the objective has a sum of distances, for which every step reads many numbers."""
+    return any(isinstance(_summed(x), Closeness | Inertia) for _, x in problem.parts.others)
+
+
+def _heat(problem: Problem) -> Heat:
+    others = [_summed(term) for _, term in problem.parts.others]
+    if any(isinstance(each, Closeness | Inertia | MedoidDistances) for each in others):
+        return _DISTANCES
+    return _GENERAL if others else _SUMS
 
 
 def _has_stand_in(problem: Problem, factor: float, term: Node) -> bool:

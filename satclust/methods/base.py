@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust import clock, thresholds
+from satclust.costs.base import Cost
+from satclust.costs.moves import NO_HOME, Moves
 from satclust.data.points import Data
 from satclust.effort import Effort, rising_levels
 from satclust.engine.annealer.objective import Parts
@@ -197,3 +199,12 @@ def valid_labels(problem: Problem, rules: Rules, budget: Effort, start: Ints | N
     """Labels that obey some more rules as well, if the engine finds any within the budget."""
     query = replace(problem.query + rules, effort=budget)
     return problem.search.ask(query if start is None else replace(query, start=start)).labels
+
+
+def repaired(problem: Problem, guess: Ints, cost: Cost | None = None) -> Ints | None:
+    """Valid labels near a guess, if heuristics find any. By default they move few points."""
+    if problem.allows(guess):
+        return guess
+    near = cost or Moves(problem.data, ints(np.where(guess < 0, NO_HOME, guess)))
+    query = replace(problem.query, cost=near, start=guess, effort=Effort(proofs=False))
+    return problem.search.ask(query).labels

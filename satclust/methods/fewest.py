@@ -13,6 +13,7 @@ from satclust.methods.bisection import narrow, try_limit
 from satclust.methods.incumbent import Incumbent
 from satclust.methods.parts import Parts, possible_mates
 from satclust.methods.strips import strips
+from satclust.methods.tightening import Emptying
 from satclust.native import Ints, ints
 from satclust.rules.frame import leaving_out
 from satclust.rules.sizes import Count
@@ -49,7 +50,7 @@ class FewestClusters(Method):
             return
         if self._parts:
             self._parts.improve(budget.level, epsilon)
-        elif not self.brief or incumbent.value < _MANY:
+        elif incumbent.value < _MANY or not (self.brief or Emptying().applies(problem)):
             with self._finder as finder:
                 narrow(search, finder, Count(), incumbent, base, budget.level, epsilon)
 
@@ -58,7 +59,7 @@ class FewestClusters(Method):
             _fewest_for_the_rest(search, best, base)
         parts = _split(search, best, base)
         self._parts, self._finder = parts if parts and parts.suits() else None, search.fork()
-        if not (self._parts or best.closed(epsilon)):
+        if not (self._parts or best.closed(epsilon)) and best.value > 2 * best.bound:
             _gallop(search, best, base)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from satclust import clock, parallel
 from satclust.costs.inertia import InertiaCost
 from satclust.effort import Effort
+from satclust.engine.annealer.search import Heat
 from satclust.engine.improve import Outcome, annealed, improve, needs_annealing, restart
 from satclust.engine.query import Query
 from satclust.engine.search import Search
@@ -23,7 +24,7 @@ _ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and t
 _CHAIN = 10  # starts' worth of work in one search for centres
 _HARMLESS = 1.002  # rules that raise the inertia less than this leave the best centres as they are
 _ANNEALING, _MOST_ANNEALING = 1e5, 2e8  # nanoseconds for each start: per point, and in all
-_HEATS = (0.3, 0.01), (0.1, 0.003)  # for regions
+_HEATS = Heat(0.3, 0.01), Heat(0.1, 0.003)  # for regions
 _RESTART_WORK = 2e6  # points times clusters times columns, up to which every restart is made
 _RESTART_COLOURS = 30  # with more clusters, good and bad luck even out within each start
 
@@ -82,9 +83,8 @@ def _lower(search: Search, best: Incumbent, base: Query, starts: int) -> None:
 def _regions(search: Search, best: Incumbent, base: Query, starts: int) -> None:
     """New centres are of no use to regions, whose annealing has its own starts."""
     work = starts * min(_ANNEALING * max(search.data.n, 150), 1.5 * _MOST_ANNEALING)
-    for turn, length in enumerate(best.lengths(tries=3, gain=3e-3)):
-        part, heat = min(length / 16, 1), _HEATS[turn % 2]
-        best.offer(*annealed(search, base, best.labels, work * part, heat))
+    for length in best.lengths(tries=2, gain=3e-3):
+        best.offer(*annealed(search, base, best.labels, work * min(length / 16, 1), *_HEATS))
 
 
 def _centres(search: Search, best: Incumbent, base: Query, starts: int) -> None:
@@ -110,7 +110,7 @@ def _centres(search: Search, best: Incumbent, base: Query, starts: int) -> None:
                 best.offer(*outcomes[0])
         if pulled and needs_annealing(base.rules, int(best.labels.max()) + 1):
             work = starts * min(_ANNEALING * data.n, _MOST_ANNEALING)
-            best.offer(*annealed(search, base, best.labels, work, (0.15, 2e-3)))
+            best.offer(*annealed(search, base, best.labels, work, Heat(0.15, 2e-3)))
     with clock.share(0.8):
         best.offer(*improve(search, base.rules, base.cost, best.labels, _FINE))
 

@@ -1,18 +1,16 @@
 """Relaxations of single terms of a sum. Their bounds add up, and their solutions are guesses."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from satclust import clock, thresholds
-from satclust.costs.moves import NO_HOME, Moves
 from satclust.costs.points import renamed
 from satclust.costs.weighted import cost_of
 from satclust.effort import Effort
 from satclust.engine.improve import improve
 from satclust.expressions.node import Node
-from satclust.methods.base import Method, Problem
+from satclust.methods.base import Method, Problem, repaired
 from satclust.methods.incumbent import Incumbent
 from satclust.native import Ints, ints
 from satclust.tolerance import net
@@ -83,10 +81,7 @@ class Relaxations:
         self._mended += 1
         if self._mended > _MENDED or guess.max() >= problem.search.most:
             return None
-        near = Moves(problem.data, ints(np.where(guess < 0, NO_HOME, guess)))
-        cost = cost_of(problem.objective, problem.data) or near
-        query = replace(problem.query, cost=cost, start=guess, effort=Effort(proofs=False))
-        return problem.search.ask(query).labels
+        return repaired(problem, guess, cost_of(problem.objective, problem.data))
 
 
 class _Step(Method):

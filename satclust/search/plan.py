@@ -3,8 +3,6 @@
 import copy
 from collections.abc import Sequence
 
-import numpy as np
-
 from satclust import thresholds
 from satclust.costs.medoids import MedoidCost
 from satclust.costs.weighted import term_cost
@@ -17,6 +15,7 @@ from satclust.methods.assignment import AssignmentRelaxation
 from satclust.methods.base import Method, Problem, run_methods
 from satclust.methods.bisection import Bisection
 from satclust.methods.carving import CutRelaxation
+from satclust.methods.construction import Greedy
 from satclust.methods.cpsat import CpSat
 from satclust.methods.descent import SatDescent
 from satclust.methods.difference import PairsOfPairs
@@ -27,14 +26,16 @@ from satclust.methods.incumbent import Incumbent
 from satclust.methods.lloyd import InertiaAlone, Lloyd
 from satclust.methods.maxsat import KeepAll, KeepMore, MaxSat
 from satclust.methods.medians import MedianRelaxation
+from satclust.methods.metis import MetisStart
 from satclust.methods.most import MostClusters
 from satclust.methods.radius import RadiusStart
 from satclust.methods.relaxation import Relaxation, Relaxations, least
 from satclust.methods.shares import EvenShares
 from satclust.methods.signed import SignedRelaxation
-from satclust.methods.sorting import Sorting
 from satclust.methods.staircase import DiameterSumFront, RatioFront
+from satclust.methods.tightening import Emptying, Tightening
 from satclust.rules.penalty import Penalty
+from satclust.rules.values import NoRepeats
 
 
 def plan(problem: Problem) -> list[Method]:
@@ -46,7 +47,12 @@ def plan(problem: Problem) -> list[Method]:
 
     # These objectives are a sequence of feasibility questions, which the engine answers quickest.
     by_limits = those(
-        FewestClusters(), MostClusters(), RatioFront(), DiameterSumFront(), PairsOfPairs()
+        FewestClusters(),
+        Emptying(),
+        MostClusters(),
+        RatioFront(),
+        DiameterSumFront(),
+        PairsOfPairs(),
     )
     by_limits = by_limits or those(RadiusStart(), Bisection())
     if by_limits:
@@ -66,9 +72,8 @@ def plan(problem: Problem) -> list[Method]:
         heuristics = [*quick, *slow, annealing, KeepMore()] if deciding.shortcuts else []
         return those(KeepAll(), *first, *own, *heuristics, CpSat() if counting else MaxSat(), *last)
     exact: Method = SatDescent() if problem.rules.lazy or not deciding.automatic else CpSat()
-    return those(
-        *first, *own, *quick, Sorting(), annealing, Exchange(), *slow, exact, *last, AllSolutions()
-    )
+    heuristics = [*quick, Greedy(), annealing, Tightening(), Exchange()]
+    return those(*first, *own, *heuristics, *slow, exact, *last, AllSolutions())
 
 
 def minimise(problem: Problem, incumbent: Incumbent) -> None:
@@ -109,6 +114,8 @@ def _relaxations(problem: Problem) -> Relaxations:
         relaxed.append((1.0, SignedRelaxation(search, query, parts.pairs)))
     elif parts.pairs:
         rest.append(least(problem, 1.0, parts.pairs))
+    if parts.pairs and not parts.points and MetisStart.suits(search, query, parts.pairs):
+        relaxed.append((1.0, MetisStart(search, query, parts.pairs)))
     for factor, term in parts.others:
         priced = term_cost(factor, term, problem.data)
         if priced and isinstance(priced[1], MedoidCost):
@@ -128,4 +135,12 @@ def _needs_cycles(problem: Problem) -> bool:
     assert pairs is not None
     if isinstance(problem.objective, Penalty):
         return len(pairs.ends) > thresholds.FEW_SOFT_LINKS
-    return bool(np.all([cost >= 0 for cost, _ in pairs.unlisted]))
+    repels = pairs.any_pair or (pairs.joined > pairs.parted).any()
+    if problem.rules.counting and not repels and not _keeps_apart(problem):
+        return False  # with no sizes, everything would share one cluster
+    return all(cost >= 0 for cost, _ in pairs.unlisted)
+
+
+def _keeps_apart(problem: Problem) -> bool:
+    repeats = any(isinstance(rule, NoRepeats) for rule in problem.rules)
+    return repeats or len(problem.rules.fast.lower(1).splits) > 0

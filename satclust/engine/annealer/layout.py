@@ -1,5 +1,6 @@
 """Annealing on a problem: its rules and an objective, laid out for the compiled search."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from satclust import clock
 from satclust.engine.annealer.objective import Parts, build
 from satclust.engine.annealer.proposals import Neighbourhood
-from satclust.engine.annealer.regions import Regions
+from satclust.engine.annealer.regions import Regions, keep_connected
 from satclust.engine.annealer.search import BEST, TYPICAL, Schedule, State, anneal
 from satclust.engine.loads import Loads
 from satclust.engine.patch import Patch
@@ -16,12 +17,20 @@ from satclust.expressions.network import Network
 from satclust.expressions.node import Node
 from satclust.expressions.operators import Constant, weighted_sum
 from satclust.graph.colouring import ConflictGraph
-from satclust.graph.contiguity import Contiguity
 from satclust.graph.partition import Partition
 from satclust.graph.sparse import Graph
+from satclust.measures.chosen import Tables
+from satclust.measures.dense import Closeness, PairTables
+from satclust.measures.diameter import Widths
+from satclust.measures.distinct import ValueCounts
+from satclust.measures.indicators import Atoms
+from satclust.measures.inertia import Moments
+from satclust.measures.medoids import Service
+from satclust.measures.pairs import InnerPairs
 from satclust.measures.total import Totals
-from satclust.measures.tracking import Tracked, counts_anything
-from satclust.native import Bools, Floats, Ints
+from satclust.measures.tracking import Measures, counts_anything
+from satclust.native import Bools, Floats, Ints, pairs
+from satclust.references import Calls
 
 FLAT = Constant(0.0)
 _NEIGHBOURS = 10  # of each group, whose clusters it tries
@@ -57,23 +66,22 @@ class Annealer:
         self._staged = not counts_anything(network)
         #: Whether it serves for a run from other colours too.
         self.reusable = outputs[0] is outputs[1] and len(patch.nodes) == len(colours)
-        self._weights = [weights for weights, _ in network.tracked[Totals]]
         self._penalise(network)
+        totals = {weights.tobytes(): weights for weights, _ in network.tracked[Totals]}
+        self._unequal = [each for each in totals.values() if len(np.unique(each)) > 3]
         clock.check()
         self._counts = counts_anything(network)
-        self._cells, self._measures = network.finish(*outputs), Tracked.of(network)
+        self._cells, self._measures = network.finish(*outputs), Measures(network)
         clock.check()
         self.moves = self._neighbourhood()
-        if not self.moves.swaps:  # which alone need each group's sum in its own cluster
-            self._measures = self._measures._replace(
-                dense=self._measures.dense._replace(own=np.zeros(0))
-            )
-        self._contiguity = regions.contiguity if regions else Contiguity.none()
+        if not (self.moves.swaps and self.moves.by_table):  # which alone need `own`
+            self._measures[PairTables] = self._measures[PairTables]._replace(own=np.zeros(0))
 
     @property
     def mergeable(self) -> bool:
         """Whether larger groups would make a step quicker, and leave the objective as it is."""
-        return not (len(self._measures.dense.feeds) or len(self._measures.service.firsts))
+        dense = any(isinstance(leaf, Closeness) for leaf in self.objective.leaves())
+        return not (dense or Service in self._measures.used)
 
     def _penalise(self, network: Network) -> None:
         problem, needed = self.problem, self.loads.needed
@@ -87,36 +95,40 @@ class Annealer:
             if rule.tracked:
                 rule.penalise(network)
 
-    @property
+    @cached_property
     def step_work(self) -> float:
         """About the nanoseconds that one step takes."""
         measures, n, k = self._measures, self.problem.groups.n, self.problem.k
         lists = (
-            measures.totals.firsts,
-            measures.values.firsts,
-            measures.atoms.feeds,
-            measures.inner.firsts,
+            measures[Totals].firsts,
+            measures[ValueCounts].firsts,
+            measures[Atoms].feeds,
+            measures[InnerPairs].firsts,
         )
         cells = np.count_nonzero(self._cells.table[:, OPERATION] > EXCESS) / max(k, n / 2, 1)
         by_cluster = np.count_nonzero(self._cells.table[:, OPERATION] == RAMP) / k
         scans = len(self.patch.graph.neighbours) / max(len(self.patch.nodes), 1) / 4
-        scans += len(measures.dense.own) + n * len(measures.dense.feeds) / 5
-        scans += 6 * n / k * (len(measures.service.firsts) + len(measures.widths.firsts))
-        work = 120 + 15 * sum(map(len, lists)) / n + 6 * measures.moments.sums.shape[1] + scans
+        scans += len(measures[PairTables].own)
+        scans += n * len(measures[PairTables].feeds) / (5 if self.moves.by_table else 15)
+        scans += 6 * n / k * (len(measures[Service].firsts) + len(measures[Widths].firsts))
+        work = 120 + 15 * sum(map(len, lists)) / n + 6 * measures[Moments].sums.shape[1] + scans
         work += 15 * min(cells, 100) + 100 * min(by_cluster, 10)
         if self.regions:  # a step inside a region ends at once
             return 15 + work * min(1, 2 * (self.problem.most / n) ** 0.5)
         return work
 
-    def run(self, colours: Ints, schedule: Schedule, seed: int, only: Ints | None = None) -> float:
+    def run(
+        self, colours: Ints, schedule: Schedule, rng: np.random.Generator, only: Ints | None = None
+    ) -> float:
         """Change `colours` to the best valid ones that it meets, and return their objective.
 
         If there are none, that is infinite and they are the last. It may visit `only` some groups.
+        Those that are `OPEN` are first placed greedily, in that order.
         """
         moves = self.moves if only is None else self.moves._replace(movable=only)
         if not len(moves.movable):
             return np.inf
-        state = self._search(moves, colours, schedule, seed)
+        state = self._search(moves, colours, schedule, int(rng.integers(1, 2**31 - 1)))
         found = state.best if state.figures[BEST] < np.inf else state.partition.colours
         colours[:] = np.where(found == self.problem.k, -1, found)
         return float(state.figures[BEST])
@@ -129,12 +141,17 @@ class Annealer:
 
     def _search(self, moves: Neighbourhood, colours: Ints, schedule: Schedule, seed: int) -> State:
         groups = self.problem.groups
+        partition, cells = Partition.unplaced(groups.sizes, self.problem.k), self._cells.fresh()
+        tracked, states = self._measures.fresh(cells, partition)
+        vetoes = [(keep_connected, self.regions.contiguity.fresh())] if self.regions else []
         state = State(
-            Partition.unplaced(groups.sizes, self.problem.k),
-            self._cells.fresh(),
-            self._measures.fresh(),
-            moves,
-            self._contiguity,
+            partition,
+            cells,
+            tracked,
+            states.get(PairTables, self._measures[PairTables]),
+            self._measures[Atoms],
+            moves._replace(scratch=moves.scratch.copy()),
+            Calls(vetoes, cells, partition, 0, 0, 0),
             self._staged,
             self._counts,
             colours.copy(),
@@ -152,28 +169,33 @@ class Annealer:
         if self.regions:
             fixed = self.loads.counts[0] == self.loads.counts[-1] and not problem.spare
             return self.regions.between, 0.999 if fixed else 0.9
-        atoms, inner, moments = measures.atoms, measures.inner, measures.moments
+        atoms, inner, moments = measures[Atoms], measures[InnerPairs], measures[Moments]
         hints = [
             _listed(atoms.start, atoms.others)[self._attracting()],
             _listed(inner.start, inner.others),
         ]
         (many, flat), own = _SPREAD_OUT, self.ties is FLAT
         spatial = own and problem.k >= many and 0 < moments.sums.shape[1] <= flat
-        if len(measures.service.firsts) or spatial:
+        if len(measures[Service].firsts) or spatial:
             means = moments.moments / np.maximum(moments.mass[:1].T, 1e-300) if spatial else None
-            hints.append(_nearest(means, measures.service.distances))
+            hints.append(_nearest(means, measures[Service].distances))
             return np.concatenate(hints), 0.7 if len(self.loads.kinds) > 2 else 0.95
-        if own and len(measures.tables.feeds) and not len(measures.dense.feeds):
-            hints.append(_cheapest(measures.tables.costs[0, :, :-1]))
-        elif unequal := [each for each in self._weights if len(np.unique(each)) > 2]:
-            # A swap of two groups with nearly equal weights makes a fine adjustment.
-            scaled = np.column_stack([each / each.std() for each in unequal[:flat]])
-            return np.concatenate([*hints, _nearest(scaled, None)]), 0.5
+        if own and len(measures[Tables].feeds) and not len(measures[PairTables].feeds):
+            hints.append(_cheapest(measures[Tables].costs[0, :, :-1]))
         return np.concatenate(hints), 0.7
+
+    def _partners(self) -> Ints:
+        """Pairs of groups of nearly equal weights, whose swap makes a fine adjustment."""
+        unequal = self._unequal[: _SPREAD_OUT[1]]
+        if len(unequal) == 1:
+            return _near_in_rank(unequal[0])
+        if not unequal:
+            return pairs()
+        return _nearest(np.column_stack([each / each.std() for each in unequal]), None)
 
     def _attracting(self) -> Bools:
         """The atoms that lower the objective by being true, or that add to some other sum."""
-        atoms = self._measures.atoms
+        atoms = self._measures[Atoms]
         slopes = self._cells.table[atoms.feeds, SLOPE]
         return np.where(slopes != 0, slopes, -1) * (atoms.joined - atoms.parted) < 0
 
@@ -189,8 +211,12 @@ class Annealer:
         if self.regions and n > _SWAPPED * problem.most:
             swaps = False
         hints, guided = self._hints()
-        if by_table := bool(len(self._measures.dense.feeds) and not self.regions):
+        # The best swap takes a scan of all the groups, which pays only if it can keep the limits.
+        by_table = PairTables in self._measures.used and not (self.regions or self._unequal)
+        if by_table:
             guided = 0.5 if swaps else 0.95
+        partners = pairs() if self.regions or len(hints) >= 2 * n else self._partners()
+        guided, hints = 0.5 if len(partners) else guided, np.concatenate([partners, hints])
         start, order = Graph.by_key(hints[:, 0], n)
         return Neighbourhood(
             nodes=patch.nodes.astype(np.int64),
@@ -200,6 +226,7 @@ class Annealer:
             optional=problem.optional,
             start=start,
             hints=hints[order, 1].astype(np.int64),
+            partners=order < len(partners),
             guided=guided,
             least=int(self.loads.counts[0]),
             most=int(self.loads.counts[-1]),
@@ -212,7 +239,11 @@ class Annealer:
         )
 
     def _signatures(self) -> Floats:
-        totals, values, n = self._measures.totals, self._measures.values, self.problem.groups.n
+        totals, values, n = (
+            self._measures[Totals],
+            self._measures[ValueCounts],
+            self.problem.groups.n,
+        )
         codes = np.cos(totals.firsts) * totals.weights, np.cos(0.618 * values.values) * values.rows
         owners = (_listed(each.start, each.firsts)[:, 0] for each in (totals, values))
         return np.sum(
@@ -237,6 +268,18 @@ def _nearest(x: Floats | None, distances: Any) -> Ints:
         near = KDTree(x).query(x, range(1, count + 1))[1]
     listed = _listed(np.arange(n + 1) * count, near.ravel())
     return listed[listed[:, 0] != listed[:, 1]]
+
+
+def _near_in_rank(weights: Floats) -> Ints:
+    """For each group, some that are lighter and some that are heavier, by ever more."""
+    order, rng = np.argsort(weights, kind="stable"), np.random.default_rng(0)
+    ranked, n = weights[order], len(weights)
+    below, above = (np.searchsorted(ranked, weights, side)[:, None] for side in ("left", "right"))
+    ties = np.maximum(above - below, 1)
+    reach = ties * (np.maximum(n / 4 / ties, 2) ** np.linspace(0, 1, _NEIGHBOURS))
+    steps = (reach * rng.random(reach.shape)).astype(int)
+    near = order[np.hstack([below - 1 - steps, above + steps]).clip(0, n - 1)]
+    return _listed(np.arange(n + 1) * near.shape[1], near.ravel())
 
 
 def _cheapest(table: Floats) -> Ints:

@@ -19,9 +19,10 @@ class Neighbourhood(NamedTuple):
         conflicting and the allowed colours. An empty table allows every colour.
     movable, optional
         Those of them that are not held, and the nodes that may be left out.
-    start, hints, guided
-        For each node, nodes whose colours it may well want, or such a colour as `-1 - colour`; and
-        the share of moves that follow these.
+    start, hints, partners, guided
+        For each node, nodes whose colours it may well want, or such a colour as `-1 - colour`;
+        which of those nodes are to be swapped with themselves, and not one of their cluster-mates;
+        and the share of moves that follow these.
     least, most, spare
         The colours to use, and the rows that may be left out.
     swaps
@@ -40,6 +41,7 @@ class Neighbourhood(NamedTuple):
     optional: Bools
     start: Ints
     hints: Ints
+    partners: Bools
     guided: float
     least: int
     most: int
@@ -85,11 +87,13 @@ def propose(
             return _best_colour(moves, partition, dense, v), NOBODY
         u = _best_partner(moves, partition, dense, v)
         return partition.colours[u], u
-    kind = (choice - moves.guided) / (1 - moves.guided) if count or len(dense.feeds) else choice
+    kind = (choice - moves.guided) / (1 - moves.guided) if count or moves.by_table else choice
     if count and choice < moves.guided:
-        u = moves.hints[moves.start[v] + int(draw(random) * count)]
+        at = moves.start[v] + int(draw(random) * count)
+        u = moves.hints[at]
         if u >= 0:
-            return partition.colours[u], mate(partition, u, random) if moves.swaps else u
+            direct = moves.partners[at] or not moves.swaps
+            return partition.colours[u], u if direct else mate(partition, u, random)
         b = -1 - u
     elif kind < 0.55:
         u = moves.movable[int(draw(random) * len(moves.movable))]

@@ -5,16 +5,25 @@ from functools import cached_property, reduce
 import numpy as np
 
 from satclust.engine.annealer.proposals import Neighbourhood, flood
+from satclust.engine.annealer.search import OPEN
 from satclust.engine.problem import Contracted
-from satclust.graph.contiguity import Contiguity
+from satclust.expressions.cells import PENALTY, Cells
+from satclust.graph.contiguity import Contiguity, stays_whole
 from satclust.graph.groups import Groups
 from satclust.graph.partition import Partition
-from satclust.graph.pieces import pieces, strays
+from satclust.graph.pieces import depths, pieces, strays
 from satclust.graph.sparse import Graph, components
 from satclust.measures.pairs import PairCosts
-from satclust.native import Bools, Floats, Ints, ints, pairs, totals
+from satclust.native import Bools, Floats, Ints, ints, pairs, step, totals
 
-_OPEN = -2  # the colour of a group that has yet to get one
+
+@step
+def keep_connected(
+    graph: Contiguity, cells: Cells, partition: Partition, v: int, u: int, b: int
+) -> None:
+    """Forbids a move that would leave a region in pieces."""
+    if not stays_whole(graph, partition, v, u, b):
+        cells.figures[PENALTY] = np.inf
 
 
 class Regions:
@@ -45,7 +54,7 @@ class Regions:
         return of[strays(pieces(self.edges, of), of)]
 
     @cached_property
-    def _anchors(self) -> Bools:
+    def anchors(self) -> Bools:
         """The groups that keep their colours: those that are pinned, or torn."""
         groups, anchors = self.problem.groups, np.zeros(self.problem.groups.n, np.bool_)
         anchors[groups.of[self.problem.forms.pins[:, 0]]] = anchors[self._torn] = True
@@ -57,29 +66,6 @@ class Regions:
         if len(self._torn):
             return Contiguity.on(self.graph, self.problem.groups)
         return Contiguity.on(self._nodes, Groups(self._nodes.n, pairs()))
-
-    def coarser(self, colours: Ints, held: Bools, rng: np.random.Generator) -> Contracted:
-        """The problem with groups of one colour merged in blocks, of about five."""
-        problem, (a, b) = self.problem, self.between.T
-        loose = ~(held | self._anchors) & (colours >= 0)
-        a, b = self.between[(colours[a] == colours[b]) & loose[a] & loose[b]].T
-        luck, leader = rng.permutation(len(colours)), np.full(len(colours), -1)
-        for _ in range(3):  # a group that is luckier than its free neighbours takes them all
-            free = (leader[a] < 0) & (leader[b] < 0)
-            leads = leader < 0
-            leads[a[free & (luck[a] < luck[b])]] = False
-            leader[leads] = np.flatnonzero(leads)
-            leader[a[free & leads[b]]] = b[free & leads[b]]
-        alone = np.bincount(leader + 1)[leader + 1] * (leader >= 0) < 2
-        leader[a[alone[a] & ~alone[b]]] = leader[b[alone[a] & ~alone[b]]]
-        merged = np.flatnonzero((leader >= 0) & (leader != np.arange(len(colours))))
-        joins = problem.groups.first[np.column_stack([merged, leader[merged]])]
-        return Contracted(
-            problem.data,
-            problem.rules,
-            problem.k,
-            joins=pairs(np.concatenate([problem.forms.joins, joins])),
-        )
 
     def borders(self, price: float) -> PairCosts:
         """A cost on the edges between clusters, which is about `price` for two adjacent groups."""
@@ -98,23 +84,18 @@ class Regions:
 
     def borders_first(self, colours: Ints, drawn: Ints) -> Ints:
         """Some groups, in order of their distance from another colour, as far as it is short."""
-        a, b = self.between.T
-        depth = np.full(len(colours), 9)
-        depth[a[colours[a] != colours[b]]] = 0
-        for step in range(1, 9):
-            depth[a[(depth[b] == step - 1) & (depth[a] > step)]] = step
-        return drawn[np.argsort(depth[drawn], kind="stable")]
+        return drawn[np.argsort(depths(self.between, colours, 9)[drawn], kind="stable")]
 
     def joined(self, colours: Ints, moves: Neighbourhood, rng: np.random.Generator) -> Ints | None:
         """Each colour keeps its main piece, and those spread over the rest. None if that fails."""
-        found = self._joined(colours, self._anchors, moves, rng)
+        found = self._joined(colours, self.anchors, moves, rng)
         if found is not None:
             # A linked group that its surroundings refuse needs a corridor from its own colour.
             stuck = (
                 np.isin(np.arange(len(colours)), self.problem.linked) & (found < 0) & (colours >= 0)
             )
             if stuck.any() and not self.problem.forms.far:
-                return self._joined(colours, self._anchors | stuck, moves, rng)
+                return self._joined(colours, self.anchors | stuck, moves, rng)
         return found
 
     def _joined(
@@ -130,7 +111,7 @@ class Regions:
                 ends[np.flatnonzero((colours == colour) & ~lost)[:1]] = True
             self._bridge(colours, ends, fixed | ends)
             lost = self._lost(colours, weights + 1e9 * ends + 1e3 * fixed)
-        colours[lost] = _OPEN
+        colours[lost] = OPEN
         self._settle_islands(colours, fixed, rng)
         colours = self._flooded(colours, moves)
         return None if self._lost(colours, weights).any() else colours
@@ -169,8 +150,8 @@ class Regions:
             seeds = np.flatnonzero((island == needy) & ~fixed & (colours != -1))
             if after.min() >= burden[needy] or not len(seeds):
                 return
-            colours[colours == (colour := int(after.argmin()))] = _OPEN
-            colours[seeds] = _OPEN
+            colours[colours == (colour := int(after.argmin()))] = OPEN
+            colours[seeds] = OPEN
             where[colour] = needy
             own = np.flatnonzero((where == needy) & movable)[: len(seeds)]
             colours[rng.choice(seeds, len(own), replace=False)] = own
@@ -190,7 +171,7 @@ class Regions:
         Returns the new colours, and the groups of all the colours that this bears on.
         """
         a, b = colours[self.between].T
-        fixed = np.append(colours[self._anchors | (moves.slot < 0)], -1)
+        fixed = np.append(colours[self.anchors | (moves.slot < 0)], -1)
         borders = np.flatnonzero((a != b) & ~np.isin(a, fixed) & ~np.isin(b, fixed))
         if not len(borders):
             return None
@@ -204,9 +185,9 @@ class Regions:
             return None
         # The seeds spread before any old colour can, so they get all of the room.
         new = np.full(len(colours), -1, np.int32)
-        new[room] = _OPEN
+        new[room] = OPEN
         new[rng.choice(room, 2, replace=False)] = first, second
         new = self._flooded(new, moves)
-        new = self._flooded(np.where(both, np.where(new < 0, _OPEN, new), colours), moves)
+        new = self._flooded(np.where(both, np.where(new < 0, OPEN, new), colours), moves)
         near = np.isin(colours, b[(a == first) | (a == second)]) | both
         return new, np.flatnonzero(near & (moves.slot >= 0))

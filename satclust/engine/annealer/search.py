@@ -23,16 +23,21 @@ from satclust.expressions.cells import (
     propagate,
     undo,
 )
-from satclust.graph.contiguity import Contiguity, stays_whole
 from satclust.graph.partition import NOBODY, Partition
-from satclust.measures.indicators import implicated
+from satclust.measures.dense import PairTables
+from satclust.measures.indicators import Atoms, implicated
 from satclust.measures.tracking import Tracked, change_costs, change_counts, move
-from satclust.native import Bools, Floats, Ints, draw, leaf, scan, step, stopped
+from satclust.native import Bools, Floats, Ints, draw, leaf, referring, step, stopped
+from satclust.references import Calls, call_each
 
-_RISE, _FALL = 1.03, 0.995  # of a penalty weight, in each sweep
-_GROWTH = 25  # the logarithm of how far a weight can rise in a run, however short
+OPEN = -2  # the colour of a group that has yet to get one
+_GROWTH = 25  # the logarithm of how far a penalty weight can rise in a run
+_SLOWEST = 1.001  # the least rise of one in a sweep. A quick rise disturbs the search like heat.
+_FALL = 0.6  # of the weight of a rule that holds, as a power of the rise. It shrinks in a run.
+_IDLE = 0.1  # the chance that a repair visits a group that is in no violation
 _FLOOR = 5  # times the temperature: the least weight
 _SETTLING = 0.85  # the part of a run after which weights no longer fall
+_QUENCH = 0.93  # and after which the temperature falls to nearly 0
 _SWEEP = 300  # the fewest steps between two changes of weights
 _FROZEN = 0.15  # the temperature, as a part of the smallest rise, at which no rise is accepted
 _ZERO = NOBODY + 1
@@ -44,6 +49,8 @@ class State(NamedTuple):
 
     Attributes
     ----------
+    vetoes
+        Checks on a move that is about to be made. One that forbids it makes its penalty infinite.
     staged, counts
         Whether the objective is settled by `change_costs` alone, and whether `change_counts` has
         anything to follow.
@@ -57,8 +64,10 @@ class State(NamedTuple):
     partition: Partition
     cells: Cells
     measures: Tracked
+    dense: PairTables
+    atoms: Atoms
     moves: Neighbourhood
-    contiguity: Contiguity
+    vetoes: Calls
     staged: bool
     counts: bool
     best: Ints
@@ -71,9 +80,9 @@ class State(NamedTuple):
 class Schedule(NamedTuple):
     """The temperature falls from `hot` to `cold`, in units of a typical move's cost.
 
-    A `cold` of 0 is where even the smallest rise is rejected. With `first_valid`, the search works
-    on the violations alone, and stops when there are none. Penalty weights start at `rigour` times
-    their least, which can keep a valid start nearly valid.
+    A `cold` of 0 is where even the smallest rise is rejected. With `first_valid`, the search stops
+    when there are no violations, and the least penalty weight does not fall with the temperature.
+    `rigour` multiplies that least weight, which can keep a valid start nearly valid.
     """
 
     steps: int
@@ -83,13 +92,26 @@ class Schedule(NamedTuple):
     rigour: float = 1.0
 
 
+class Heat(NamedTuple):
+    """A `Schedule` of any length."""
+
+    hot: float
+    cold: float
+    rigour: float = 1.0
+
+    def over(self, steps: float) -> Schedule:
+        return Schedule(int(steps), self.hot, self.cold, rigour=self.rigour)
+
+    def times(self, factor: float) -> "Heat":
+        return Heat(factor * self.hot, factor * self.cold, self.rigour)
+
+
 def anneal(state: State, colours: Ints, schedule: Schedule, step_work: float) -> None:
     """Search from `colours`, given a `state` in which every group is left out."""
     steps, hot, cold, first_valid, rigour = schedule
-    work = (steps + len(colours)) * step_work
-    clock.run(
-        _anneal, state, colours, int(steps), float(hot), float(cold), first_valid, rigour, work=work
-    )
+    trials = len(colours) + np.count_nonzero(colours == OPEN) * len(state.partition.rank)
+    arguments = state, colours, int(steps), float(hot), float(cold), first_valid, float(rigour)
+    clock.run(_anneal, *arguments, work=(steps + trials) * step_work)
 
 
 @step
@@ -131,10 +153,10 @@ def _in_conflict(state: State, v: int) -> bool:
     faults, c, k = state.cells.faults, state.partition.colours[v], len(state.partition.rank)
     if (c < k and faults[c]) or faults[k + 1] or _miscount(state, _ZERO, _ZERO):
         return True
-    return faults[k] > 0 and implicated(state.measures.atoms, state.cells, v)
+    return faults[k] > 0 and implicated(state.atoms, state.cells, v)
 
 
-@step
+@leaf
 def _affordable(state: State, v: int, u: int, b: int, allowance: float) -> bool:
     """Put a move into the cells. False as soon as it is sure to cost more than the allowance."""
     cells, partition = state.cells, state.partition
@@ -172,9 +194,9 @@ def _try(state: State, v: int, b: int, u: int, allowance: float) -> bool:
         if accepted and swap:
             conflict = blocker(moves, partition, u, a)
             accepted = conflict == -1 or conflict == v
-        if accepted and len(state.contiguity.start):
-            accepted = stays_whole(state.contiguity, partition, v, partner, b)
         if accepted:
+            call_each(state.vetoes, (state.cells, partition, v, partner, b))
+        if accepted and state.cells.figures[PENALTY] < math.inf:
             keep(state.cells)
             for turn in range(swap + 1):
                 _move(state, u if turn else v, a if turn else b)
@@ -204,25 +226,56 @@ def _reweight(state: State, rates: tuple[float, float], heat: float) -> None:
 
 
 @leaf
-def _begin(state: State, colours: Ints, finely: bool) -> None:
-    """Place the groups, and measure what some moves would change in the guide."""
+def _place(state: State, v: int, b: int) -> None:
+    _affordable(state, v, NOBODY, b, math.inf)
+    keep(state.cells)
+    _move(state, v, b)
+
+
+@step
+def _greedy_colour(state: State, v: int, waiting: int) -> int:
+    """The first cluster in which v adds least to the violations, and then least to the guide."""
+    partition, moves, figures = state.partition, state.moves, state.cells.figures
+    best, least_penalty, least_rise, used = NOBODY, math.inf, math.inf, partition.used[0]
+    for c in range(len(partition.rank)):
+        opens = not partition.sizes[c]
+        counted = used < moves.most if opens else waiting > moves.least - used
+        if counted and blocker(moves, partition, v, c) == -1:
+            _affordable(state, v, NOBODY, c, math.inf)
+            relief = least_penalty - figures[PENALTY]
+            if relief > 1e-9 or (relief > -1e-9 and figures[RISE] < least_rise):
+                best, least_penalty, least_rise = c, figures[PENALTY], figures[RISE]
+            undo(state.cells)
+    return best
+
+
+@step
+def _begin(state: State, colours: Ints, stop: Ints) -> None:
+    """Place the groups. The open ones are placed greedily, in the order in which sweeps go."""
+    waiting = 0
+    for v in range(len(colours)):
+        state.best[v], waiting = len(state.partition.rank), waiting + int(colours[v] == OPEN)
+        if colours[v] >= 0:
+            _place(state, v, colours[v])
+    for v in state.moves.movable:
+        if colours[v] == OPEN and not stopped(stop):
+            b, waiting = _greedy_colour(state, v, waiting), waiting - 1
+            if b >= 0:
+                _place(state, v, b)
+
+
+@step
+def _sample(state: State, finely: bool) -> None:
+    """Measure what some moves would change in the guide."""
     partition, moves, random = state.partition, state.moves, state.random
-    n, total, count, smallest = len(colours), 0.0, 0, math.inf
-    for turn in range(n + min(20_000, (40 if finely else 10) * n)):
-        if turn < n:
-            v, u, b = turn, NOBODY, colours[turn]
-            state.best[v] = len(partition.rank)
-        else:
-            v = moves.movable[int(draw(random) * len(moves.movable))]
-            b, u = propose(moves, partition, state.measures.dense, v, 0.5 * draw(random), random)
-            u = u if len(state.measures.dense.feeds) or (finely and turn % 2) else NOBODY
-        if b < 0 or b == partition.colours[v]:
+    total, count, smallest = 0.0, 0, math.inf
+    for turn in range(min(20_000, (40 if finely else 10) * len(partition.colours))):
+        v = moves.movable[int(draw(random) * len(moves.movable))]
+        b, u = propose(moves, partition, state.dense, v, 0.5 * draw(random), random)
+        if b == partition.colours[v]:
             continue
-        _affordable(state, v, u, b, math.inf)
-        if turn < n:
-            keep(state.cells)
-            _move(state, v, b)
-            continue
+        swapped = len(state.dense.feeds) or (finely and turn % 2)
+        _affordable(state, v, u if swapped else NOBODY, b, math.inf)
         rise = abs(state.cells.figures[RISE])
         undo(state.cells)
         if rise > 1e-10 * total / max(count, 1):
@@ -233,7 +286,7 @@ def _begin(state: State, colours: Ints, finely: bool) -> None:
     state.figures[SMALLEST] = smallest if count else 1.0
 
 
-@scan
+@referring
 def _anneal(
     state: State,
     colours: Ints,
@@ -245,18 +298,22 @@ def _anneal(
     stop: Ints,
 ) -> None:
     partition, nodes, random = state.partition, state.moves.movable, state.random
-    _begin(state, colours, not cold)
+    _begin(state, colours, stop)
+    _sample(state, not cold)
     unit = state.figures[TYPICAL]
     cold = cold or min(_FROZEN * state.figures[SMALLEST] / unit, hot / 10)
     _reweight(state, (0.0, 0.0), rigour * hot * unit)
     length, tiny, turn = max(len(nodes), _SWEEP), min(1e-9, 1e-3 * cold) * unit, 0
     sweeps = max(steps // length, 2)
-    rise = max(_RISE, math.exp(_GROWTH / sweeps))
+    rise = max(_SLOWEST, math.exp(_GROWTH / sweeps))
     if not steps or (first_valid and _record(state, tiny)):
         return
     conflicts = length
     for sweep in range(sweeps):
-        heat = unit * hot * (cold / hot) ** (sweep / (sweeps - 1))
+        done = sweep / (sweeps - 1)
+        heat = unit * hot * (cold / hot) ** done
+        if done > _QUENCH and not first_valid:
+            heat *= (1 - done) / (1 - _QUENCH) + 0.01
         # The fewer the violations, the more tries each gets. A run that has just begun is not
         # recorded, or one that ends a little above its start would be lost to the caller.
         tries, conflicts = 1 + length // (4 * conflicts + 40) if first_valid else 1, 0
@@ -266,15 +323,13 @@ def _anneal(
         for _ in range(length):
             node, turn = nodes[turn], turn + 1 if turn + 1 < len(nodes) else 0
             if first_valid and not _in_conflict(state, node):
-                if draw(random) > 0.01:
+                if draw(random) > _IDLE:
                     continue
             else:
                 conflicts += 1
             for _ in range(0 if stopped(stop) else tries):
                 v = node
-                b, u = propose(
-                    state.moves, partition, state.measures.dense, v, draw(random), random
-                )
+                b, u = propose(state.moves, partition, state.dense, v, draw(random), random)
                 if b == partition.colours[v]:
                     continue
                 if first_valid and u >= 0 and draw(random) < 0.3:  # a cluster may need members
@@ -285,5 +340,8 @@ def _anneal(
                     break
                 if tries > 1 and not _in_conflict(state, node):
                     break
-        settling = sweep > _SETTLING * sweeps and not first_valid
-        _reweight(state, (rise**2, 1.0) if settling else (rise, _FALL), heat)
+        floor = rigour * (unit * hot if first_valid else heat)
+        if done > _SETTLING:
+            _reweight(state, (rise**2, 1.0), floor)
+        else:
+            _reweight(state, (rise, rise ** -(_FALL * (1 - done**3))), floor)
