@@ -31,7 +31,7 @@ from satclust.objectives.combined import Lexicographic
 from satclust.objectives.distances import MinimizeDiameter
 from satclust.repairs import Change, find_repairs
 from satclust.result import ParetoFront, Plan, Progress, Result
-from satclust.solving import Run, Settings, suited
+from satclust.solving import Run, Settings, TimeLimit, suited
 
 Goal = Objective | Callable[[np.ndarray], float] | None
 Count = int | tuple[int, int | None] | None
@@ -164,7 +164,7 @@ class Model:
         objective: Goal = None,
         *,
         start: Any = None,
-        time_limit: float | None = 60,
+        time_limit: TimeLimit = "auto",
         backend: str | Backend = "auto",
         epsilon: float = 0,
         random_state: Any = 0,
@@ -183,7 +183,8 @@ class Model:
             Labels, or a `Result`. If they are valid the answer is no worse, and otherwise they are
             a hint. Its clusters keep their numbers as far as they can.
         time_limit
-            Seconds, or None for no limit. The call returns within a second of it.
+            Seconds, or None for no limit. The call returns within a second of it. "auto" is 60 at
+            most, and ends a search that cannot be proved as soon as its gains have become small.
         backend
             "auto", "2sat", "cp-sat", the name of a PySAT solver, or a `Backend`.
         epsilon
@@ -191,7 +192,8 @@ class Model:
         random_state
             The same seed gives the same labels, unless the time limit cuts the search short.
         n_jobs
-            joblib workers for restarts and independent parts. It does not change the result.
+            joblib workers for annealing, restarts and independent parts; by default, all cores. It
+            does not change the result.
         progress
             Called with a `Progress` whenever the labels or the bound improve.
         methods
@@ -201,7 +203,7 @@ class Model:
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function, such as print, not {progress!r}")
         goal = AnyClustering() if objective is None else as_objective(objective)
-        settings = Settings(time_limit, random_state, n_jobs, Deciding(backend), methods)
+        settings = Settings.of(time_limit, random_state, n_jobs, Deciding(backend), methods)
         labels = None if start is None else self.starting_labels(start)
         return Run(Statement.of(self), goal, settings, progress).solve(epsilon, labels)
 

@@ -10,6 +10,7 @@ inner tuple in place. The code that reads them may keep no reference counts.
 import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numba
@@ -34,8 +35,6 @@ class Calls:
 
     Their other arguments have the types of the `examples`.
     """
-
-    _numba_type_ = types.Array(types.int64, 2, "C")  # a row has a function's and a tuple's address
 
     def __init__(self, entries: Sequence[tuple[Any, tuple[Any, ...]]], *examples: Any) -> None:
         self.entries, self.examples = entries, examples
@@ -96,8 +95,29 @@ register_model(Reference)(models.OpaqueModel)
 
 
 def _type_of(value: Any) -> Any:
-    found = numba.typeof(value)
-    return Reference(found) if isinstance(value, tuple) else found
+    return _reference_or_value(_description(value))
+
+
+@cache
+def _reference_or_value(description: tuple[Any, ...]) -> Any:
+    found = _described_type(description)
+    return Reference(found) if isinstance(found, types.BaseNamedTuple) else found
+
+
+def _description(value: Any) -> tuple[Any, ...]:
+    """All that decides a value's type. `numba.typeof` takes milliseconds on so many arrays."""
+    if isinstance(value, tuple):
+        return type(value), *map(_description, value)
+    if isinstance(value, Calls):
+        return np.dtype(np.int64), 2  # a row has the addresses of a function and of its tuple
+    return (value.dtype, value.ndim) if isinstance(value, np.ndarray) else (np.result_type(value),)
+
+
+def _described_type(description: tuple[Any, ...]) -> Any:
+    kind, *inner = description
+    if not isinstance(kind, np.dtype):
+        return types.BaseTuple.from_types(list(map(_described_type, inner)), kind)
+    return types.Array(numba.from_dtype(kind), inner[0], "C") if inner else numba.from_dtype(kind)
 
 
 def _width(kind: Any) -> int:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from satclust import clock
+from satclust import clock, thresholds
 from satclust.constraints.connected import describe_bridges
 from satclust.constraints.statement import Statement
 from satclust.constraints.tables import check_tables
@@ -54,6 +54,7 @@ from satclust.search.fronts import TradeOffs, along_the_front, split_for_front
 from satclust.search.plan import minimise, plan, require_linear
 from satclust.search.stages import Stage, in_turn, no_worse
 
+TimeLimit = float | Literal["auto"] | None
 GRACE = 0.35  # seconds past the limit, in which the best labels are made compact and described
 _CONCLUDING = 12  # that takes about as long as so many evaluations of the objective
 
@@ -67,6 +68,14 @@ class Settings:
     n_jobs: int = -1
     deciding: Deciding = field(default_factory=Deciding)
     methods: Sequence[Method] = ()
+    hurried: bool = False
+
+    @classmethod
+    def of(cls, time_limit: TimeLimit, *others: Any) -> "Settings":
+        """From a time limit that may be "auto"."""
+        if time_limit == "auto":
+            return replace(cls(thresholds.DEFAULT_SECONDS, *others), hurried=True)
+        return cls(time_limit, *others)
 
     def __post_init__(self) -> None:
         if self.time_limit is not None:
@@ -83,7 +92,7 @@ class Settings:
         rng = as_generator(self.random_state)
         search = Search(statement.data, statement.counts[1], self.deciding, rng, self.n_jobs)
         search.patience = math.inf if self.time_limit is None else self.time_limit
-        search.methods = tuple(self.methods)
+        search.methods, search.hurried = tuple(self.methods), self.hurried
         if self.deciding.cp_sat:
             require_linear(statement.all_rules)
         elif (

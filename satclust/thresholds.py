@@ -61,12 +61,15 @@ MANY_CLUSTERS = 64
 
 #: Kinds of size limit past which it replaces multipliers, whose rounds then take seconds each.
 MULTIPLIER_KINDS = 16
+#: Groups in a cluster, from which flat measures and disjunctions get smooth stand-ins.
+SMOOTHED_SIZE = 20
 #: Groups in a region, from which they are merged in blocks. Smaller regions are recombined.
 LARGE_REGION = 250
 #: The same for a cluster under a sum over pairs, and the pairs up to which that is quick.
 LARGE_PART, COARSENED_PAIRS = 60, 2_000_000
-#: Pairs up to which a call of METIS, which cannot be interrupted, takes under a second.
-METIS_PAIRS = 1_000_000
+#: Points from which METIS gives a better start than brief annealing; and pairs up to which a call,
+#: which cannot be interrupted, takes under a second.
+METIS_POINTS, METIS_PAIRS = 1_000, 1_000_000
 #: Times the median weight, from which a pair is merged in any case: no single move parts it.
 HEAVY_PAIR = 8
 #: Groups times clusters up to which greedy insertion tries each group in each, in about 0.3 s.
@@ -99,6 +102,9 @@ class Stopping(NamedTuple):
         A relative gap within `near` is always worth waiting for, and one within `enough` never.
     first
         The first level.
+    settles
+        Whether its gains shrink steadily. Under the default time limit it then also ends after one
+        long level of little gain, and under a given limit it goes on for longer on few points.
     """
 
     patience: float
@@ -107,15 +113,22 @@ class Stopping(NamedTuple):
     near: float = 0.0
     enough: float = 0.0
     first: float = 1.0
+    settles: bool = False
+
+
+#: The most seconds under `time_limit="auto"`.
+DEFAULT_SECONDS = 60
+#: A level that takes annealing so many nanoseconds is long, and a gain of this part is little.
+LONG_LEVEL, LITTLE_GAIN = 1.5e9, 5e-3
 
 
 #: A bisection often closes a small gap with one more test, after a long silence.
 BISECTION = Stopping(patience=1, near=0.01, first=1.5)
 #: The bound on a sum seldom meets the value, so the search ends once the value has settled.
-SUMS = Stopping(patience=1 / 20, gain=1e-7, closing=0.5, enough=1e-4)
+SUMS = Stopping(patience=1 / 20, gain=1e-7, closing=0.5, enough=1e-4, settles=True)
 #: The least gain for a sum of distances, whose last digits change with every run.
 DISTANCE_GAIN = 3e-4
 #: The penalty comes before the objective, which needs its time too.
-PENALTY = Stopping(patience=1 / 100, gain=2e-3, closing=0.3)
+PENALTY = Stopping(patience=1 / 100, gain=2e-3, closing=0.3, settles=True)
 #: Each test of a number of clusters is a whole run of annealing, so the first ones are short.
 MOST_CLUSTERS = Stopping(patience=1 / 30, first=0.3)

@@ -13,7 +13,7 @@ from ortools.sat.python import cp_model
 
 import satclust as sc
 
-FAR = 10**12  # beyond any value of a term
+FAR = 10**11  # beyond any value of a term
 
 
 class Term(NamedTuple):
@@ -29,7 +29,8 @@ class Peer:
     """A CP-SAT model with a Boolean for each point and cluster."""
 
     def __init__(self, n, least, k):
-        self.m = m = cp_model.CpModel()
+        self.m, self.filled = cp_model.CpModel(), least == k
+        m = self.m
         self.x = np.array([[m.new_bool_var("") for _ in range(k)] for _ in range(n)])
         self.used, self._known = [m.new_bool_var("") for _ in range(k)], {}
         for row in self.x:
@@ -234,7 +235,7 @@ def reaches(term, least):
 
 def _counted(p, term, otherwise):
     """The entries, with another value for an empty cluster."""
-    if not term.by_cluster:
+    if p.filled or not term.by_cluster:
         return p.of(term)
     found = [p.integer() for _ in p.used]
     for variable, entry, used in zip(found, p.of(term), p.used, strict=True):
@@ -285,15 +286,17 @@ class Rule(NamedTuple):
 
 
 def one_of(*ranges):
-    """For each entry, one of some terms is in its range. A range is (term, low, high)."""
+    """For each entry, one of one or two terms is in its range. A range is (term, low, high)."""
     first = ranges[0][0]
 
     def state(p):
         for at, entries in enumerate(zip(*(p.of(term) for term, *_ in ranges), strict=True)):
-            options = [p.m.new_bool_var("") for _ in ranges]
-            p.m.add_bool_or(options + ([~p.used[at]] if first.by_cluster else []))
-            for entry, option, (_, low, high) in zip(entries, options, ranges, strict=True):
-                p.m.add_linear_constraint(entry, low, high).only_enforce_if(option)
+            used = [p.used[at]] if first.by_cluster and not p.filled else []
+            choice = (
+                [[]] if len(ranges) == 1 else [[first_one := p.m.new_bool_var("")], [~first_one]]
+            )
+            for entry, option, (_, low, high) in zip(entries, choice, ranges, strict=True):
+                p.m.add_linear_constraint(entry, low, high).only_enforce_if(option + used)
 
     def failure(at):
         values = ((term.value(at), low, high) for term, low, high in ranges)

@@ -32,6 +32,8 @@ class Prices(ABC):
     groups: Groups
     k: int
     value: float = np.inf
+    #: Whether every colour costs the same, as it does for points with no geometry.
+    flat = False
 
     @abstractmethod
     def table(self, nodes: Ints) -> Floats:

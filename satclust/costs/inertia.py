@@ -103,6 +103,7 @@ class CentrePrices(Prices):
     ) -> None:
         self.cost, self.groups, self.centres, self.value = cost, groups, centres, value
         (self.means, self.weights), self.k = cost.merged(groups), len(centres)
+        self.flat = not self.means.shape[1]
 
     def table(self, nodes: Ints) -> Floats:
         return vectors.cost_table(self.means, self.weights, nodes, self.centres)

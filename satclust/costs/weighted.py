@@ -18,7 +18,6 @@ from satclust.measures.chosen import PointCosts
 from satclust.measures.dense import Closeness
 from satclust.measures.inertia import Inertia
 from satclust.measures.medoids import MedoidDistances
-from satclust.measures.total import Total
 from satclust.native import Floats, Ints, ints
 from satclust.tolerance import net
 
@@ -51,12 +50,9 @@ def tie_break(objective: Node, data: Data) -> Cost:
         return Moves(data, ints(np.where(home < 0, NO_HOME, home)))
     if cost := cost_of(objective, data, partly=True):
         return cost
-    leaves = list(objective.leaves())
-    if any(isinstance(leaf, Closeness) for leaf in leaves):
+    if any(isinstance(leaf, Closeness) for leaf in objective.leaves()):
         x = data.embedding
         return Dealing(x[:, x.var(axis=0).argmax()] if x.size else np.zeros(data.n))
-    if totals := [leaf.weights for leaf in leaves if isinstance(leaf, Total)]:
-        return Dealing(-max(totals, key=lambda weights: len(np.unique(weights))))
     return InertiaCost(data)
 
 

@@ -35,7 +35,9 @@ _SMALL_TABLE = 300_000  # groups times colours, up to which one patch holds ever
 _DENSE_TABLE = 5_000_000  # and up to which an operator may have every price at once
 _FLOW_COLOURS = 32  # a step of flow costs their cube
 _SHAPING = 1.5e5  # nanoseconds for each group, in which large regions get their first shape
-_COOLING = 0.003  # the last temperature of a repair, over the first
+# The last temperature of a repair, over the first. Fitting weights takes a low one, and gathering
+# linked points a high one.
+_COOLING, _GATHERING = 0.003, 0.4
 _BRIEF_REPAIR = 100  # steps for each group in the first run of one, which is usually enough
 _OPTIONS = 12  # colours that each group considers under multipliers
 
@@ -149,6 +151,16 @@ class LocalSearch:
             patch = everyone(problem)
         return Annealer(self.loads, patch, self.held, colours, objective, self._regions, ties)
 
+    def _suits_multipliers(self, prices: Prices) -> bool:
+        """Under them a group considers only its few best colours, so the prices must rank those."""
+        kinds, k, n = self.loads.kinds, self.problem.k, self.problem.groups.n
+        if len(kinds) > thresholds.MULTIPLIER_KINDS:
+            return False
+        if prices.flat:
+            return k <= _FLOW_COLOURS and (self.loads.counts_rows or not kinds)
+        scarce = any(2 * np.count_nonzero(kind.weights) < n for kind in kinds)
+        return not (scarce and len(kinds) > 1 and k > _OPTIONS)
+
     def meet_sizes(self, colours: Ints, prices: Prices, effort: Effort) -> bool:
         """Move groups until the sizes and the number of clusters fit. False if that fails."""
         problem, loads = self.problem, self.loads
@@ -159,11 +171,7 @@ class LocalSearch:
             return True
         filled, free = loads.to_fill(colours, self.held), np.flatnonzero(~self.held)
         excess, failures = loads.excess(colours, filled), 0
-        # Under multipliers a group considers only its few best colours, too few for scarce quotas.
-        scarce = any(2 * np.count_nonzero(kind.weights) < len(colours) for kind in loads.kinds)
-        blind = scarce or not problem.data.has_distances
-        blind = blind and len(loads.kinds) > 1 and problem.k > _OPTIONS
-        if excess and (blind or len(loads.kinds) > thresholds.MULTIPLIER_KINDS):
+        if excess and not self._suits_multipliers(prices):
             return self.mend(colours, prices, effort)
         while excess and len(free) and failures < 3:
             # Any few groups can fill an empty cluster, while sizes may need them all.
@@ -218,12 +226,12 @@ class LocalSearch:
     ) -> bool:
         """Anneal until nothing is violated. A run needs its length to cool, so they grow."""
         left, steps = work / annealer.step_work, _BRIEF_REPAIR * len(colours)
+        cold = heat * (_GATHERING if annealer.gathers else _COOLING)
         while left > 0:
             steps = int(steps if 3 * steps < left else left) + 1
-            schedule = Schedule(steps, heat, _COOLING * heat, first_valid=True)
-            if annealer.run(colours, schedule, self.rng, order) < np.inf:
+            if annealer.run(colours, Schedule(steps, heat, cold, True), self.rng, order) < np.inf:
                 return True
-            left, steps = left - steps, 5 * steps
+            left, steps = left - steps, 4 * steps
         return False
 
     def completed(self, colours: Ints, order: Ints, objective: Node, work: float) -> Ints | None:

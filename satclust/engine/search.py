@@ -21,7 +21,7 @@ from satclust.engine.query import Answer, Query
 from satclust.engine.refutation import Uncolourable
 from satclust.engine.repair import RelaxAndRepair
 from satclust.engine.trimming import Trimming
-from satclust.engine.whole import Programme, leading_rows, next_labels
+from satclust.engine.whole import Programme, leading_rows, next_labels, relates_pairs
 from satclust.engine.workspace import FEW_COLOURS, Workspace
 from satclust.errors import TooLargeError
 from satclust.native import Ints, ints
@@ -158,13 +158,18 @@ class Search(Workspace):
                 raise Refuted(ints(np.arange(self.data.n)))
         if not effort.proofs:
             raise GaveUp
-        return self._by_cp_sat(rules, effort, thresholds.CP_SAT_CELLS * effort.level)
+        weak = any(map(relates_pairs, rules.checked.batched))
+        cells = thresholds.WEAK_RELAXATION_CELLS if weak else thresholds.CP_SAT_CELLS
+        return self._by_cp_sat(rules, effort, cells * effort.level)
 
     def _by_cp_sat(self, rules: Rules, effort: Effort, cells: float) -> Ints:
         problem = self.problem(rules, self.colours_needed(rules))
-        programme = Programme(problem, self.cuts, thresholds.CP_SAT_TERMS * cells)
+        if problem.groups.n * problem.k > cells:
+            raise GaveUp
+        most_terms = thresholds.CP_SAT_TERMS * max(cells, thresholds.CP_SAT_CELLS * effort.level)
+        programme = Programme(problem, self.cuts, most_terms)
         self.cp_sat_calls, self.last_way = self.cp_sat_calls + 1, "CpSat"
-        found = programme.solve(thresholds.CP_SAT_SECONDS[0] / 4 * effort.level)
+        found = programme.solve(thresholds.CP_SAT_SECONDS[0] / 10 * effort.level)
         if found.labels is not None:
             return found.labels
         raise Refuted(ints(np.arange(self.data.n))) if found.finished else GaveUp

@@ -14,8 +14,12 @@ from satclust.exact.arithmetic import Scaling
 from satclust.exact.cpsat import CpSat
 from satclust.expressions.affine import Affine
 from satclust.expressions.node import Node
+from satclust.measures.dense import Closeness
+from satclust.measures.diameter import Diameters
+from satclust.measures.indicators import Indicators
+from satclust.measures.pairs import PairCosts, Within
 from satclust.native import Bools, Ints, ints
-from satclust.rules.base import Rules
+from satclust.rules.base import Holds, Rules
 from satclust.rules.clauses import differing
 from satclust.rules.formula import Formula
 
@@ -60,6 +64,18 @@ def leading_rows(rules: Rules, n: int) -> Ints:
     scarce = [load.weights for load in loads if load.low > 0 <= load.weights.min()]
     weights = min(scarce, key=np.count_nonzero, default=np.ones(n))
     return np.argsort(weights == 0, kind="stable").astype(np.int32)
+
+
+def relates_pairs(node: Node) -> bool:
+    """Whether it has a sum or a maximum over pairs of points, whose linear relaxation is weak."""
+    for leaf in node.leaves():
+        if isinstance(leaf, Holds) and relates_pairs(leaf.node):
+            return True
+        if isinstance(leaf, PairCosts | Within | Closeness | Diameters):
+            return True
+        if isinstance(leaf, Indicators) and (leaf.atoms[:, 0] < leaf.atoms[:, 1]).any():
+            return True
+    return False
 
 
 class Found(NamedTuple):

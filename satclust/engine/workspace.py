@@ -71,8 +71,10 @@ class Workspace:
         self.working = WorkingSet(data.n, Colourer(self.solvers, self.rng, deciding.shortcuts))
         self.cuts, self.engaged = CutPool(), set[Rule]()
         self.questions = 0
-        #: The level of effort from which a search that gets nowhere may end.
+        #: The seconds of the time limit, from which `Stopping` reckons when a search may end.
         self.patience = np.inf
+        #: Whether a search is to end once its gains are small, since no time limit was given.
+        self.hurried = False
         self._starts = 1.0  # the work behind the centres, in runs of k-means
         self._problem: Contracted | None = None
         self._prices: dict[tuple[Cost, int], Prices] = {}

@@ -7,6 +7,7 @@ Most moves are rejected, so a trial updates only the cells that the guide or a p
 The others, which serve the objective alone, follow when a move is kept.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ import numpy as np
 from satclust.native import Floats, Ints, int64, scan, step
 
 # NumPy integers, since each function that took a plain number would be compiled once for it.
-_NUMBERS: Any = np.arange(11)
+_NUMBERS: Any = np.arange(13)
 FIRST, SECOND, VALUE, LOW, HIGH, WEIGHT, OPERATION, SLOPE = _NUMBERS[:8]  # the columns of a cell
 # A DIRECT cell is a leaf that feeds the guide alone, so that its own value need not be kept.
-DIRECT, IDENTITY, EXCESS, HINGE, STEP, LARGER, PRODUCT, SQUARE, RAMP, QUOTIENT, LOOKUP = _NUMBERS
+DIRECT, IDENTITY, EXCESS, HINGE, STEP, LARGER, PRODUCT, SQUARE = _NUMBERS[:8]
+RAMP, QUOTIENT, ROOT, HARMONIC, LOOKUP = _NUMBERS[8:]
 LEAST_VIOLATION = 0.03  # what any violation counts for, so that a tiny one is repaired too
+NOISE = 0.01  # a violation below this is the drift of a sum that is really 0
 _SAVED, _QUEUED = 1, 2
 _TRAIL, _HEAD, _TAIL = range(3)
 RISE, PENALTY, GUIDE = range(3)
@@ -68,7 +71,9 @@ class Cells(NamedTuple):
     objective: int
 
     def fresh(self) -> "Cells":
-        changing = "table", "marks", "cursors", "faults", "penalties", "figures"
+        """A copy for a new run, which shares only the arrays that never change."""
+        trial = "marks", "queue", "trail", "saved", "cursors"
+        changing = "table", "faults", "penalties", "figures", *trial
         return self._replace(**{name: getattr(self, name).copy() for name in changing})
 
 
@@ -96,6 +101,10 @@ def _value(cells: Cells, cell: int) -> float:
         return first * first if first > 0 else 0.0
     if operation == QUOTIENT:
         return first / second if second > 0.5 else low
+    if operation == ROOT:
+        return math.sqrt(first) if first > NOISE else 0.0
+    if operation == HARMONIC:
+        return 2 * first * second / (first + second) if min(first, second) > NOISE else 0.0
     return cells.lookups[int(min(max(low + first + 0.5, low), high))]
 
 

@@ -5,19 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from satclust import clock
+from satclust import clock, thresholds
 from satclust.expressions import cells
 from satclust.expressions.affine import Affine
 from satclust.expressions.cells import Cells
 from satclust.expressions.conditions import Comparison, Enough, Every, Not
-from satclust.expressions.node import Algebra, Global, Interval, Node, Shape
-from satclust.expressions.operators import OCCUPIED, Constant, Entry, Occupied, when_empty
+from satclust.expressions.node import Algebra, Axis, ClusterMeasure, Global, Interval, Node, Shape
+from satclust.expressions.operators import (
+    OCCUPIED,
+    Constant,
+    Entry,
+    Linear,
+    Occupied,
+    Sum,
+    Terms,
+    when_empty,
+)
 from satclust.graph.groups import Groups
 from satclust.graph.sparse import Graph
 from satclust.native import Floats, Ints, ints
 
 _NEVER = 1e6  # the violation of a constant
-_NOISE = 0.01  # a violation below this is the drift of a sum that is really 0
+_SLOPE = 0.5  # the weight of a smooth stand-in, beside the flat value itself
 _DRIFT = 1e-13  # of a value that is kept by adding differences, as a part of its range
 
 
@@ -105,7 +114,7 @@ class Network(Algebra):
         else:
             violations, inner = self.violation(node, True), node
         if not isinstance(inner, Comparison) or violations is not self.violation(inner, True):
-            violations = self.add(cells.HINGE, violations - _NOISE, high=1.0)
+            violations = self.add(cells.HINGE, violations - cells.NOISE, high=1.0)
         self._roots.append((violations.variables, scope))
 
     def violation(self, node: Node, sense: bool) -> Affine:
@@ -127,10 +136,7 @@ class Network(Algebra):
             case Entry():
                 return self.violation(node.operand, sense).take([node.index])
             case Comparison():
-                excess = self._excess(node)
-                return self.add(
-                    cells.HINGE, excess if sense else -excess, high=1 / self._unit(node)
-                )
+                return self._distance(node, sense)
             case Enough():
                 return self._shortfall(node, sense)
             case Every() if sense:
@@ -143,6 +149,42 @@ class Network(Algebra):
             case Global() if (inner := node.decomposed(self.k)) is not None:
                 return self.violation(inner, sense)
         raise AssertionError(f"annealing cannot follow {node.name}")
+
+    def _distance(self, node: Comparison, sense: bool) -> Affine:
+        excess, unit = self._excess(node) * (1 if sense else -1), self._unit(node)
+        distance = self.add(cells.HINGE, excess, high=1 / unit)
+        if (slope := self.slope(node.gap, 1 / unit if sense else -1 / unit)) is None:
+            return distance
+        failing = self.add(cells.STEP, -excess)
+        sloping = distance + self.add(cells.PRODUCT, slope, failing)
+        return self.add(cells.HINGE, sloping - cells.NOISE, high=1.0)
+
+    @property
+    def smooth(self) -> bool:
+        """Whether clusters are so large that few moves change a truth value or a `distinct`."""
+        return self.groups.n >= thresholds.SMOOTHED_SIZE * min(self.k, self.shape.most)
+
+    def slope(self, node: Node, factor: float) -> Affine | None:
+        """For a flat node, a concave term that falls as `factor * node` comes nearer to falling.
+
+        It is a sum of square roots, and so is least where what has to go is gathered in few places.
+        """
+        if not self.smooth:
+            return None
+        match node:
+            case Linear():
+                found = (self.slope(x, factor * own) for own, x in Terms.of(node).weighted)
+                slopes = [each.repeated(self.size(node)) for each in found if each is not None]
+                return Affine.sum(slopes) if slopes else None
+            case Sum():
+                entries = self.slope(node.operand, factor)
+                return None if entries is None else entries.total()
+            case Comparison() | Enough() | Not() if node.axis is Axis.CLUSTERS:
+                distances = self.violation(node, factor < 0)
+                return self.add(cells.ROOT, distances) * (_SLOPE * abs(factor))
+            case ClusterMeasure() if factor > 0 and (own := node.track_slope(self)) is not None:
+                return own * (_SLOPE * factor)
+        return None
 
     def _excess(self, node: Comparison) -> Affine:
         """Above 0 where a comparison fails, and below 0 where it holds."""
@@ -171,7 +213,11 @@ class Network(Algebra):
         if needed > 1:
             return Affine.sum(parts)
         while len(parts) > 1:
-            parts.append(-self.larger(-parts.pop(0), -parts.pop(0)))
+            first, second = parts.pop(0), parts.pop(0)
+            if self.smooth and node.axis is Axis.CLUSTERS:  # every option then has a slope
+                parts.append(self.add(cells.HARMONIC, first, second))
+            else:
+                parts.append(-self.larger(-first, -second))
         return parts[0]
 
     def _by_entry(self, node: Every) -> Affine:
@@ -197,7 +243,7 @@ class Network(Algebra):
                 return -self.term(node.operands[0]) + 1
             case Comparison():
                 return self.add(cells.STEP, self._excess(node))
-        return self.add(cells.STEP, self.violation(node, True) - _NOISE)
+        return self.add(cells.STEP, self.violation(node, True) - cells.NOISE)
 
     def variables(self, x: Affine) -> Affine:
         return self.add(cells.IDENTITY, x)

@@ -247,6 +247,10 @@ class ClusterMeasure(Node):
     #: The entry of an empty cluster.
     empty = 0.0
 
+    def track_slope(self, network: Any) -> Affine | None:
+        """If few moves lower an entry: cells that fall as the entry comes nearer to falling."""
+        return None
+
 
 class Global(Node):
     """A single condition with a method of its own, and perhaps a decomposition."""

@@ -16,7 +16,7 @@ from satclust.graph.moves import SizeTracker, excess
 from satclust.native import Floats, Ints, draw, inlined, kernel, leaf, stopped
 
 _PARTNERS = 64  # nodes of a colour that are tried in a swap
-_DUST = 1e-12  # of a weight: what rounding can leave
+_ROUNDING = 1e-12  # of a weight: what rounding can leave
 _RISE = 1.25  # of the penalty weight, from round to round
 
 
@@ -102,7 +102,7 @@ class _State(NamedTuple):
 
 
 @inlined
-def _overhang(
+def _shifted_excess(
     sizes: SizeTracker, multipliers: Floats, penalty_weight: float, c: int, kind: int, more: float
 ) -> float:
     load = sizes.load[c, kind] + more + multipliers[c, kind] / penalty_weight
@@ -110,16 +110,16 @@ def _overhang(
 
 
 @leaf
-def _fines(
+def _penalty(
     sizes: SizeTracker, multipliers: Floats, penalty_weight: float, a: int, b: int, v: int, u: int
 ) -> float:
-    """The rise in fines if v goes from a to b and u, unless it is -1, from b to a."""
+    """The rise in the penalty if v goes from a to b and u, unless it is -1, from b to a."""
     rise = 0.0
     for kind in range(multipliers.shape[1]):
         net = sizes.weight[v, kind] - (sizes.weight[u, kind] if u >= 0 else 0.0)
         for c, more in ((a, -net), (b, net)):
-            rise += _overhang(sizes, multipliers, penalty_weight, c, kind, more) ** 2
-            rise -= _overhang(sizes, multipliers, penalty_weight, c, kind, 0.0) ** 2
+            rise += _shifted_excess(sizes, multipliers, penalty_weight, c, kind, more) ** 2
+            rise -= _shifted_excess(sizes, multipliers, penalty_weight, c, kind, 0.0) ** 2
     return rise * penalty_weight / 2
 
 
@@ -151,7 +151,7 @@ def _place(
         for sign in (-1, 1):
             c = target if sign > 0 else int(state.colours[v])
             sizes.load[c, kind] += sign * sizes.weight[v, kind]
-            state.slope[c, kind] = penalty_weight * _overhang(
+            state.slope[c, kind] = penalty_weight * _shifted_excess(
                 sizes, state.multipliers, penalty_weight, c, kind, 0.0
             )
     state.colours[v], state.cost[v], state.regret[v] = target, cost, 0.0
@@ -177,7 +177,7 @@ def _sweep(
         state.regret[v] = np.inf
         for at in range(0 if stopped(stop) else options.colours.shape[1]):
             b, change = int(options.colours[v, at]), options.costs[v, at] - state.cost[v]
-            marginal = change  # fines are convex, so the move can do no better than this
+            marginal = change  # the penalty is convex, so the move can do no better than this
             for kind in range(state.multipliers.shape[1]):
                 marginal += sizes.weight[v, kind] * (state.slope[b, kind] - state.slope[a, kind])
             if b != a:
@@ -185,7 +185,7 @@ def _sweep(
             if b == a or marginal >= -tiny:
                 continue
             blocker = _blocker(conflicts, colours, v, b)
-            rise = change + _fines(sizes, state.multipliers, penalty_weight, a, b, v, -1)
+            rise = change + _penalty(sizes, state.multipliers, penalty_weight, a, b, v, -1)
             if blocker == -1 and rise < best:
                 best, choice, partner = rise, at, -1
             size = state.start[b + 1] - state.start[b]
@@ -203,7 +203,7 @@ def _sweep(
                         change
                         + back
                         - state.cost[u]
-                        + _fines(sizes, state.multipliers, penalty_weight, a, b, v, u)
+                        + _penalty(sizes, state.multipliers, penalty_weight, a, b, v, u)
                     )
                     if rise < best:
                         other = _blocker(conflicts, colours, u, a)
@@ -236,7 +236,7 @@ def _prepare(state: _State, sizes: SizeTracker, penalty_weight: float) -> float:
         start[c + 2] += start[c + 1]
         total += excess(sizes, c)
         for kind in range(state.multipliers.shape[1]):
-            state.slope[c, kind] = penalty_weight * _overhang(
+            state.slope[c, kind] = penalty_weight * _shifted_excess(
                 sizes, state.multipliers, penalty_weight, c, kind, 0.0
             )
     for v in range(len(state.colours)):
@@ -271,7 +271,11 @@ def _pass_along(
 
     The path starts where there is too much or, with `pull`, ends where there is too little.
     """
-    k, starting, ending = len(distance), _DUST if pull else -_DUST, -_DUST if pull else _DUST
+    k, starting, ending = (
+        len(distance),
+        _ROUNDING if pull else -_ROUNDING,
+        -_ROUNDING if pull else _ROUNDING,
+    )
     for a in range(k):
         distance[a], comes[a] = np.inf, -1
         for u in state.members[state.start[a] : state.start[a + 1]]:
@@ -288,7 +292,7 @@ def _pass_along(
         if comes[a] >= 0 and _violation(sizes, a, comes[a], -1) < ending:
             break
         for u in state.members[state.start[a] : state.start[a + 1]]:
-            if _violation(sizes, a, comes[a], u) >= (_DUST if comes[a] >= 0 else starting):
+            if _violation(sizes, a, comes[a], u) >= (_ROUNDING if comes[a] >= 0 else starting):
                 continue
             for at in range(options.colours.shape[1]):
                 b, price = options.colours[u, at], options.costs[u, at] - state.cost[u]

@@ -1,5 +1,6 @@
 """`distinct`: the number of different values in each cluster."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,10 @@ from satclust.modelling.arguments import Column
 from satclust.modelling.compiled import Compiled
 from satclust.modelling.expression import Measure
 from satclust.modelling.operations import defines
-from satclust.native import Bools, Floats, Ints, step
+from satclust.native import Floats, Ints, step
+
+# What a value that a cluster has so many times adds: 1, all but 1, or the square root.
+_PRESENT, _REPEATS, _ROOTS = range(3)
 
 
 def distinct(values: Any, *, name: str | None = None) -> Measure:
@@ -72,10 +76,14 @@ class Distinct(ClusterMeasure):
         )
 
     def by_group(self, groups: Groups) -> tuple[Any, ...]:
-        return *self._holdings(groups.of), self.repeats
+        return *self._holdings(groups.of), _REPEATS if self.repeats else _PRESENT
 
     def track(self, network: Network) -> Affine:
         return network.leaves(ValueCounts, self.by_group(network.groups), np.zeros(network.k))
+
+    def track_slope(self, network: Network) -> Affine | None:
+        instance = *self._holdings(network.groups.of), _ROOTS
+        return None if self.repeats else network.leaves(ValueCounts, instance, np.zeros(network.k))
 
 
 class ValueCounts(NamedTuple):
@@ -83,38 +91,30 @@ class ValueCounts(NamedTuple):
 
     Attributes
     ----------
-    start, firsts, values, rows, repeats
+    start, firsts, values, rows, modes
         Each group's values: the first cell of the instance, the value, its number of rows, and
-        whether repeats are counted.
+        what it adds.
     """
 
     start: Ints
     firsts: Ints
     values: Ints
     rows: Ints
-    repeats: Bools
+    modes: Ints
     keys: Ints
     counts: Ints
 
     @classmethod
     def of(cls, instances: list[tuple[Any, int]], n: int, k: int) -> "ValueCounts":
         table, taken = [np.zeros((5, 0), np.int64)], 0
-        for (groups, codes, rows, repeats), first in instances:
-            table.append(np.stack(np.broadcast_arrays(groups, first, codes + taken, rows, repeats)))
+        for (groups, codes, rows, mode), first in instances:
+            table.append(np.stack(np.broadcast_arrays(groups, first, codes + taken, rows, mode)))
             taken += int(codes.max(initial=0)) + 1
         groups, *columns = np.concatenate(table, axis=1)
         start, order = Graph.by_key(groups, n)
-        firsts, values, rows, repeats = (each[order] for each in columns)
         slots = 4 << len(order).bit_length()
-        return cls(
-            start,
-            firsts,
-            values,
-            rows,
-            repeats > 0,
-            np.zeros(slots, np.int64),
-            np.zeros(slots, np.int32),
-        )
+        counted = np.zeros(slots, np.int64), np.zeros(slots, np.int32)
+        return cls._make([start, *(each[order] for each in columns), *counted])
 
     def fresh(self) -> "ValueCounts":
         return self._replace(keys=self.keys.copy(), counts=self.counts.copy())
@@ -134,12 +134,15 @@ def change(state: ValueCounts, cells: Cells, partition: Partition, v: int, u: in
                 comes = (state.rows[at] - returned) * (1 if side != turn else -1)
                 if c < k and comes:
                     old = state.counts[_slot(state, value * k + c)]
-                    more = int(old + comes > 0) - int(old > 0)
-                    add(
-                        cells,
-                        state.firsts[at] + c,
-                        float(comes - more if state.repeats[at] else more),
-                    )
+                    rise = _added(state.modes[at], old + comes) - _added(state.modes[at], old)
+                    add(cells, state.firsts[at] + c, rise)
+
+
+@step
+def _added(mode: int, count: int) -> float:
+    if mode == _ROOTS:
+        return math.sqrt(count)
+    return float(min(count, 1) if mode == _PRESENT else max(count - 1, 0))
 
 
 @commits(ValueCounts)

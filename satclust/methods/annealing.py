@@ -19,7 +19,7 @@ from satclust.expressions.operators import Constant, Sum, weighted_sum
 from satclust.measures.dense import Closeness
 from satclust.measures.inertia import Inertia
 from satclust.measures.medoids import MedoidDistances
-from satclust.methods.base import GoodEnough, Method, Problem
+from satclust.methods.base import GoodEnough, Method, Problem, annealing_work
 from satclust.methods.incumbent import Incumbent
 from satclust.methods.pool import ClusterPool
 from satclust.methods.relaxation import Relaxations
@@ -64,20 +64,18 @@ class Annealing(Method):
             gain = 1e-3
         stopping = thresholds.SUMS._replace(gain=gain)
         if problem.rules.adjacency and gain < 1e-4:  # regions gain by new starts, which are rare
-            return stopping._replace(patience=1)
+            return stopping._replace(patience=1, settles=False)
         return stopping
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
-        n, (per_point, most) = problem.data.n, thresholds.ANNEALING_WORK
+        n = problem.data.n
         if isinstance(problem.objective, Penalty):
-            return self._by_doubling(
-                problem, incumbent, budget.level * min(per_point * n, most) / 6
-            )
+            return self._by_doubling(problem, incumbent, budget.level * annealing_work(n) / 6)
         near = incumbent.closed(thresholds.LARGE_SUM_GAP * (incumbent.value > 0))
         if n > thresholds.LARGE_SUM and problem.search.patience < np.inf and near:
             raise GoodEnough
         settled = self.relaxations.settled(incumbent.labels)
-        work = budget.level * min(per_point * (n - len(settled)), most)
+        work = budget.level * annealing_work(n - len(settled))
         factor, term = problem.only_term()
         if not self._turn and factor > 0 and isinstance(_summed(term), MedoidDistances):
             self._pool = ClusterPool(term.operands[0], problem.rules)
@@ -99,7 +97,7 @@ class Annealing(Method):
     def _parts(self, problem: Problem, level: float) -> list[float]:
         """How a call's work is divided. Brief runs come first: they often meet the bound."""
         if problem.data.n > thresholds.LARGE_SUM:
-            return [1.0]
+            return [0.3, 0.3, 0.4] if problem.data.n < 20 * thresholds.LARGE_SUM else [1.0]
         if self._pool is not None:  # it gains from many different runs
             return [1 / (count := round(2 * level**0.5))] * count
         if not self._turn:

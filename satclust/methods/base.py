@@ -141,7 +141,7 @@ def run_methods(
     """
     stoppings = (method.stopping(problem) for method in methods)
     stopping, idle = next(filter(None, stoppings), thresholds.SUMS), [0] * len(methods)
-    for level in _levels(incumbent, stopping, problem.search.patience):
+    for level in _levels(incumbent, stopping, problem):
         gained = [False] * len(methods)
         for at, method in enumerate(methods):
             if incumbent.closed(problem.epsilon):
@@ -178,18 +178,33 @@ def _call(
     return any(gains)
 
 
-def _levels(incumbent: Incumbent, stopping: Stopping, seconds: float) -> Iterator[float]:
-    """Rising levels of effort, until `stopping` ends a search of at most so many seconds."""
+def annealing_work(n: int) -> float:
+    """The nanoseconds that annealing takes on so many points at level 1."""
+    per_point, most = thresholds.ANNEALING_WORK
+    return min(per_point * n, most)
+
+
+def _levels(incumbent: Incumbent, stopping: Stopping, problem: Problem) -> Iterator[float]:
+    """Rising levels of effort, until `stopping` ends the search."""
+    search, work = problem.search, annealing_work(problem.data.n)
+    last_patient = 2 * stopping.patience * search.patience
+    if stopping.settles and not search.hurried:
+        last_patient *= thresholds.ANNEALING_WORK[1] / work
     history: list[tuple[float, float]] = []
+
+    def has_stalled(since: tuple[float, float], gain: float) -> bool:
+        gained = since[0] - value > gain * abs(value)
+        closing = stopping.enough * abs(value) < gap < (1 - stopping.closing) * since[1]
+        return not (gained or closing or gap <= stopping.near * abs(value))
+
     for level in rising_levels(stopping.first):
         clock.check()
         value, gap = float(incumbent.value), float(incumbent.value - incumbent.bound)
-        patient = level <= 2 * stopping.patience * seconds or gap <= stopping.near * abs(value)
-        if len(history) > 1 and not patient:
-            old_value, old_gap = history[-2]
-            gained = old_value - value > stopping.gain * abs(value)
-            closing = stopping.enough * abs(value) < gap < (1 - stopping.closing) * old_gap
-            if not (gained or closing):
+        if len(history) > 1:
+            if level > last_patient and has_stalled(history[-2], stopping.gain):
+                return
+            long = stopping.settles and search.hurried and level * work > 3 * thresholds.LONG_LEVEL
+            if long and has_stalled(history[-1], thresholds.LITTLE_GAIN):
                 return
         history.append((value, gap))
         yield level

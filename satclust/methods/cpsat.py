@@ -4,12 +4,8 @@ import math
 
 from satclust import thresholds
 from satclust.effort import Effort, GaveUp
-from satclust.engine.whole import Programme
+from satclust.engine.whole import Programme, relates_pairs
 from satclust.exact.cpsat import RELAXATION_FIRST
-from satclust.measures.dense import Closeness
-from satclust.measures.diameter import Diameters
-from satclust.measures.indicators import Indicators
-from satclust.measures.pairs import PairCosts, Within
 from satclust.methods.base import Method, Problem
 from satclust.methods.incumbent import Incumbent
 from satclust.rules.penalty import Penalty
@@ -79,15 +75,10 @@ def usually_proves(problem: Problem) -> bool:
 
 
 def relaxes_well(problem: Problem) -> bool:
-    """Whether the objective has no sum over pairs, and no rule is on distances or on a map."""
+    """Whether nothing in the model relates pairs of points, as distances and maps do too."""
     objective = problem.objective
     if problem.rules.adjacency or problem.rules.fast.lower(1).far or problem.rules.lazy:
         return False
     if isinstance(objective, Penalty):
         return not len(objective.ends) and objective.everything.counting
-    for leaf in objective.leaves():
-        if isinstance(leaf, PairCosts | Within | Closeness | Diameters):
-            return False
-        if isinstance(leaf, Indicators) and (leaf.atoms[:, 0] < leaf.atoms[:, 1]).any():
-            return False
-    return True
+    return not any(map(relates_pairs, [objective, *problem.rules.checked.batched]))

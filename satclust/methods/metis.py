@@ -12,8 +12,8 @@ from satclust.measures.pairs import PairCosts
 from satclust.methods.relaxation import Relaxation
 from satclust.native import Floats, Ints, ints
 
-_WORK = 1.5e6  # nodes and edges, times the depth of bisection, in all the calls at level 1
-_MOST_CALLS = 30  # at level 1
+_WORK = 1e6  # nodes and edges, times the depth of bisection, in all the calls at level 1
+_MOST_CALLS = 20  # at level 1, for two clusters
 _PRECISION = 2**24  # the total of the weights, which METIS takes as whole numbers
 
 
@@ -31,9 +31,7 @@ class MetisStart(Relaxation):
         weights, rules = cost.parted - cost.joined_beyond, base.rules
         attracting = weights.clip(min=0).sum() > 10 * -weights.clip(max=0).sum()
         limited = any(band.high < band.weights.sum() or band.low > 0 for band in bands(rules))
-        sized = (
-            search.data.n >= 2 * thresholds.LARGE_PART and len(weights) <= thresholds.METIS_PAIRS
-        )
+        sized = search.data.n >= thresholds.METIS_POINTS and len(weights) <= thresholds.METIS_PAIRS
         return bool(attracting and limited and sized and not (cost.any_pair or rules.adjacency))
 
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
@@ -56,7 +54,9 @@ class MetisStart(Relaxation):
         slack = min(band.high / mean - 1, (k - 1) * (1 - band.low / mean), 0.5)
         arrays = {"vweights": _whole(groups.total(band.weights)), "eweights": graph.data}
         adjacency, best, least = pymetis.CSRAdjacency(graph.indptr, graph.indices), None, np.inf
-        calls = level * min(_WORK / (groups.n + len(ends)) / np.log2(k), _MOST_CALLS)
+        calls = level**0.5 * min(
+            _WORK / (groups.n + len(ends)) / np.log2(k), _MOST_CALLS / np.log2(k)
+        )
         with clock.share(0.7):
             for seed in self.search.rng.integers(2**31, size=max(int(calls), 1)).tolist():
                 clock.check()

@@ -8,14 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from satclust import thresholds
 from satclust.effort import Effort
 from satclust.engine.annealer.layout import FLAT
 from satclust.engine.annealer.search import OPEN
 from satclust.engine.local_search import LocalSearch
 from satclust.expressions.conditions import at_most, every
 from satclust.expressions.operators import Maximum, Terms
-from satclust.methods.base import Method, Problem
+from satclust.methods.base import Method, Problem, annealing_work
 from satclust.methods.incumbent import Incumbent
 from satclust.native import Ints, ints
 from satclust.rules.base import Refuted, annealable
@@ -34,8 +33,7 @@ class Emptying(Method):
         return isinstance(problem.objective, Count) and plain and followed
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
-        per_point, most = thresholds.ANNEALING_WORK
-        work, step = budget.level * min(per_point * problem.data.n, most), math.inf
+        work, step = budget.level * annealing_work(problem.data.n), math.inf
         while not incumbent.closed(problem.epsilon):
             step = max(min(step, (incumbent.value - incumbent.bound) // 3), 1)
             labels = _emptied(problem, incumbent.labels, int(incumbent.value - step), work)

@@ -50,6 +50,8 @@ class DistinctLimit(Holds):
         self.why_counts = f"{reasons.capitalize()}." * bool(reasons)
 
     def penalise(self, network: Network) -> None:
+        if network.smooth and self.high < len(self._sizes):
+            return super().penalise(network)
         limited = (
             np.full(network.k, True)
             if self.cluster is None

@@ -114,7 +114,11 @@ def _relaxations(problem: Problem) -> Relaxations:
         relaxed.append((1.0, SignedRelaxation(search, query, parts.pairs)))
     elif parts.pairs:
         rest.append(least(problem, 1.0, parts.pairs))
-    if parts.pairs and not parts.points and MetisStart.suits(search, query, parts.pairs):
+    if (
+        parts.pairs
+        and not (parts.points or parts.others)
+        and MetisStart.suits(search, query, parts.pairs)
+    ):
         relaxed.append((1.0, MetisStart(search, query, parts.pairs)))
     for factor, term in parts.others:
         priced = term_cost(factor, term, problem.data)

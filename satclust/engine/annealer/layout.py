@@ -83,6 +83,13 @@ class Annealer:
         dense = any(isinstance(leaf, Closeness) for leaf in self.objective.leaves())
         return not (dense or Service in self._measures.used)
 
+    @property
+    def gathers(self) -> bool:
+        """Whether most groups are under a rule that wants them with some other."""
+        atoms = self._measures[Atoms]
+        ruled = self._cells.root_of[atoms.feeds] >= 0
+        return np.count_nonzero(ruled & (atoms.others >= 0)) > 2 * self.problem.groups.n
+
     def _penalise(self, network: Network) -> None:
         problem, needed = self.problem, self.loads.needed
         if needed.any():

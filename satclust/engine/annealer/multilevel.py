@@ -39,21 +39,30 @@ class Multilevel:
 
     def run(self, colours: Ints, work: float, heat: Heat) -> float:
         """As `Annealer.run`, for about so many nanoseconds."""
-        annealer, groups = self.annealer, self.annealer.problem.groups
+        groups = self.annealer.problem.groups
         arcs, weights = self._attraction()
         coarse = self._coarser(colours, self._to_merge(colours, arcs, weights))
         if coarse is None:
             return self._run_level(colours, work, heat, arcs)
         blocks = coarse.problem.groups
         merged = groups.labels(colours, blocks.first)
-        shrinkage = coarse.typical_rise(merged) / annealer.typical_rise(colours)
-        replace(self, annealer=coarse, finest=False).run(merged, _COARSE_SHARE * work, heat)
+        coarse_heat, fine_heat = self._heats(heat, coarse, colours, merged)
+        replace(self, annealer=coarse, finest=False).run(merged, _COARSE_SHARE * work, coarse_heat)
         colours[:] = blocks.labels(merged, groups.first)
-        if annealer.regions:
-            heat = heat._replace(hot=max(heat.hot / 3, heat.cold))
-        else:  # without its heavy pairs, the coarse level has the finer costs
-            heat = heat.times(min(shrinkage, 1))
-        return self._run_level(colours, (1 - _COARSE_SHARE) * work, heat, arcs)
+        return self._run_level(colours, (1 - _COARSE_SHARE) * work, fine_heat, arcs)
+
+    def _heats(
+        self, heat: Heat, coarse: Annealer, colours: Ints, merged: Ints
+    ) -> tuple[Heat, Heat]:
+        """For the coarse level and for this one. Each is relative to that level's typical move.
+
+        Blocks are dearer to move, and at the same relative heat they would lose the whole plan.
+        Where heavy pairs are merged, it is the coarse level that has the finer costs.
+        """
+        if self.annealer.regions:
+            return heat, heat._replace(hot=max(heat.hot / 3, heat.cold))
+        ratio = coarse.typical_rise(merged) / self.annealer.typical_rise(colours)
+        return heat.times(min(ratio**-0.5, 1)), heat.times(min(ratio, 1))
 
     def _run_level(self, colours: Ints, work: float, heat: Heat, arcs: Ints) -> float:
         annealer, regions = self.annealer, self.annealer.regions

@@ -45,10 +45,11 @@ class Parts(NamedTuple):
 
 
 def build(network: Network, parts: Parts, labels: Ints) -> tuple[Affine, Affine]:
-    """The objective, and what guides the search. The two are one object unless there is a maximum.
+    """The objective, and what guides the search. The two are one object unless a term is flat.
 
     A maximum is flat under nearly every move, so the guide has the squares of how far the entries
-    lie above their mean at `labels`, with the same slope at the greatest.
+    lie above their mean at `labels`, with the same slope at the greatest. For other flat terms it
+    has their `Network.slope`.
     """
     plain = [Affine.fixed(0.0)] if parts.pairs is None else [_pairs(network, parts.pairs)]
     if parts.points is not None:
@@ -63,6 +64,8 @@ def build(network: Network, parts: Parts, labels: Ints) -> tuple[Affine, Affine]
                 smooth.append(_smoothed(network, term, labels) * weight)
             else:
                 plain.append(network.term(term) * weight)
+                if (slope := network.slope(term, weight)) is not None:
+                    smooth.append(slope)
     objective = Affine.sum(plain + extremes)
     if not smooth:
         return objective, objective
