@@ -87,7 +87,8 @@ class ConstraintGraph:
         """Labels by row that obey the links, with at most `inductiveness + 1` clusters."""
         import networkx as nx
 
-        for a, b in self._clashes[:1].tolist():
+        if len(self._clashes):
+            a, b = self._clashes[0].tolist()
             first, second = self._data.name(a), self._data.name(b)
             raise InputError(f"{first!r} and {second!r} are both must-linked and cannot-linked")
         colours = nx.greedy_color(self._graph, "smallest_last")

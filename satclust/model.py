@@ -20,7 +20,7 @@ from satclust.data.paths import is_graph
 from satclust.data.points import Data, Dims
 from satclust.diagnose.questions import Entailment, entails, list_solutions
 from satclust.engine.workspace import Deciding
-from satclust.errors import InputError
+from satclust.errors import InputError, counted
 from satclust.exact.backend import Backend
 from satclust.methods.base import Method
 from satclust.modelling.constraint import Constraint, Violation, flatten, require_amount
@@ -103,8 +103,8 @@ class Model:
         return self.data.outliers
 
     def __repr__(self) -> str:
-        constraints = f"{len(self.constraints):,} constraint{'s' * (len(self.constraints) != 1)}"
-        outliers = f", outliers={self.outliers}" * bool(self.outliers)
+        constraints = counted(len(self.constraints), "constraint")
+        outliers = f", outliers={self.outliers}" if self.outliers else ""
         size = f"{self.data.n:,} points, n_clusters={self.n_clusters}{outliers}"
         return f"<Model: {size}, {constraints}>"
 

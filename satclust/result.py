@@ -14,7 +14,7 @@ import numpy as np
 from satclust.data.inputs import plain
 from satclust.data.labelled import names_of
 from satclust.data.paths import is_graph
-from satclust.errors import InputError
+from satclust.errors import InputError, counted
 from satclust.methods.base import MethodRun
 from satclust.modelling.constraint import Constraint
 from satclust.native import totals
@@ -262,13 +262,15 @@ class Result:
         if self.conflict:
             lines = [f"{self.headline} {self.conflict}"]
         if sizes:
-            shown = ", ".join(sizes[:12]) + " and so on" * (len(sizes) > 12)
-            lines.append(f"{len(sizes):,} cluster{'s' * (len(sizes) > 1)} of size {shown}.")
+            shown = ", ".join(sizes[:12])
+            if len(sizes) > 12:
+                shown += " and so on"
+            lines.append(f"{counted(len(sizes), 'cluster')} of size {shown}.")
         if self.values and (parts := getattr(self.objective, "objectives", ())):
             named = (f"{each.quantity} {v:.7g}" for each, v in zip(parts, self.values, strict=True))
             lines.append(f"By objective: {', '.join(named)}.")
         if count := self.n_outliers:
-            lines.append(f"{count:,} outlier{'s' * (count > 1)}, labelled -1.")
+            lines.append(f"{counted(count, 'outlier')}, labelled -1.")
         if self.broken:
             proved = self.penalty == self.penalty_bound
             lines.append(
@@ -333,7 +335,8 @@ class ParetoFront(Sequence[Result]):
     def __str__(self) -> str:
         widths = [max(map(len, column)) + 2 for column in zip(*self.table, strict=True)]
         lines = ["".join(map(str.rjust, row, widths)) for row in self.table]
-        lines += [self.caveat] * (not self.complete)
+        if not self.complete:
+            lines.append(self.caveat)
         return str(self.conflict) if self.conflict else "\n".join(lines)
 
     def _repr_html_(self) -> str:

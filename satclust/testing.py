@@ -213,7 +213,9 @@ def _rounds(
 
     for turn in range(3):
         widths = rng.integers(1, widest + 1, rng.integers(0, 2 * n))
-        clauses = [literals(width) for width in widths] + [[]] * (rng.random() < 0.02)
+        clauses = [literals(width) for width in widths]
+        if rng.random() < 0.02:
+            clauses.append([])
         yield clauses, literals(turn)
 
 

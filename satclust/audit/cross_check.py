@@ -76,7 +76,9 @@ class CrossCheck:
             lines.append(f"{entry.backend:{width}}  {status:10} {cells} {entry.seconds:8.2f}")
         verdict = "The runs agree." if self.agree else "Too few runs finished to compare them."
         lines += self.disagreements or [verdict]
-        return "\n".join(lines + [f"A formula that shows it: {self.dimacs}"] * bool(self.dimacs))
+        if self.dimacs:
+            lines.append(f"A formula that shows it: {self.dimacs}")
+        return "\n".join(lines)
 
 
 class _Recorder(Backend):

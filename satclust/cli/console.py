@@ -71,5 +71,6 @@ def tabulate(rows: Sequence[Sequence[str]]) -> str:
 def itemise(heading: str, items: Sequence[object], most: int = 10) -> str:
     """The first items under a heading, or nothing if there are none."""
     lines = [heading, *map(str, items[:most])]
-    lines += [f"and {len(items) - most:,} more"] * (len(items) > most)
+    if len(items) > most:
+        lines.append(f"and {len(items) - most:,} more")
     return "\n  ".join(lines) if items else ""

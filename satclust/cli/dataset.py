@@ -15,7 +15,7 @@ from satclust.cli.progress import activity
 from satclust.data.metrics import GLOBE_UNITS, canonical
 from satclust.data.points import Data
 from satclust.data.shapes import places
-from satclust.errors import InputError
+from satclust.errors import InputError, counted
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.maps import is_map, read_map
@@ -226,7 +226,7 @@ def _of_points(read: Points, options: Options) -> Dataset:
         raise InputError(f"{options.points} has no column of numbers to measure distances on.")
     else:
         data = Data(len(table), ids=names)
-    source = f"{data.n:,} point{'s' * (data.n > 1)} from {options.points}"
+    source = f"{counted(data.n, 'point')} from {options.points}"
     return Dataset(table, data, read.ids, f"{source}; {_geometry(data, read, options)}.", layout)
 
 
@@ -240,10 +240,8 @@ def _geometry(data: Data, read: Points, options: Options) -> str:
         return (
             f"haversine distance in {unit}, with latitude {latitude!r} and longitude {longitude!r}"
         )
-    return (
-        f"{data.metric} distance on {len(columns):,}{' standardized' * options.standardize} "
-        f"column{'s' * (len(columns) > 1)}: {listing(columns, 60)}"
-    )
+    noun = "standardized column" if options.standardize else "column"
+    return f"{data.metric} distance on {counted(len(columns), noun)}: {listing(columns, 60)}"
 
 
 def _with_doubts(read: Points) -> Table:

@@ -46,7 +46,7 @@ def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
         itemise("Now add two more:", [each.describe(job.model.data) for each in MISTAKE]),
         str(refusal),
         repair_list(repairs),
-        f"Wrote {', '.join(map(str, written))}." * bool(written),
+        f"Wrote {', '.join(map(str, written))}." if written else "",
         "On your own table: satclust solve points.csv -k 3 --constraints links.csv -o labels.csv",
     ]
     show(paragraphs, {}, as_json=False)

@@ -100,7 +100,7 @@ def _variable_map(job: Job, cnf: ModelCNF) -> str:
     rows = ((names[row], cluster, each) for (row, cluster), each in np.ndenumerate(literals))
     out = (
         (names[row], -1, cnf.literal(data.name(row), -1))
-        for row in range(data.n * bool(data.outliers))
+        for row in range(data.n if data.outliers else 0)
     )
     csv.writer(text).writerows([("point", "cluster", "literal"), *rows, *out])
     return text.getvalue()

@@ -13,7 +13,7 @@ from satclust.cli.dataset import Dataset, Layout, table_format
 from satclust.cli.graphs import graph_of
 from satclust.cli.options import Options
 from satclust.cli.session import Session
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell, first_true
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.points import Points, points_in
@@ -55,14 +55,15 @@ def update_points(session: Session, options: Options, moves: int) -> sc.Update:
             "To update points, start the state with --id, so that rows can be matched."
         )
     rows = locate(read.ids, old.ids)
-    for row in np.flatnonzero(rows < 0)[:1].tolist():
+    if (row := first_true(rows < 0)) is not None:
         raise read.table.error(row, layout.id_column, unknown_id(read.ids[row], old.ids))
     fixed = [*layout.used, *(column for _, column in session.current_rules)]
     differs = read.table.cells[:, fixed] != old.table.cells[rows][:, fixed]
     differs[:, : len(layout.used)] &= (
         read.values != points_in(old.table.rows(rows), layout.used, None, options.decimal).values
     )
-    for row, at in np.argwhere(differs)[:1].tolist():
+    if (cell := first_cell(differs)) is not None:
+        row, at = cell
         raise read.table.error(
             row, fixed[at], "this cannot change. Remove the point, and add it again."
         )
@@ -93,7 +94,7 @@ def _read(old: Dataset, options: Options) -> tuple[Table, Any, Any]:
     """The new rows under the old columns, what `Data` needs of them, and their ids."""
     layout, read = _as_the_first(old, options)
     if read.ids and old.ids and layout.id_column is not None:
-        for row in np.flatnonzero(locate(read.ids, old.ids) >= 0)[:1].tolist():
+        if (row := first_true(locate(read.ids, old.ids) >= 0)) is not None:
             message = f"the id {read.ids[row]!r} is in the state already. List only new points."
             raise read.table.error(row, layout.id_column, message)
     return read.table, layout.scaled(read.values) if layout.used else len(read.table), read.ids

@@ -89,7 +89,7 @@ def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:
     paragraphs = [
         job.dataset.description,
         _verdict(result, interrupted),
-        f"Moved {len(moved):,}: {listing(list(map(str, moved)))}." * bool(moved),
+        f"Moved {len(moved):,}: {listing(list(map(str, moved)))}." if moved else "",
         cluster_table(clusters),
         itemise("Given up:", [repr(constraint) for constraint in result.broken]),
         repair_list(repairs),
@@ -161,12 +161,13 @@ def _verdict(result: sc.Result, interrupted: bool) -> str:
         return "Interrupted before any valid labels were found."
     if interrupted:
         return f"Interrupted. {result}"
-    hurried = result.stats.timed_out and result.status is not sc.Status.OPTIMAL
-    return str(result) + "\nA longer --time-limit may do better." * hurried
+    if result.stats.timed_out and result.status is not sc.Status.OPTIMAL:
+        return f"{result}\nA longer --time-limit may do better."
+    return str(result)
 
 
 def _receipt(options: Options, result: sc.Result, written: list[Path]) -> str:
-    sentences = [f"Wrote {', '.join(map(str, written))}."] * bool(written)
+    sentences = [f"Wrote {', '.join(map(str, written))}."] if written else []
     if options.output and result.labels is None:
         sentences.append(f"There are no labels, so {options.output} was not written.")
     elif result.labels is not None and not options.output:

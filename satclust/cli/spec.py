@@ -37,7 +37,7 @@ class Spec:
     @classmethod
     def read(cls, options: Options) -> Spec:
         """Read the files that ``--spec`` names."""
-        spec = cls(options, allowances=[options.outliers] * (options.outliers is not None))
+        spec = cls(options, allowances=[] if options.outliers is None else [options.outliers])
         for path in options.spec:
             with _at(path):
                 tables = tomllib.loads(read_text(path, options.encoding)[0])
@@ -45,10 +45,10 @@ class Spec:
                 spec.allowances.extend([tables.pop("outliers")] if "outliers" in tables else [])
                 listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
                 if tables or not listed or not isinstance(goal, dict | None):
-                    raise InputError(
-                        "a spec holds only [[constraint]] tables, one [objective] and outliers"
-                        + "".join(f", not {key!r}" for key in list(tables)[:1])
-                    )
+                    text = "a spec holds only [[constraint]] tables, one [objective] and outliers"
+                    if tables:
+                        text += f", not {next(iter(tables))!r}"
+                    raise InputError(text)
             spec.entries.extend((f"{path}, constraint {n}", e) for n, e in enumerate(entries, 1))
             if goal is not None:
                 spec.goals.append((f"{path}, objective", goal))

@@ -15,7 +15,9 @@ def cluster_table(clusters: Sequence[Cluster]) -> str:
     if not clusters:
         return ""
     table = tabulate(as_rows(clusters[:_SHOWN]))
-    return table + f"\nand {len(clusters) - _SHOWN:,} more clusters" * (len(clusters) > _SHOWN)
+    if len(clusters) > _SHOWN:
+        table += f"\nand {len(clusters) - _SHOWN:,} more clusters"
+    return table
 
 
 def repair_list(repairs: Sequence[sc.Repair]) -> str:

@@ -115,7 +115,8 @@ class Quota(InRange):
         rows = self._rows(data)
         who = listing([data.name(row) for row in rows], most=5) or "no points"
         who = f"the {len(rows):,} points marked {self.name!r}" if self.name else who
-        return f"{self._must('hold')} of {who}{', or none of them' * self.or_none}"
+        text = f"{self._must('hold')} of {who}"
+        return f"{text}, or none of them" if self.or_none else text
 
 
 class _OnValues(PerRow):
@@ -167,7 +168,8 @@ class Distinct(_OnValues, InRange):
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         held = np.bincount(np.unique(self._keys(labels)[1]) // len(labels))
         for cluster, count in _judged(self, labels, held):
-            message = f"cluster {cluster} has {count} different value{'s' * (count != 1)}"
+            noun = "value" if count == 1 else "values"
+            message = f"cluster {cluster} has {count} different {noun}"
             yield Violation(self, (), message)
 
     def encode(self, enc: Encoder) -> None:

@@ -52,7 +52,8 @@ class Measured:
         if self.dims is None:
             return ""
         names = [data.columns[at] if data.columns else at for at in data.positions(self.dims)]
-        return f" in column{'s' * (len(names) > 1)} {listing(names)}"
+        noun = "columns" if len(names) > 1 else "column"
+        return f" in {noun} {listing(names)}"
 
 
 class DistanceLimit(Measured, Constraint):

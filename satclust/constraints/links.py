@@ -30,7 +30,9 @@ class _Link(Constraint):
             raise InputError(f"{self!r} takes each point as an argument, as in {name}(*points)")
 
     def __repr__(self) -> str:
-        shown = [*map(repr, self.points[:20]), *["..."] * (len(self.points) > 20)]
+        shown = [repr(point) for point in self.points[:20]]
+        if len(self.points) > 20:
+            shown.append("...")
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _key(self) -> tuple[Any, ...]:
@@ -111,7 +113,8 @@ class CannotLink(_Link):
         enc.apart(*ints(rows)[np.array(np.triu_indices(len(rows), 1))])
 
     def describe(self, data: Data) -> str:
-        return f"{listing(self.points)} must {'all ' * (len(self.points) > 2)}be apart"
+        must = "must all" if len(self.points) > 2 else "must"
+        return f"{listing(self.points)} {must} be apart"
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

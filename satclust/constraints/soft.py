@@ -14,7 +14,7 @@ from satclust.constraints.links import Links
 from satclust.data.edges import pair_numbers
 from satclust.data.inputs import plain
 from satclust.data.points import Data
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.expressions.node import Axis
 from satclust.modelling.constraint import Constraint, Part, Violation, as_written, check_protocol
 from satclust.native import Bools, Ints
@@ -39,7 +39,7 @@ class Soft(Constraint):
         weight, links = plain(self.weight), self.constraint
         if isinstance(links, Links) and np.ndim(weight):
             weight = pair_numbers("weights", weight, len(links.must) + len(links.cannot))
-            for at in np.flatnonzero(weight <= 0)[:1]:
+            if (at := first_true(weight <= 0)) is not None:
                 raise InputError(f"the weight of {links.link(at)!r} is {weight[at]}, not above 0")
         elif (
             isinstance(weight, bool)

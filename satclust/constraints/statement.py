@@ -174,12 +174,13 @@ class Statement:
         """The labels, after the check that all must pass before anyone sees them."""
         labels = self._renumbered(labels) if renumber else ints(labels)
         for violation in self.hard_violations(labels):
-            raise SolverError(
+            message = (
                 f"the solver's labels break {violation}. If that constraint is your own, its "
                 "clauses allow too much: test it with satclust.testing.check_constraint"
-                + ", with outliers=1: two labels of -1 share no cluster"
-                * bool(labels.min() < 0)
             )
+            if labels.min() < 0:
+                message += ", with outliers=1: two labels of -1 share no cluster"
+            raise SolverError(message)
         return labels
 
     def _renumbered(self, labels: Ints) -> Ints:

@@ -11,7 +11,7 @@ from satclust.data.labelled import Names, mismatch, names_of, positions
 from satclust.data.paths import is_graph
 from satclust.data.points import Data
 from satclust.data.shapes import touching
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.native import Floats, Ints, pairs, read_only
 
 
@@ -52,7 +52,7 @@ def pair_numbers(what: str, given: Any, count: int) -> Floats:
         raise InputError(f"the {what} must be a number for each pair: {error}") from None
     if array.shape != (count,):
         raise InputError(f"there are {count:,} pairs, but the {what} have shape {array.shape}")
-    for at in np.flatnonzero(~(np.abs(array) < MAX_AMOUNT))[:1]:
+    if (at := first_true(~(np.abs(array) < MAX_AMOUNT))) is not None:
         raise InputError(
             f"the {what} must be finite and below {MAX_AMOUNT}, "
             f"but that of pair {at} is {array[at]}"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.errors import InputError, TooLargeError
+from satclust.errors import InputError, TooLargeError, first_true
 from satclust.native import Floats, frozen
 
 MAX_DENSE = 50_000
@@ -145,7 +145,8 @@ def as_weights(weights: Any, owner: str, signed: bool = False) -> tuple[float, .
         ) from None
     if array.ndim != 1:
         raise InputError(f"{owner} takes one weight per point, not shape {array.shape}")
-    for row in np.flatnonzero(~(np.abs(array) < MAX_AMOUNT) | ((array < 0) & (not signed)))[:1]:
+    wrong = ~(np.abs(array) < MAX_AMOUNT) | ((array < 0) & (not signed))
+    if (row := first_true(wrong)) is not None:
         wanted = (
             f"finite and below {MAX_AMOUNT}"
             if signed
@@ -165,7 +166,7 @@ def as_home(labels: Any, owner: str) -> tuple[int, ...]:
     if array.ndim != 1:
         raise InputError(f"{owner} takes one label per point, not shape {array.shape}")
     array[np.isnan(array)] = -1
-    for row in np.flatnonzero(~((array >= -1) & (array < 2**31) & (array % 1 == 0)))[:1]:
+    if (row := first_true(~((array >= -1) & (array < 2**31) & (array % 1 == 0)))) is not None:
         raise InputError(f"the label in row {row} is {array[row]:g}, not a cluster number or -1")
     return tuple(array.astype(int).tolist())
 
@@ -232,7 +233,7 @@ def _sparse_coordinates(data: Any, first: bool) -> Any:
     x.sum_duplicates()
     if x.ndim != 2 or not x.shape[1]:
         raise InputError(f"the data must have a row per point and a column, not shape {x.shape}")
-    for at in np.flatnonzero(~(np.abs(x.data) < _LARGEST))[:1]:
+    if (at := first_true(~(np.abs(x.data) < _LARGEST))) is not None:
         row, shown = np.searchsorted(x.indptr, at, side="right") - 1, x.data[at]
         raise InputError(
             f"row {row}, column {x.indices[at]} is {'NaN' if np.isnan(shown) else shown}; "

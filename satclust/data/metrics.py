@@ -14,7 +14,7 @@ from satclust.data.kdtree import CHEBYSHEV, CITYBLOCK, EUCLIDEAN
 from satclust.data.norms import NormSpace, Scale
 from satclust.data.space import Space
 from satclust.data.sparse_vectors import SparseVectorSpace
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell
 from satclust.native import Floats, Ints, frozen, ints
 
 Metric = str | Callable[[Floats, Floats], float]
@@ -230,7 +230,8 @@ class _SciPySpace(_CoordinateSpace):
 
         block = cdist(self.x[rows], self.x[others], self.name)
         block[rows[:, None] == others] = 0
-        for i, j in np.argwhere(~(block > -1e-12))[:1]:
+        if (cell := first_cell(~(block > -1e-12))) is not None:
+            i, j = cell
             raise _undefined(self.name, rows[i], others[j], block[i, j])
         return np.maximum(block, 0)
 

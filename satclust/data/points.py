@@ -341,7 +341,7 @@ class Data:
         wrong = ~((array >= least) & (array < max(self.n, 2**20)) & (array == np.floor(array)))
         if wrong.any():
             row = wrong.argmax()
-            hint = "; the model allows no outliers" * bool(array[row] == -1)
+            hint = "; the model allows no outliers" if array[row] == -1 else ""
             raise InputError(
                 f"the label in row {row} is {array[row]}, not a cluster number from 0{hint}"
             )

@@ -11,6 +11,7 @@ from satclust.constraints.statement import Statement
 from satclust.data.inputs import listing
 from satclust.data.points import Data
 from satclust.engine.refutation import Uncolourable
+from satclust.errors import counted
 from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, pairs
 from satclust.result import Conflict
@@ -29,7 +30,8 @@ def explain(
     subject = "This constraint cannot" if count == 1 else f"These {count:,} constraints cannot all"
     lines = [f"{subject} hold{_with_clusters(statement)}{_with_outliers(data)}:"]
     lines += [f"  {each!r}: {each.describe(data)}" for each in constraints[:_SHOWN]]
-    lines += [f"  and {count - _SHOWN:,} more"] * (count > _SHOWN)
+    if count > _SHOWN:
+        lines.append(f"  and {count - _SHOWN:,} more")
     together = apart = pairs()
     if isinstance(refuted, Uncolourable):
         with suppress(clock.OutOfTime):
@@ -54,14 +56,13 @@ def _counting(statement: Statement) -> list[str]:
 
 
 def _with_outliers(data: Data) -> str:
-    count = data.outliers
-    return f", even leaving out {count:,} point{'s' * (count > 1)}" * bool(count)
+    return f", even leaving out {counted(data.outliers, 'point')}" if data.outliers else ""
 
 
 def _with_clusters(statement: Statement) -> str:
     least, most = statement.counts
     if least == most:
-        return f" with {most} cluster{'s' * (most > 1)}"
+        return f" with {most} clusters" if most > 1 else f" with {most} cluster"
     if most < statement.data.n:
         return f" with {least} to {most} clusters"
     return f" with {least} clusters or more" if least > 1 else ""
@@ -94,17 +95,16 @@ class _Argument:
         if self.problem.rules.named or not len(self.apart):
             if not len(self.terminals):
                 return lines
-            return [*lines, f"That leaves no cluster for {'one of ' * (count > 1)}{names}."]
+            who = f"one of {names}" if count > 1 else names
+            return [*lines, f"That leaves no cluster for {who}."]
         if count == 1:
             a, b = (self.data.name(row) for row in self.apart[0])
             if a == b:
                 return [f"{a!r} cannot be apart from itself."]
             return [*lines, f"So {a!r} and {b!r} must be both together and apart."]
         if len(self.apart) == count * (count - 1) // 2:
-            return [
-                *lines,
-                f"So {names} must {'all ' * (count > 2)}be apart, which takes {count} clusters.",
-            ]
+            must = "must all" if count > 2 else "must"
+            return [*lines, f"So {names} {must} be apart, which takes {count} clusters."]
         if k == 2 and len(self.apart) == count:
             return [
                 *lines,
@@ -131,7 +131,8 @@ class _Argument:
             f"{self.data.name(row)!r}" + (step and f" ({step.strip()})")
             for row, step in zip(path[1:], steps, strict=False)
         ]
-        walk += ["...", last] * (len(path) > _SHOWN + 1)
+        if len(path) > _SHOWN + 1:
+            walk += ["...", last]
         return f"A chain joins {first} to {last}: {' to '.join([first, *walk])}."
 
     def _step(self, a: int, b: int) -> str:
@@ -152,5 +153,6 @@ class _Argument:
                 lines.append(
                     f"{names} are {distances[at]:.6g} apart, more than {limit.cutoff:.6g}."
                 )
-            lines += [f"{len(ends) - 6:,} more pairs are farther apart still."] * (len(ends) > 6)
+            if len(ends) > 6:
+                lines.append(f"{len(ends) - 6:,} more pairs are farther apart still.")
         return lines

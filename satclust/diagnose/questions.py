@@ -69,9 +69,9 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
             found = find_conflict(search, statement.of_only(hard), answer.refutation, denial)
             lines = [f"  {each!r}: {each.describe(data)}" for each in found.constraints]
             source = "from:" if lines else "with no constraint at all."
-            text = "\n".join(
-                [f"{constraint!r} follows {source}", *lines[:12], *["  ..."] * (len(lines) > 12)]
-            )
+            if len(lines) > 12:
+                lines[12:] = ["  ..."]
+            text = "\n".join([f"{constraint!r} follows {source}", *lines])
             return Entailment(constraint, True, text, found.constraints, found.minimal)
     return Entailment(constraint, None, f"Time ran out before {constraint!r} was settled.")
 

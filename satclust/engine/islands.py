@@ -7,6 +7,7 @@ import numpy as np
 from satclust.data.points import Data
 from satclust.data.sandwich import even_parts
 from satclust.effort import Effort
+from satclust.errors import first_true
 from satclust.graph import carving
 from satclust.graph.groups import Groups
 from satclust.graph.sparse import Graph, components
@@ -45,10 +46,11 @@ def refute_islands(data: Data, rules: Rules, graph: Graph) -> None:
 
     def named(part: int) -> str:
         rows = np.flatnonzero(island == part)
-        others = f" with {len(rows) - 1:,} more" * (len(rows) > 1)
+        others = f" with {len(rows) - 1:,} more" if len(rows) > 1 else ""
         return f"{data.name(rows[0])!r}{others}"
 
-    for a, b in forms.joins[island[forms.joins[:, 0]] != island[forms.joins[:, 1]]][:1].tolist():
+    if (join := first_true(island[forms.joins[:, 0]] != island[forms.joins[:, 1]])) is not None:
+        a, b = forms.joins[join].tolist()
         raise Refuted(reason=f"Yet no path leads from {data.name(a)!r} to {data.name(b)!r}.")
     parts, (least, most) = np.unique(island[placed]), rules.counts
     if len(parts) < 2 or (data.outliers and not forms.left_out):
@@ -58,7 +60,8 @@ def refute_islands(data: Data, rules: Rules, graph: Graph) -> None:
         totals = np.bincount(island, weights)[parts]
         fewest = np.maximum(fewest, np.ceil(totals / high - 1e-9))
         allowed = np.minimum(allowed, np.floor(totals / low + 1e-9) if low > 0 else np.inf)
-        for at in sorted(np.flatnonzero(fewest > allowed), key=totals.__getitem__)[:1]:
+        if len(impossible := np.flatnonzero(fewest > allowed)):
+            at = impossible[totals[impossible].argmin()]
             raise Refuted(
                 reason=f"Yet {named(parts[at])} is an island of size {totals[at]:.10g}, "
                 "and no number of such clusters adds up to that."

@@ -8,6 +8,7 @@ import numpy as np
 
 from satclust.data.inputs import listing
 from satclust.engine.problem import Contracted
+from satclust.errors import counted
 from satclust.graph.moves import SizeTracker
 from satclust.native import Bools, Floats, Ints, ints, totals
 from satclust.rules.base import Refuted
@@ -46,7 +47,7 @@ class Loads:
         n_groups, least = problem.groups.n, problem.least
         if n_groups < least:
             raise Refuted(
-                reason=f"That leaves {_many(n_groups, 'separate group')} of points, "
+                reason=f"That leaves {counted(n_groups, 'separate group')} of points, "
                 f"too few for {least} clusters."
             )
         self.counts = np.arange(max(least, self.needed.sum()), min(problem.most, n_groups) + 1)
@@ -106,10 +107,11 @@ class Loads:
         if len(counts) and not len(self.counts):
             few, many = counts[0], counts[-1]
             if bottom > highs[many]:
-                limit = f"{_many(many, 'cluster')} can hold at most {highs[many]:.8g}"
-                limit += f", and only {problem.spare:,} may be left out" * bool(problem.spare)
+                limit = f"{counted(many, 'cluster')} can hold at most {highs[many]:.8g}"
+                if problem.spare:
+                    limit += f", and only {problem.spare:,} may be left out"
             elif top < lows[few]:
-                limit = f"{_many(few, 'cluster')} must hold at least {lows[few]:.8g}"
+                limit = f"{counted(few, 'cluster')} must hold at least {lows[few]:.8g}"
             else:
                 limit = "no number of such clusters adds up to that"
             raise Refuted(reason=f"{self._in_words(kind).capitalize()}, but {limit}.")
@@ -121,9 +123,7 @@ class Loads:
         most = int(np.minimum(kind.weights / low, 1).sum() * (1 + 1e-12))
         if most < self.counts[0]:
             who = self._who(heaviest := int(kind.weights.argmax()))
-            enough = (
-                f"the {kind.weights.sum():.10g} in all are enough for only {_many(most, 'cluster')}"
-            )
+            enough = f"the {kind.weights.sum():.10g} in all are enough for only {counted(most, 'cluster')}"
             raise Refuted(reason=f"Yet {who} has {kind.weights[heaviest]:.10g}, so {enough}.")
         self.counts = self.counts[self.counts <= most]
 
@@ -242,7 +242,3 @@ def split_until(colours: Ints, least: int, order: Ints) -> None:
     spare = np.ones(len(order), np.bool_)
     spare[len(order) - 1 - np.unique(colours[order[::-1]], return_index=True)[1]] = False
     colours[order[spare][: len(empty)]] = empty
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -207,7 +207,8 @@ class Search(Workspace):
 
     def _consistent(self, rules: Rules, k: int) -> Contracted:
         problem = self.problem(rules, k)
-        for pair in problem.split_within[:1]:
+        if len(problem.split_within):
+            pair = problem.split_within[0]
             raise Uncolourable(problem=problem, groups=problem.groups.of[pair[:1]])
         return problem
 
@@ -248,7 +249,7 @@ class Search(Workspace):
         n, k = self.data.n, self.colours_needed(rules)
         if effort:
             pairwise = rules.lower(k).far or not rules.checked.local
-            effort.afford(n * k * max(n / 8 * bool(pairwise), 20) if effort.proofs else np.inf)
+            effort.afford(n * k * max(n / 8 if pairwise else 0, 20) if effort.proofs else np.inf)
         formula = Formula.plainly(self.data, k, cuts=self.cuts)
         formula.state(rules)
         if rules.symmetric:

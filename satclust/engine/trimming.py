@@ -86,9 +86,9 @@ class Trimming:
         problem = search.problem(rules, search.colours_needed(rules))
         Loads(problem)
         own = suggestions(search, rules, effort)
-        for out in own.lower(1).left_out[:1]:
+        if suggested := own.lower(1).left_out:
             with suppress(Refuted, GaveUp):
-                return find(query.under(leaving_out(rules + own, out)), effort)
+                return find(query.under(leaving_out(rules + own, suggested[0])), effort)
         core: Refuted | None = None
         for out in self._guesses(search, query):
             try:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.files.numbers import read_floats
 from satclust.files.pair_list import as_pair_list, read_ends
 from satclust.files.square import Square, is_noise, read_square
@@ -115,7 +115,7 @@ def _symmetric(square: Square, symmetrize: str | None) -> np.ndarray:
         if size > 2 and not values[triangle].any() and (values.T[triangle] > 0).all():
             values[triangle] = np.nan
     there = np.where(np.isnan(values), values.T, values)
-    for entry in np.flatnonzero(np.isnan(there))[:1].tolist():
+    if (entry := first_true(np.isnan(there))) is not None:
         raise error(entry, "the cell is empty. Enter a distance, or inf.")
     merged = _merged(
         there.ravel(),
@@ -137,11 +137,11 @@ def _read_pairs(
 
     ids, ends = read_ends(table, columns)
     values = read_floats(table, columns[2:], decimal)[:, 0]
-    for row in np.flatnonzero(np.isnan(values))[:1].tolist():
+    if (row := first_true(np.isnan(values))) is not None:
         raise error(row, "the cell is empty. Enter a distance, or delete the row.")
     values = _checked(values, ends[:, 0] == ends[:, 1], error)
     keys, first, same = np.unique(ends @ [len(ids), 1], return_index=True, return_inverse=True)
-    for row in np.flatnonzero(values != values[first[same]])[:1].tolist():
+    if (row := first_true(values != values[first[same]])) is not None:
         other = table.lines[first[same[row]]]
         raise error(row, f"row {other} gives this pair another distance. Delete one of them.")
     mirrors = ends @ [1, len(ids)]
@@ -157,9 +157,9 @@ def _read_pairs(
 def _checked(values: np.ndarray, own: np.ndarray, error: Complaint) -> np.ndarray:
     """Make 0 of rounding errors around 0. `own` marks the distances from a point to itself."""
     values = np.where((own | (values < 0)) & is_noise(values, values), 0, values)
-    for at in np.flatnonzero(values < 0)[:1].tolist():
+    if (at := first_true(values < 0)) is not None:
         raise error(at, f"{values[at]} is negative. Enter a distance.")
-    for at in np.flatnonzero(own & (values > 0))[:1].tolist():
+    if (at := first_true(own & (values > 0))) is not None:
         raise error(
             at,
             f"a point is at distance 0 from itself, not {values[at]}. "

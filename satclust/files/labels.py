@@ -59,7 +59,12 @@ def read_labels(
     else:
         table = table if mapped else table.with_header()
         label_column = table.column(column, "--label-column")
-    labels = _number_labels(table, label_column, ("", "-1") if note else ("-1",) * outliers)
+    unplaced: tuple[str, ...] = ()
+    if note:
+        unplaced = ("", "-1")
+    elif outliers:
+        unplaced = ("-1",)
+    labels = _number_labels(table, label_column, unplaced)
     if ids is not None and not bare:
         id_column = _id_column(table, ids, label_column) if id is None else table.column(id, "--id")
         rows = _rows_by_id(table, id_column, ids, note)

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell, first_true
 from satclust.files.numbers import read_numbers
 from satclust.files.pairs import Complaint, pairs_by_id, pairs_by_number
 from satclust.files.pccc import read_pccc
@@ -160,7 +160,7 @@ def _read_list(table: Table, columns: list[int], naming: _Naming, decimal: str |
     if len(columns) > 3:
         remedy = "Enter a positive weight, or leave the cell empty for a hard link."
         weights = read_numbers(table, columns[3:], decimal, remedy)[:, 0]
-        for row in np.flatnonzero((weights <= 0) | np.isinf(weights))[:1]:
+        if (row := first_true((weights <= 0) | np.isinf(weights))) is not None:
             raise table.error(row, columns[3], f"the weight is {weights[row]:g}. {remedy}")
     return LinkTable(pairs, must, weights, table.lines, table.notes + naming.notes(pairs))
 
@@ -193,7 +193,8 @@ def _is_matrix(table: Table, n_points: int) -> bool:
 def _read_matrix(table: Table, naming: _Naming) -> LinkTable:
     square = read_square(table, None)
     signs = np.nan_to_num(square.values)
-    for row, column in np.argwhere(~np.isin(signs, (-1, 0, 1)))[:1]:
+    if (cell := first_cell(~np.isin(signs, (-1, 0, 1)))) is not None:
+        row, column = cell
         message = "write 1 for a must-link, -1 for a cannot-link, or 0 for neither."
         raise square.error(row, column, message)
     # A link may stand in either triangle or in both. A 1 on the diagonal says nothing.

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.files.table import TEXT, Table
 from satclust.files.text import find_encoding
 
@@ -120,7 +120,7 @@ def read_map(path: Path, layer: str | None, encoding: str | None) -> Table:
         raise InputError(f"Cannot read {path} as a map: {error}") from None
     if cells is None:
         raise InputError(f"{path} has no features.")
-    for row in np.flatnonzero(shapes.geometry.isna() | shapes.geometry.is_empty)[:1]:
+    if (row := first_true(shapes.geometry.isna() | shapes.geometry.is_empty)) is not None:
         raise InputError(f"{path}, feature {row + 1}: it has no geometry. Delete it, or draw it.")
     header = tuple(stored.fields.column_names)
     positions, lines = tuple(range(1, len(header) + 1)), np.arange(len(cells)) + 1

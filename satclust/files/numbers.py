@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.files.table import ERROR_VALUE, Table
 
 OTHER_MARK = {".": ",", ",": "."}
@@ -79,7 +79,7 @@ def read_numbers(
         values[:, index] = _parse(cells, mark)
         if np.any(own):
             values[own, index] = _parse(cells[own], ".")
-        for row in np.flatnonzero(np.isnan(values[:, index]) & (cells != ""))[:1]:
+        if (row := first_true(np.isnan(values[:, index]) & (cells != ""))) is not None:
             if SPELLINGS[OTHER_MARK[mark]].fullmatch(cells[row]):
                 remedy = f"The decimal mark here is {mark!r}. Keep to one; name it with --decimal."
             raise table.error(row, column, f"{cells[row]!r} is not a number. {remedy}")

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell
 from satclust.files.key_columns import paired_headings
 from satclust.files.square import has_words
 from satclust.files.table import NUMERAL, Table
@@ -44,7 +44,8 @@ def as_pair_list(table: Table, names: Sequence[str]) -> tuple[Table, list[int]] 
     if not stacked and any(table.header) and not table.header[columns[0]]:  # A matrix's corner.
         return None
     columns.sort(key=lambda column: bool(DISTANCE_HEADING.fullmatch(table.header[column])))
-    for pair in list(paired_headings(table.header))[:1]:
+    if paired := paired_headings(table.header):
+        pair = next(iter(paired))
         columns.sort(key=lambda column: column not in pair)
     if not _holds_pairs(table.cells[:SAMPLE_ROWS, columns]):
         return None
@@ -78,7 +79,8 @@ def _has_lost_digits(name: str) -> bool:
 
 def read_ends(table: Table, columns: list[int]) -> tuple[list[str], np.ndarray]:
     """Return the ids, as they first appear or in numerical order, and each pair's positions."""
-    for row, end in np.argwhere(table.cells[:, columns[:2]] == "")[:1]:
+    if (cell := first_cell(table.cells[:, columns[:2]] == "")) is not None:
+        row, end = cell
         raise table.error(row, columns[end], "the cell is empty. Name a point.")
     pairs = zip(table.texts(columns[0]), table.texts(columns[1]), strict=True)
     ends = [end for pair in pairs for end in pair]

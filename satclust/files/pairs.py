@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell
 from satclust.files.ids import locate, unknown_id
 
 Complaint = Callable[[int, int, str], InputError]
@@ -15,7 +15,8 @@ Complaint = Callable[[int, int, str], InputError]
 def pairs_by_id(ends: np.ndarray, ids: Sequence[str], error: Complaint) -> np.ndarray:
     """Turn ids, of shape (n_links, 2), into row positions."""
     pairs = locate(ends.ravel().tolist(), ids).reshape(-1, 2)
-    for link, end in np.argwhere(pairs < 0)[:1]:
+    if (cell := first_cell(pairs < 0)) is not None:
+        link, end = cell
         name = ends[link, end]
         hint = " If these are row numbers, pass --index-base 0 or 1." if name.isdecimal() else ""
         raise error(link, end, unknown_id(name, ids) + hint)
@@ -27,12 +28,14 @@ def pairs_by_number(
 ) -> np.ndarray:
     """Turn row numbers, of shape (n_links, 2), into row positions."""
     numbers = _floats(ends)
-    for link, end in np.argwhere(numbers != np.floor(numbers))[:1]:
+    if (cell := first_cell(numbers != np.floor(numbers))) is not None:
+        link, end = cell
         name = ends[link, end]
         message = f"{name!r} is not a row number. If it is an id, name the ids' column with --id."
         raise error(link, end, message if name else "the cell is empty. Name a point.")
     first = index_base or 0
-    for link, end in np.argwhere((numbers < first) | (numbers >= first + n_points))[:1]:
+    if (cell := first_cell((numbers < first) | (numbers >= first + n_points))) is not None:
+        link, end = cell
         if index_base is None and numbers.min() >= 1 and numbers.max() == n_points:
             remedy = "These numbers look as if they count from 1: if so, pass --index-base 1."
         elif numbers.min() == 0 and first == 1:

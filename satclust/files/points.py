@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell
 from satclust.files.ids import read_ids
 from satclust.files.numbers import exactly, holds_numbers, read_numbers
 from satclust.files.table import ERROR_VALUE, NUMERAL, Format, StrPath, Table, listing, read_table
@@ -153,7 +153,8 @@ def points_in(table: Table, used: list[int], id_column: int | None, decimal: str
         else:
             note = f"read row {table.lines[-1]} as a point. Delete it if it is a total."
             table = table.with_note(note)
-    for row, index in np.argwhere(~np.isfinite(values))[:1]:
+    if (cell := first_cell(~np.isfinite(values))) is not None:
+        row, index = cell
         fault = "empty" if np.isnan(values[row, index]) else "infinite"
         message = f"the cell is {fault}. Enter a number, delete the row, or {LEAVE_OUT}."
         raise table.error(row, used[index], message)

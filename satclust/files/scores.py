@@ -5,7 +5,7 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell, first_true
 from satclust.files.ids import locate, unknown_id
 from satclust.files.key_columns import find_columns, has_header, require_whole_keys, source_columns
 from satclust.files.numbers import read_floats
@@ -68,7 +68,7 @@ def read_listed(
     if len(used) not in (2, 3):
         raise InputError("--columns takes three: two that name points, and then their number.")
     repeats = [table.cells[:, at] == table.header[at] for at in used]
-    for row in np.flatnonzero(np.logical_and.reduce(repeats) & any(table.header))[:1]:
+    if (row := first_true(np.logical_and.reduce(repeats) & any(table.header))) is not None:
         raise table.error(row, used[0], "this row repeats the header. Delete it.")
     sourced = source_columns(table, used[:2])
     if not (sourced or columns) and ids is None:
@@ -85,11 +85,12 @@ def read_listed(
             names, pairs, sources = joined, keyed, keys
     if ids is not None:
         found = locate(names, ids)[pairs]
-        for row, end in np.argwhere(found < 0)[:1]:
+        if (cell := first_cell(found < 0)) is not None:
+            row, end = cell
             raise table.error(row, used[end], unknown_id(names[pairs[row, end]], ids))
         names, pairs, sources = list(ids), found, None
     numbers = read_floats(table, used[2:], decimal)[:, 0] if used[2:] else np.ones(len(table))
-    for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
+    if (row := first_true(~np.isfinite(numbers))) is not None:
         raise table.error(
             row, used[2], f"the cell is {table.cells[row, used[2]]!r}. Enter a number."
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.files.ids import locate, read_ids
 from satclust.files.numbers import read_floats
 from satclust.files.table import ERROR_VALUE, NUMERAL, TEXT, Table
@@ -234,7 +234,7 @@ def _match_headings(table: Table, ids: list[str], headings: list[str]) -> np.nda
         raise InputError(f"{table.path} has several columns headed {repeated!r}. Rename one.")
     spell = str.casefold if len(set(map(str.casefold, ids))) == len(ids) else str
     order = locate(list(map(spell, ids)), list(map(spell, headings)))
-    for row in np.flatnonzero(order < 0)[:1].tolist():
+    if (row := first_true(order < 0)) is not None:
         message = f"no column is headed {ids[row]!r}. Label the rows and the columns alike."
         raise table.error(row, 0, message)
     return order

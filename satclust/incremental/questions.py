@@ -42,7 +42,8 @@ class Questions:
         for at in self._doubtful():
             row = int(self.beliefs.land.rows[at])
             found = (self._example(c, at) for c in np.argsort(-self.beliefs.scores[at])[:2])
-            yield from [(row, other) for other in found if other != row][:1]
+            if others := [other for other in found if other != row]:
+                yield row, others[0]
 
     def _example(self, cluster: int, near: int) -> int:
         """The row that is most surely in a cluster: of its leader, or else in its middle."""

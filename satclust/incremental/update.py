@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from satclust.data.inputs import listing
+from satclust.errors import counted
 from satclust.modelling.constraint import Constraint
 from satclust.result import Conflict
 
@@ -46,7 +47,7 @@ class Update:
         if not self.accepted:
             return f"Refused. {self.conflict}" if self.conflict else f"Refused: {self.method}."
         count = len(self.moved)
-        moved = f"moved {count:,} point{'s' * (count > 1)} ({listing(self.moved)})"
+        moved = f"moved {counted(count, 'point')} ({listing(self.moved)})"
         text = f"Accepted: {moved if count else 'nothing moved'}"
         text += f"; method: {self.method}{'' if self.proved else ', not proved best'}."
         if self.before is not None and self.after is not None:

@@ -12,7 +12,7 @@ from satclust.data.inputs import MAX_AMOUNT, as_list, as_numbers, as_typed, plai
 from satclust.data.labelled import names_of, with_rows_matched
 from satclust.data.paths import is_graph
 from satclust.data.points import Data, is_missing
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.modelling.constraint import Part
 from satclust.native import Floats, Ints, read_only
 
@@ -163,7 +163,7 @@ class Pairs(Argument):
         elif isinstance(pairs, Edges) or hasattr(pairs, "tocoo"):
             raise InputError(f"{owner} takes pairs of points or a networkx graph, not a matrix")
         ends = pair_array(f"{owner} takes its pairs", pairs)
-        for at in np.flatnonzero(ends[:, 0] == ends[:, 1])[:1].tolist():
+        if (at := first_true(ends[:, 0] == ends[:, 1])) is not None:
             raise InputError(f"pair {at} of {owner} is of {ends[at].tolist()[0]!r} with itself")
         given = 1 if scores is None else scores
         given = given if np.ndim(given) else np.full(len(ends), given)
@@ -230,7 +230,8 @@ def checked_numbers(given: Any, owner: str, blanks: bool = False, infinite: bool
     except InputError as error:
         raise InputError(f"{owner} takes numbers, but {error}") from None
     fine = (np.abs(array) < MAX_AMOUNT) | (blanks & np.isnan(array)) | (infinite & np.isinf(array))
-    for place in np.argwhere(~fine)[:1].tolist():
+    if not fine.all():
+        place = np.argwhere(~fine)[0].tolist()
         raise InputError(
             f"{owner} takes finite numbers below {MAX_AMOUNT}, "
             f"but has {array[tuple(place)]} in row {place[0]}"

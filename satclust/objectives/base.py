@@ -16,7 +16,7 @@ from satclust.data.inputs import MAX_AMOUNT, as_numbers, is_whole
 from satclust.data.labelled import with_rows_matched
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
-from satclust.errors import InputError
+from satclust.errors import InputError, first_cell
 from satclust.expressions.node import Evaluated, Node, Shape
 from satclust.expressions.operators import weighted_sum
 from satclust.measures.chosen import PointCosts
@@ -254,7 +254,8 @@ def cost_table(given: Any, n: int | None) -> Floats:
         raise InputError(
             f"costs need a row per point and a column per cluster, not shape {table.shape}"
         )
-    for row, column in np.argwhere(~(np.abs(table) < MAX_AMOUNT))[:1].tolist():
+    if (cell := first_cell(~(np.abs(table) < MAX_AMOUNT))) is not None:
+        row, column = cell
         raise InputError(
             f"the cost in row {row}, column {column} is {table[row, column]}, and not below "
             f"{MAX_AMOUNT}; to bar a cluster, use NotInCluster"

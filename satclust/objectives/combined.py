@@ -123,7 +123,9 @@ class WeightedSum(_Combined):
 
     def __repr__(self) -> str:
         terms = zip(self.factors, self.objectives, strict=True)
-        return " + ".join(f"{factor!r} * " * (factor != 1) + repr(term) for factor, term in terms)
+        return " + ".join(
+            repr(term) if factor == 1 else f"{factor!r} * {term!r}" for factor, term in terms
+        )
 
     def _remade(self, objectives: Iterable[Objective]) -> Objective:
         return WeightedSum(objectives, self.factors)

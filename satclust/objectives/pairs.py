@@ -11,7 +11,7 @@ from satclust.constraints.statement import Statement
 from satclust.data.edges import Edges, pair_array, pair_numbers, surviving
 from satclust.data.inputs import MAX_AMOUNT
 from satclust.data.points import Data
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.graph.sparse import components
 from satclust.measures.pairs import PairCosts
 from satclust.native import Floats, Ints, ints, pairs, shared
@@ -53,11 +53,11 @@ class MinimizeDisagreement(_OnPairs):
         vars(self).update(
             pairs=ends, scores=pair_numbers("scores", scores, len(ends)), unlisted=unlisted
         )
-        for at in np.flatnonzero(ends[:, 0] == ends[:, 1])[:1]:
+        if (at := first_true(ends[:, 0] == ends[:, 1])) is not None:
             raise InputError(f"pair {at} is of the point {ends[at].tolist()[0]!r} with itself")
 
     def __repr__(self) -> str:
-        unlisted = f", unlisted={self.unlisted}" * bool(self.unlisted)
+        unlisted = f", unlisted={self.unlisted}" if self.unlisted else ""
         return f"MinimizeDisagreement(<{len(self.pairs):,} pairs>{unlisted})"
 
     def __eq__(self, other: object) -> bool:

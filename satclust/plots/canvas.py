@@ -91,7 +91,8 @@ def draw_lines(ax: Axes, xy: np.ndarray, pairs: np.ndarray, label: str, **style:
     if not len(pairs):
         return
     shown = pairs[evenly(len(pairs), MOST_LINES)]
-    label += f" ({len(shown):,} of {len(pairs):,})" * (len(shown) < len(pairs))
+    if len(shown) < len(pairs):
+        label += f" ({len(shown):,} of {len(pairs):,})"
     segments = np.concatenate([xy[shown], np.full((len(shown), 1, 2), np.nan)], axis=1)
     # A thicket of lines goes behind the points.
     width, alpha, depth = (1.3, 1, 2) if len(shown) <= 20 else (0.6, 0.35, 0.5)

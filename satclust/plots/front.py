@@ -30,4 +30,5 @@ def pareto_front(front: ParetoFront, *, ax: Axes | None = None) -> Axes:
         for o in front.objectives
     )
     ax.set(xlabel=x, ylabel=y)
-    return canvas.finish(ax, "The best trade-offs" + " that were found" * (not front.complete))
+    title = "The best trade-offs" if front.complete else "The best trade-offs that were found"
+    return canvas.finish(ax, title)

@@ -49,7 +49,7 @@ def constraint_graph(model: Model, labels: Any = None, *, ax: Axes | None = None
         leaders = data.rows([points[0] for points in members])
         canvas.draw_clusters(ax, xy, data.labelling(labels)[leaders], s=size)
     canvas.draw_names(ax, xy, [_name(points) for points in members])
-    cut = f" ({len(nodes):,} of {len(linked):,})" * (len(nodes) < len(linked))
+    cut = f" ({len(nodes):,} of {len(linked):,})" if len(nodes) < len(linked) else ""
     return canvas.finish(
         ax, f"Groups of must-linked points{cut}, and the cannot-links between them"
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from satclust.cluster_stats import measure_clusters
 from satclust.data.points import Dims
-from satclust.errors import InputError
+from satclust.errors import InputError, counted
 from satclust.incremental.live import IncrementalClustering
 from satclust.incremental.update import Update
 from satclust.model import Model
@@ -82,7 +82,9 @@ def conflict(
     _highlight(ax, xy, np.union1d(together, apart), model, "in the conflict", color=INK, s=24)
     heading, *_ = str(found).splitlines()
     named = ", ".join(canvas.literal(repr(each)) for each in found.constraints[:2])
-    return canvas.finish(ax, f"{heading}\n{named}{', ...' * (len(found.constraints) > 2)}")
+    if len(found.constraints) > 2:
+        named += ", ..."
+    return canvas.finish(ax, f"{heading}\n{named}")
 
 
 def moves(
@@ -93,7 +95,7 @@ def moves(
     ax, xy = _scatter(model, live.labels, dims, ax)
     _draw_links(ax, xy, *link_rows(model))
     _highlight(ax, xy, rows, model, "moved", s=130, facecolors="none", edgecolors=INK)
-    return canvas.finish(ax, f"{len(rows):,} point{'s' * (len(rows) != 1)} moved")
+    return canvas.finish(ax, f"{counted(len(rows), 'point')} moved")
 
 
 def _scatter(
@@ -110,7 +112,8 @@ def _scatter(
         ax.scatter(*plane.xy[rows].T, color=GREY, linewidths=0, **style)
     else:
         canvas.draw_clusters(ax, plane.xy[rows], labels[rows], np.bincount(labels + 1), **style)
-    ax.set_xlabel(plane.x_label + f"\n{len(rows):,} of {n:,} points shown" * (len(rows) < n))
+    sampled = f"\n{len(rows):,} of {n:,} points shown" if len(rows) < n else ""
+    ax.set_xlabel(plane.x_label + sampled)
     ax.set_ylabel(plane.y_label)
     if plane.to_scale:
         ax.set_aspect("equal", adjustable="datalim")

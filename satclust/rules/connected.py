@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from satclust.effort import Effort
+from satclust.errors import first_true
 from satclust.graph.pieces import pieces, strays
 from satclust.graph.sparse import Graph, components
 from satclust.native import Ints, ints, pairs
@@ -65,8 +66,10 @@ class Connectivity(Rule):
         formula.either(-lower)
         formula.narrow = False
         for row, ways in enumerate(np.split(follows, self.graph.start[1:-1])):
-            out = formula.out[nodes[row]]
-            formula.add(ints([[root[row], *ways, *[out] * bool(out)]]), unless)
+            clause = [root[row], *ways]
+            if out := formula.out[nodes[row]]:
+                clause.append(out)
+            formula.add(ints([clause]), unless)
 
     def negation(self) -> Rule:
         return _InPieces(self)
@@ -75,7 +78,7 @@ class Connectivity(Rule):
         """Nothing moves. Only annealing knows which single moves do no harm."""
         rows = np.flatnonzero(labels >= 0)
         pins = Assigned(pairs(np.column_stack([rows, labels[rows]])))
-        return Rules(pins, *[LeftOut(np.flatnonzero(labels < 0))] * bool(self.spare))
+        return Rules(pins, LeftOut(np.flatnonzero(labels < 0))) if self.spare else Rules(pins)
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         """Suggest that the smallest islands are the outliers."""
@@ -110,7 +113,8 @@ class _InPieces(Negation):
         graph = self.rule.graph
         near = graph.around(ints([row := int(graph.degrees.argmin())]))[1]
         second = np.append(graph.around(near)[1], np.arange(graph.n))
-        for other in second[~np.isin(second, [row, *near])][:1]:
+        if (at := first_true(~np.isin(second, [row, *near]))) is not None:
+            other = second[at]
             return Together(pairs([row, other])) + Apart(pairs([(row, each) for each in near]))
         return None
 

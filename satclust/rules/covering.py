@@ -39,7 +39,7 @@ def cover_exactly(reach: Bools, most: int, spare: int, effort: Effort) -> list[i
     candidates = np.unique(np.packbits(reach, axis=0), axis=1, return_index=True)[1]
     effort.afford(10 * int(reach[:, candidates].sum()))
     # A spared client is served by a stand-in of its own.
-    table = np.hstack([reach[:, candidates], np.eye(len(reach), len(reach) * bool(spare))])
+    table = np.hstack([reach[:, candidates], np.eye(len(reach), len(reach) if spare else 0)])
     ones = np.arange(table.shape[1]) < len(candidates)
     rows: list[tuple[Ints, int | None, int | None]] = [
         (np.flatnonzero(each), 1, None) for each in table

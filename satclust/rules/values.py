@@ -44,10 +44,14 @@ class DistinctLimit(Holds):
         needy = int(np.count_nonzero(np.cumsum(np.sort(sizes)) > spare))
         least = -int(-needy // self.high) if self.high >= 1 else n + 1 if needy else 1
         self.counts = max(least, 1), most if most < n else Rule.counts[1]
-        needs = f"{needy:,} values need at least {least:,} clusters" if 1 < least <= n else ""
-        serve = f"there are enough different values for at most {most:,} clusters" * (most < n)
-        reasons = " and ".join(filter(None, [needs, serve, "some point has a value" * (least > n)]))
-        self.why_counts = f"{reasons.capitalize()}." * bool(reasons)
+        reasons = []
+        if 1 < least <= n:
+            reasons.append(f"{needy:,} values need at least {least:,} clusters")
+        if most < n:
+            reasons.append(f"there are enough different values for at most {most:,} clusters")
+        if least > n:
+            reasons.append("some point has a value")
+        self.why_counts = f"{' and '.join(reasons).capitalize()}." if reasons else ""
 
     def penalise(self, network: Network) -> None:
         if network.smooth and self.high < len(self._sizes):

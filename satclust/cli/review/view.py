@@ -213,9 +213,9 @@ class View:
         if len(box) == 4:
             inside = np.flatnonzero(((xy >= box[::2]) & (xy <= box[1::2])).all(axis=1))
         rows = inside[evenly(len(inside), _DRAWN)]
-        shown = f"{len(rows):,} of {len(inside):,} shown; zoom in for more" * (
-            len(rows) < len(inside)
-        )
+        shown = ""
+        if len(rows) < len(inside):
+            shown = f"{len(rows):,} of {len(inside):,} shown; zoom in for more"
         rows = np.union1d(rows, np.array([r for r in marked if 0 <= r < len(xy)], int))
         axes = " against ".join(filter(None, [self._plane.y_label, self._plane.x_label]))
         columns = rows, *xy[rows].T, self.live.labels[rows]
