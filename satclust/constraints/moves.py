@@ -53,11 +53,15 @@ class MaxMoves(PerRow):
     def extended(self, data: Data, weights: Any) -> Constraint:
         return self.with_entries([*self.labels, *[-1] * (data.n - len(self.home))])
 
+    def _removed_with_label(self, kept: Ints) -> int:
+        """How many of the rows outside `kept` were given a label."""
+        return int(np.count_nonzero(np.delete(self.home, kept) >= 0))
+
     def names_any_but(self, data: Data, kept: Ints) -> bool:
-        return bool((np.delete(self.home, kept) >= 0).any())
+        return self._removed_with_label(kept) > 0
 
     def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
-        limit = self.limit - int(np.count_nonzero(np.delete(self.home, kept) >= 0))
+        limit = self.limit - self._removed_with_label(kept)
         return MaxMoves(self.home[kept], limit) if limit >= 0 else False
 
     def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:

@@ -154,19 +154,23 @@ def touching(frame: Any) -> Any:
         raise InputError("only polygons have neighbours of their own; for points give no graph")
     frame = in_degrees_if_global(frame)
     (parts, owners), crs = _parts(frame), frame.crs
+    longest = _longest_sides(parts)
     if crs is None or crs.geodetic_crs is None:
-        found = [_sharing(parts, parts, _Slack(1e-6 * _longest_sides(parts), np.zeros(len(parts))))]
+        found = [_sharing(parts, parts, _Slack(1e-6 * longest, np.zeros(len(parts))), longest)]
     else:
         in_degrees = parts
         if not crs.is_geographic:
             in_degrees = _unwrapped(shapely.transform(parts, lambda xy: _degrees(crs, xy)))
         unit = None if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
-        found = [_sharing(parts, parts, _slack(in_degrees, unit))]
+        slack = _slack(in_degrees, unit)
+        found = [_sharing(parts, parts, slack, longest)]
         west, _, east, _ = shapely.total_bounds(in_degrees)
         if east - west > 359.99:  # those at the date line meet a copy of the map, one turn on
             valid = _valid(in_degrees)
             turned = shapely.transform(valid, lambda xy: xy + _TURN)
-            found.append(_sharing(valid, turned, _slack(in_degrees, None)))
+            if unit is not None:  # this comparison is in degrees, not in the map's unit
+                slack = _slack(in_degrees, None)
+            found.append(_sharing(valid, turned, slack, _longest_sides(valid)))
     ends = np.unique(np.sort(owners[np.concatenate(found)]), axis=0)
     ends = ends[ends[:, 0] < ends[:, 1]]
     return csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(frame), len(frame)))
@@ -223,11 +227,14 @@ def _offset(part: Any, other: Any, rounding: float, bend: float) -> float:
     return found
 
 
-def _sharing(parts: np.ndarray, others: np.ndarray, slack: _Slack) -> Ints:
-    """The pairs of a part and another that share a side, once gaps within the slack are closed."""
+def _sharing(parts: np.ndarray, others: np.ndarray, slack: _Slack, longest: Floats) -> Ints:
+    """The pairs of a part and another that share a side, once gaps within the slack are closed.
+
+    `longest` is the length of the longest side of each of the `parts`.
+    """
     import shapely
 
-    bulges = np.nan_to_num(slack.bend * _longest_sides(parts) ** 2 / 4)
+    bulges = np.nan_to_num(slack.bend * longest**2 / 4)
     ends = shapely.STRtree(others).query(parts, "dwithin", np.nan_to_num(slack.rounding) + bulges).T
     if others is parts:
         ends = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]), axis=0)

@@ -167,9 +167,11 @@ def _by_content(table: Table, columns: list[int], ids: Sequence[str] | None) -> 
         names = [at for at in columns if at not in names][:2]
     if len(names) < 2:
         raise InputError(f"{table.path} needs two columns that name points.")
+    if len(names) == 2:
+        return names
     undotted = [at for at in names if not all(_DOTTED.fullmatch(cell) for cell in cells[at])]
-    if len(names) == 2 or len(undotted) == 2:
-        return names if len(names) == 2 else undotted
+    if len(undotted) == 2:
+        return undotted
     texts = [at for at in names if not all(map(is_number, filter(None, cells[at])))]
     shared = [
         pair for pair in combinations(names, 2) if {*cells[pair[0]]} & {*cells[pair[1]]} - {""}

@@ -49,8 +49,8 @@ def holds_numbers(table: Table, column: int) -> bool:
     cells = list(islice(filled, SAMPLE_CELLS))
     plain = [cell for cell in cells if is_number(cell) and not CODE.fullmatch(cell)]
     amounts = [amount for cell in cells if (amount := AMOUNT.fullmatch(cell))]
-    if plain or any(map(ERROR_VALUE.fullmatch, cells)):
-        errors = sum(map(bool, map(ERROR_VALUE.fullmatch, cells)))
+    errors = sum(1 for cell in cells if ERROR_VALUE.fullmatch(cell))
+    if plain or errors:
         return 2 * (len(plain) + len(amounts) + errors) >= len(cells)
     units = {(amount["unit"] or "").strip() for amount in amounts}
     return len(units) == 1 and len(amounts) == len(cells) >= len(table) / 2
