@@ -94,7 +94,8 @@ def _read(old: Dataset, options: Options) -> tuple[Table, Any, Any]:
     """The new rows under the old columns, what `Data` needs of them, and their ids."""
     layout, read = _as_the_first(old, options)
     if read.ids and old.ids and layout.id_column is not None:
-        if (row := first_true(locate(read.ids, old.ids) >= 0)) is not None:
+        row = first_true(locate(read.ids, old.ids) >= 0)
+        if row is not None:
             message = f"the id {read.ids[row]!r} is in the state already. List only new points."
             raise read.table.error(row, layout.id_column, message)
     return read.table, layout.scaled(read.values) if layout.used else len(read.table), read.ids

@@ -123,7 +123,8 @@ class Loads:
         most = int(np.minimum(kind.weights / low, 1).sum() * (1 + 1e-12))
         if most < self.counts[0]:
             who = self._who(heaviest := int(kind.weights.argmax()))
-            enough = f"the {kind.weights.sum():.10g} in all are enough for only {counted(most, 'cluster')}"
+            clusters = counted(most, "cluster")
+            enough = f"the {kind.weights.sum():.10g} in all are enough for only {clusters}"
             raise Refuted(reason=f"Yet {who} has {kind.weights[heaviest]:.10g}, so {enough}.")
         self.counts = self.counts[self.counts <= most]
 

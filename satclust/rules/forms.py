@@ -60,11 +60,6 @@ class Forms(NamedTuple):
         named = any(limit.cluster is not None for limit in self.far)
         return not (named or self.loads or len(self.pins) or len(self.bans))
 
-    @property
-    def links_only(self) -> bool:
-        """Whether `joins` and `splits` are all there is."""
-        return self.pairwise and not self.far
-
     @classmethod
     def of_all(cls, several: Iterable[Forms]) -> Forms:
         """The conjunction. An array that only one of them has is not copied."""
