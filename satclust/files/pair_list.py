@@ -80,8 +80,8 @@ def _has_lost_digits(name: str) -> bool:
 def read_ends(table: Table, columns: list[int]) -> tuple[list[str], np.ndarray]:
     """Return the ids, as they first appear or in numerical order, and each pair's positions."""
     if (cell := first_cell(table.cells[:, columns[:2]] == "")) is not None:
-        row, end = cell
-        raise table.error(row, columns[end], "the cell is empty. Name a point.")
+        row, side = cell
+        raise table.error(row, columns[side], "the cell is empty. Name a point.")
     pairs = zip(table.texts(columns[0]), table.texts(columns[1]), strict=True)
     ends = [end for pair in pairs for end in pair]
     names = {end: normalize("NFC", end) for end in dict.fromkeys(ends)}
