@@ -14,9 +14,9 @@ from satclust.data.kdtree import squared_distance
 from satclust.native import Floats, Ints, inlined, ints, kernel, scan, stopped
 
 WIDE = 24  # columns from which matrix products are used
-_SMALL = 2_000  # distances that a loop finds before a product is set up
+_SMALL = 2_000  # up to this many distances, a loop is quicker than a matrix product
 _BLOCK = 2_000_000  # numbers in a block of rows, or of their distances
-_CANCELLED = 1e-4  # a difference of sums that is so small a share of them has lost digits
+_CANCELLED = 1e-4  # a difference below this share of its terms has suffered cancellation
 
 
 def is_sparse(x: Any) -> bool:
@@ -39,7 +39,7 @@ def _by_products(x: Any) -> bool:
 def _blocks(x: Any, rows: Ints | None, centres: Floats) -> Iterator[tuple[slice, Any, Floats]]:
     """Blocks of rows, each with its squared distances to the centres less those to their middle."""
     middle = np.zeros(x.shape[1]) if is_sparse(x) else centres.mean(axis=0).astype(x.dtype)
-    shifted = centres - middle  # products around the middle lose nothing to an offset
+    shifted = centres - middle  # centring avoids cancellation in the products
     columns, lengths = (-2 * shifted.T).astype(x.dtype, order="C"), squared_lengths(shifted)
     step = max(_BLOCK // max(len(centres), 1 if is_sparse(x) else x.shape[1]), 1)
     for first in range(0, x.shape[0] if rows is None else len(rows), step):
@@ -156,7 +156,7 @@ def fit_centres(x: Any, weights: Floats, colours: Ints, k: int) -> tuple[Floats,
 
 
 def halve(x: Floats, weights: Floats, count: int) -> Ints:
-    """Compact colours of nearly equal weight, by cutting across the widest column repeatedly."""
+    """Compact colours of nearly equal weight, by recursive bisection of the widest column."""
     colours = np.zeros(len(x), np.int32)
     pending = [(np.arange(len(x)), 0, count)]
     while pending:

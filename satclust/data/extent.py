@@ -51,7 +51,7 @@ def widest_pair(space: Space, rows: Ints, above: float = -1.0) -> Pair | None:
                 best = Pair(float(distances[at]), *sorted((int(start), int(rows[at]))))
                 above = best.distance
             start = rows[at]
-        # Both ends of any wider pair stay. The margin keeps rounding from finding this one again.
+        # Keep only rows that can end a wider pair. The margin excludes this pair despite rounding.
         partner = space.beyond(rows, rows, above * (1 + 4e-15))
         rows, partner = rows[partner >= 0], partner[partner >= 0]
         if not len(rows):

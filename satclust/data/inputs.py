@@ -13,7 +13,7 @@ from satclust.errors import InputError, TooLargeError, first_true
 from satclust.native import Floats, frozen
 
 MAX_DENSE = 50_000
-_SMALLEST, _LARGEST = 1e-150, 1e150  # squares of anything beyond these are lost
+_SMALLEST, _LARGEST = 1e-150, 1e150  # beyond these, squares underflow or overflow
 MAX_AMOUNT = 1e300  # of a cost, a score or a weight. Sums of larger ones overflow.
 _LARGE = 500_000  # numbers from which single precision is kept, to halve memory and time
 _EXACT = 2**53  # floats hold every whole number up to here
@@ -126,7 +126,7 @@ def as_typed(values: Floats) -> Floats:
 
     In single precision 100.1 and 100.4 are 0.300003 apart. Computed values are left as they are.
     """
-    for part in (values[:64], values):  # computed values give themselves away at once
+    for part in (values[:64], values):  # a short prefix usually rules out computed values
         with np.errstate(all="ignore"):
             scale = 10 ** (6 - np.floor(np.log10(np.abs(part))))
             decimals = np.where(part == np.round(part), part, np.round(part * scale) / scale)
@@ -194,7 +194,7 @@ def as_coordinates(
             f"coordinates must be finite numbers below {_LARGEST}"
         )
     if origin is None:
-        _require_visible(largest)
+        _require_no_underflow(largest)
     # A copy keeps the model safe from later edits. A mapped file may not fit, and stays in place.
     x = x if isinstance(data, np.memmap) and data.dtype == x.dtype else np.array(x, order="C")
     if any(_precisions(data)) and x.dtype == float:
@@ -210,7 +210,7 @@ def as_coordinates(
     return frozen(x), tuple(found)
 
 
-def _require_visible(largest: float) -> None:
+def _require_no_underflow(largest: float) -> None:
     if 0 < largest < _SMALLEST:
         raise InputError(f"every coordinate is below {_SMALLEST}, too small to square; scale them")
 
@@ -241,7 +241,7 @@ def _sparse_coordinates(data: Any, first: bool) -> Any:
         )
     largest = float(np.abs(x.data).max(initial=0))
     if first:
-        _require_visible(largest)
+        _require_no_underflow(largest)
     given = data.tocsr().data.tolist() if largest >= _EXACT else ()
     for value in (value for value in given if value != float(value)):
         raise InputError(f"{value} has too many digits for a sparse matrix; give a dense array")

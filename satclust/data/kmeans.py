@@ -2,7 +2,7 @@
 
 Greedy k-means++ is followed by Hartigan's method, with Elkan's bounds to skip most distances.
 Restarts stall above the best values, so the search then moves one centre at a time: it merges two
-clusters that are cheap to merge, splits one that gains by it, and keeps the change if it pays.
+clusters that are cheap to merge, splits one that gains by it, and keeps it if the inertia falls.
 """
 
 from typing import NamedTuple
@@ -17,15 +17,15 @@ from satclust.native import Floats, Ints, draw, frozen, ints, kernel, leaf, stop
 
 _SAMPLE = 4_000  # points, at least, on which centres are seeded
 _MAX_TABLE = 30_000_000  # points times centres in a search
-_FLAT = 8  # columns up to which halving seeds many centres as well as k-means++ does
+_FLAT = 8  # up to this many columns, recursive bisection seeds as well as k-means++
 _FEW = 128
-_PROMISING = 4.0  # a merge may cost this many times what a split gains, and still pay in the end
+_PROMISING = 4.0  # a merge is tried if it costs at most this many times what a split gains
 
 
 def seed_centres(
     x: Floats, weights: Floats, k: int, pins: Ints, rng: np.random.Generator, starts: float
 ) -> Floats:
-    """Centres from a sample, for the work of some `starts`. Pinned rows draw their colours."""
+    """Centres from a sample, for the work of some `starts`. Pinned rows guide the centres."""
     sample, shares = _summarise(x, weights, max(_SAMPLE, 20 * k), rng)
     if k > _FEW and (x.shape[1] <= _FLAT or len(sample) * k > 4 * _MAX_TABLE):
         colours = vectors.halve(
@@ -71,7 +71,7 @@ def search_centres(
 def _summarise(
     x: Floats, weights: Floats, size: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """About `size` weighted rows. Far ones are favoured, since a few outliers can need a centre."""
+    """A coreset of about `size` weighted rows. It favours far rows, which may need a centre."""
     if len(x) <= size:
         return x, weights
     odds = vectors.remoteness(x, x[:: len(x) // size].mean(axis=0, keepdims=True, dtype=float))

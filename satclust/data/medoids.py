@@ -36,16 +36,16 @@ def _weighed(distances: Floats, weights: Floats) -> Floats:
 
 
 def _medoid(space: Space, rows: Ints, weights: Floats) -> tuple[int, float]:
-    """Measure members in the order of a lower bound, until that passes the best.
+    """Evaluate members by increasing lower bound, until the bound reaches the best sum found.
 
     Under the triangle inequality each one measured raises the bounds (Newling and Fleuret, 2017).
     """
     batch, best = max(_PAIRS // len(rows), 1), (np.inf, int(rows[0]))
     x = space.euclidean
     bound = np.zeros(len(rows)) if x is None or batch >= len(rows) else _bounds(x[rows], weights)
-    while len(hopeful := np.flatnonzero(bound < best[0])):
+    while len(candidates := np.flatnonzero(bound < best[0])):
         clock.check()
-        tried = hopeful[np.argsort(bound[hopeful])[:batch]] if batch > 1 else [bound.argmin()]
+        tried = candidates[np.argsort(bound[candidates])[:batch]] if batch > 1 else [bound.argmin()]
         distances = space.table(ints(rows[tried]), rows)
         sums = _weighed(distances, weights)
         best = min(best, (float(sums.min()), int(rows[tried][sums.argmin()])))
@@ -57,7 +57,7 @@ def _medoid(space: Space, rows: Ints, weights: Floats) -> tuple[int, float]:
 
 
 def _bounds(x: Floats, weights: Floats) -> Floats:
-    """A lower bound on each point's sum of Euclidean distances, from their shape at the median.
+    """Lower bounds on each point's sum of Euclidean distances, expanded about the median.
 
     From a point at distance r, a step z with the part t across its direction u ends at least
     r - u.z + t^2 / (2 (r + |z|)) away.

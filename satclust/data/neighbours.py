@@ -13,7 +13,7 @@ from satclust.data.space import Space
 from satclust.native import Floats, Ints, ints, pairs
 
 _NEAREST = 8
-_SPACING = 6  # the neighbour whose distance is the spacing at a place
+_SPACING = 6  # the local spacing is the distance to the neighbour of this rank
 # An edge is long if it is so many times the lesser spacing at its ends. Among places spread at
 # random, under 1% of the edges are.
 _LONG = 2.25
@@ -62,7 +62,7 @@ def _by_place(x: Floats, triangulate: Any, long_edges: bool) -> Neighbours:
 
 
 def _without_long_edges(places: Floats, ends: Ints) -> Neighbours:
-    """Drop the edges that run round the hull or over a bay, but for a spanning tree's."""
+    """Drop long edges, as along the convex hull, except those needed to stay connected."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import minimum_spanning_tree
     from scipy.spatial import KDTree

@@ -48,7 +48,7 @@ class NormSpace(Space):
         return self.x
 
     @cached_property
-    def _blur(self) -> float:
+    def _rounding_error(self) -> float:
         """What the rounding of the coordinates can add to a norm. Whole numbers are exact."""
         largest = max(-self.x.min(), self.x.max())
         sample = self.x[:: 1 + self.n // 1_000]
@@ -56,11 +56,11 @@ class NormSpace(Space):
         return 0.0 if exact else float(np.spacing(float(largest))) * self.x.shape[1]
 
     def slack(self, limit: float) -> float:
-        if not 0 < limit < np.inf or self._blur <= margin(self._cutoff(limit)):
+        if not 0 < limit < np.inf or self._rounding_error <= margin(self._cutoff(limit)):
             return super().slack(limit)
-        # Far from the origin, 0.1 and 0.4 are not 0.3 apart. One far point must not excuse much.
-        blurred = float(self.scale.to_distance(self._cutoff(limit) + self._blur)) - limit
-        return super().slack(limit) + min(max(blurred, 0.0), 1e-3 * limit)
+        # Far from the origin, 0.1 and 0.4 are not 0.3 apart. The extra slack is capped at 0.1%.
+        widening = float(self.scale.to_distance(self._cutoff(limit) + self._rounding_error)) - limit
+        return super().slack(limit) + min(max(widening, 0.0), 1e-3 * limit)
 
     def _norms(self, a: Ints, other: Floats, b: Ints) -> Floats:
         """Norms of `x[a] - other[b]`, where `b` may be a single row."""
@@ -163,13 +163,13 @@ class NormSpace(Space):
         return self._pruned(rows, members, cutoff, rows if len(rows) > len(members) else members)
 
     def _pruned(self, rows: Ints, members: Ints, cutoff: float, crowd: Ints) -> Ints:
-        """`beyond` in the norm. Two radii around the middle of the `crowd` rule most pairs out."""
+        """`beyond` in the norm, pruned by the triangle inequality about the centre of `crowd`."""
         partner, safe = np.full(len(rows), -1, np.int32), cutoff * (1 - 1e-12)
         centre = frozen(self.x[crowd[:: 1 + len(crowd) // 512]].mean(axis=0, keepdims=True))
         reach = self._norms(members, centre, ints([0]))
         radius = reach if rows is members else self._norms(rows, centre, ints([0]))
         open_ = np.flatnonzero(radius + reach.max() > safe)
-        # The outermost members settle most rows, and spare a sort of the rest.
+        # The outermost members decide most rows, which avoids sorting the other members.
         for most in (_SCOUTS, len(members)) if len(members) > 50 * _SCOUTS else (len(members),):
             if not len(open_):
                 break
@@ -180,7 +180,7 @@ class NormSpace(Space):
             work = np.searchsorted(-reach[outer], radius[open_[::16]] - safe).sum() * 16
             crowded = len(open_) > 1 and work > _CROWDED * (len(open_) + len(outer))
             if crowded and self.x.shape[1] < WIDE:
-                # A long cluster has no good middle, but each half of it has a better one.
+                # Radii prune poorly in an elongated cluster, so it is split in two.
                 x = self.x[rows[open_]]
                 for half in np.array_split(open_[np.argsort(x[:, x.var(axis=0).argmax()])], 2):
                     partner[half] = self._pruned(rows[half], members[outer], cutoff, rows[half])
@@ -199,7 +199,7 @@ class NormSpace(Space):
         found = np.full(len(rows), -1, np.int32)
         count = len(rows) * len(members)
         many = min(len(rows), len(members)) >= _SCOUTS and self._by_products(count)
-        # Products take every pair, so they lose to the loop where the radii leave it few.
+        # Matrix products compute every pair, so the loop is quicker if pruning leaves few.
         if many and np.searchsorted(-reach, -needed).sum() * self.x.shape[1] >= WIDE * count:
             for first, start in product(range(0, len(members), _TILE), range(0, len(rows), _TILE)):
                 at = np.arange(start, min(start + _TILE, len(rows)))

@@ -15,7 +15,7 @@ from satclust.native import Floats, Ints, ints, pairs
 
 SHORTEST_PATH = "shortest_path"
 _REMEMBERED = 1_500  # nodes up to which all the distances are kept
-_BATCH = 1_000_000  # distances found between two looks at the clock
+_BATCH = 1_000_000  # distances found between two checks of the time limit
 
 
 def is_graph(data: object) -> bool:

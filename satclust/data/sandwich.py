@@ -1,4 +1,4 @@
-"""Convex parts that are even in several kinds of weight at once, by straight cuts.
+"""Convex parts that are balanced in several kinds of weight, by recursive straight cuts.
 
 One line can halve any two measures in the plane: the ham sandwich theorem. Most other shares have
 a line too, so each cut is the most compact among those that come near enough.

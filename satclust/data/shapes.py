@@ -11,12 +11,12 @@ from satclust.native import Floats, Ints
 _RADIUS = 1_000 * EARTH_RADIUS_KM
 _DEGREE = np.radians(_RADIUS)  # in metres, along a meridian
 _TURN = np.array([360, 0])
-_TRUE_TO_SCALE = 0.005  # the most by which a projection that is measured flat may stretch distances
-_SAVED = 0.15  # metres by which a corner moves when degrees are saved with six decimals
+_MAX_DISTORTION = 0.005  # up to this relative error, a projection is measured as a plane
+_ROUNDING_METRES = 0.15  # metres by which a corner moves when degrees are saved with six decimals
 
 
 class Places(NamedTuple):
-    """Each shape's middle, and the metric and unit in which those are apart on the ground."""
+    """Each shape's centroid, and the metric and unit that give true distances between them."""
 
     coordinates: Floats
     columns: list[str]
@@ -37,12 +37,12 @@ def places(frame: Any, in_km: bool = False) -> Places:
     if not on_earth or not (in_km or crs.is_geographic):
         flat = shapely.get_coordinates(shapely.centroid(_valid(frame.geometry.to_numpy())))
         unit = "the file's unit" if crs is None else crs.axis_info[0].unit_name
-        if not on_earth or _stretch(frame, flat) <= _TRUE_TO_SCALE:
+        if not on_earth or _distortion(frame, flat) <= _MAX_DISTORTION:
             return Places(flat, ["x", "y"], "euclidean", unit)
         for metric, (name, per_km) in GLOBE_UNITS.items():
             if np.isclose(crs.axis_info[0].unit_conversion_factor * per_km, 1_000, rtol=1e-4):
-                return Places(_middles(frame), ["latitude", "longitude"], metric, name)
-    return Places(_middles(frame), ["latitude", "longitude"], "haversine", "km")
+                return Places(_centroids(frame), ["latitude", "longitude"], metric, name)
+    return Places(_centroids(frame), ["latitude", "longitude"], "haversine", "km")
 
 
 def _valid(shapes: np.ndarray) -> np.ndarray:
@@ -61,8 +61,8 @@ def _degrees(crs: Any, xy: Floats) -> Floats:
     return found
 
 
-def _stretch(frame: Any, xy: Floats) -> float:
-    """The most by which flat distances between a sample of the middles differ from true ones."""
+def _distortion(frame: Any, xy: Floats) -> float:
+    """The most by which flat distances between sampled centroids differ from true ones."""
     from pyproj import Geod
 
     extremes = np.append(xy.argmin(axis=0), xy.argmax(axis=0))
@@ -87,7 +87,7 @@ def in_degrees_if_global(frame: Any) -> Any:
 
 
 def _parts(frame: Any) -> tuple[np.ndarray, Ints]:
-    """The valid parts of all the shapes, and whose each is. None jumps at the date line."""
+    """The valid parts of all the shapes, and the row of each. None jumps at the date line."""
     import shapely
 
     parts, owners = shapely.get_parts(
@@ -121,7 +121,7 @@ def across_the_date_line(frame: Any) -> Any:
     return frame.set_geometry(shifted, crs=frame.crs) if turned < own / 2 else frame
 
 
-def _middles(frame: Any) -> Floats:
+def _centroids(frame: Any) -> Floats:
     """The latitude and longitude of each shape: the mean on the globe of its parts' centroids."""
     import shapely
 
@@ -132,7 +132,7 @@ def _middles(frame: Any) -> Floats:
     found = found if frame.crs.is_geographic else _degrees(frame.crs, found)
     longitude, latitude = np.radians(found.T)
     sizes = np.ones(len(parts))
-    for measure in shapely.length(parts), shapely.area(parts):  # the last that a shape has counts
+    for measure in shapely.length(parts), shapely.area(parts):  # by area, or else by length
         sizes = np.where(np.bincount(owners, measure)[owners] > 0, measure, sizes)
     if frame.crs.is_geographic:
         sizes *= np.cos(latitude)
@@ -165,7 +165,7 @@ def touching(frame: Any) -> Any:
         slack = _slack(in_degrees, unit)
         found = [_sharing(parts, parts, slack, longest)]
         west, _, east, _ = shapely.total_bounds(in_degrees)
-        if east - west > 359.99:  # those at the date line meet a copy of the map, one turn on
+        if east - west > 359.99:  # compare with a copy shifted by 360 degrees, for the date line
             valid = _valid(in_degrees)
             turned = shapely.transform(valid, lambda xy: xy + _TURN)
             if unit is not None:  # this comparison is in degrees, not in the map's unit
@@ -208,8 +208,8 @@ def _slack(in_degrees: np.ndarray, metres: float | None) -> _Slack:
     latitude = np.radians(np.abs(shapely.bounds(in_degrees)[:, 1::2]).max(axis=1).clip(max=80))
     bend = 0.7 * (0.1 + np.tan(latitude)) / _RADIUS
     if metres is None:
-        return _Slack(_SAVED / _DEGREE / np.cos(latitude), bend * _DEGREE)
-    return _Slack(np.full(len(bend), _SAVED / metres), bend * metres)
+        return _Slack(_ROUNDING_METRES / _DEGREE / np.cos(latitude), bend * _DEGREE)
+    return _Slack(np.full(len(bend), _ROUNDING_METRES / metres), bend * metres)
 
 
 def _offset(part: Any, other: Any, rounding: float, bend: float) -> float:

@@ -11,7 +11,7 @@ from satclust import clock
 from satclust.native import Floats, Ints, frozen, ints, pairs
 from satclust.tolerance import QUARTER
 
-_BLOCK = 500_000  # distances computed between two looks at the clock
+_BLOCK = 500_000  # distances computed between two checks of the time limit
 _LANDMARKS = 32
 
 

@@ -127,8 +127,8 @@ def evict_and_place(conflicts: ConflictGraph, colours: Ints, steps: int, seed: i
     """Complete a colouring by local search, after clearing any clashes in it.
 
     An uncoloured node takes the colour where it evicts the least weight, and a node gains weight
-    each time it is evicted, so the troublesome ones settle first. This is the conflict optimiser
-    of Crombez, da Fonseca, Gerard and Gonzalez-Lorenzo (2022).
+    each time it is evicted, so nodes that are hard to colour keep their colours. This is the
+    conflict optimiser of Crombez, da Fonseca, Gerard and Gonzalez-Lorenzo (2022).
     """
     clock.run(_evict_and_place, conflicts, colours, steps, seed, work=steps + conflicts.work)
     return bool((colours >= 0).all())

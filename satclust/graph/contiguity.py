@@ -1,4 +1,4 @@
-"""Whether a move leaves both of its colours in one piece, given that they were."""
+"""Whether a move leaves both of its colours connected, given that they were."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from satclust.graph.partition import Partition
 from satclust.graph.sparse import Graph
 from satclust.native import Ints, ints, leaf
 
-_REACH = 120  # rows that are searched for a way round. A move that needs more is refused.
+_REACH = 120  # rows searched for a connecting path. A move that needs more is refused.
 
 
 class Contiguity(NamedTuple):
@@ -65,7 +65,7 @@ def stays_whole(graph: Contiguity, partition: Partition, v: int, u: int, b: int)
 def _in_one_piece(
     graph: Contiguity, colours: Ints, c: int, comes: int, goes: int, others: bool
 ) -> bool:
-    """Every member has a path to a row around the change, so it is enough that those are joined."""
+    """Whether colour c is connected after the move. Only rows next to the change need a check."""
     start, seen, queue, of = graph.start, graph.seen, graph.queue, graph.of
     seen[-1] += 2
     wanted, reached, count, touches = seen[-1], seen[-1] + 1, 0, False

@@ -26,7 +26,7 @@ def _dominated(start: Ints, neighbours: Ints, stop: Ints) -> Ints:
     n = len(start) - 1
     gone, mark = np.zeros(n, np.bool_), np.full(n, -1)
     found, count, before = np.empty((n, 2), np.int32), 0, -len(neighbours)
-    while count - before > len(neighbours) // 100_000:  # on a large graph, a pass must pay
+    while count - before > len(neighbours) // 100_000:  # stop once a pass removes too few nodes
         before = count
         for v in range(n):
             if gone[v] or stopped(stop):
@@ -104,8 +104,8 @@ def _dsatur_cover(start: Ints, neighbours: Ints, order: Ints, stop: Ints) -> Int
     n, count = len(order), 0
     cluster, size, tally = np.full(n, -1, np.int32), np.zeros(n, np.int32), np.zeros(n, np.int32)
     key, mark = np.zeros(n, np.int64), np.full(n, -1)
-    # Cluster c can still take takers[first[c]:end[c]], at first its founder's neighbours.
-    takers, first, end = neighbours.copy(), np.zeros(n, np.int64), np.zeros(n, np.int64)
+    # Cluster c can still take candidates[first[c]:end[c]], initially its first node's neighbours.
+    candidates, first, end = neighbours.copy(), np.zeros(n, np.int64), np.zeros(n, np.int64)
     for rank in range(n):
         key[order[rank]] = rank
     heap = list(np.arange(n))
@@ -122,12 +122,12 @@ def _dsatur_cover(start: Ints, neighbours: Ints, order: Ints, stop: Ints) -> Int
         if c == count:
             first[c], end[c], count = start[v], start[v + 1], count + 1
         kept = first[c]
-        for u in takers[first[c] : end[c]]:
+        for u in candidates[first[c] : end[c]]:
             if cluster[u] < 0 and (size[c] == 1 or mark[u] != v):
                 key[u] += n if size[c] == 1 else -n
                 heapq.heappush(heap, key[u])
             if mark[u] == v:
-                takers[kept], kept = u, kept + 1
+                candidates[kept], kept = u, kept + 1
         end[c] = kept
     return cluster
 
@@ -157,7 +157,7 @@ def _in_order(
 
 
 def independent_set(graph: Graph, steps: int, seed: int) -> Ints:
-    """Nodes of which no two may share a cluster: greedy, then a random walk of even swaps."""
+    """Nodes of which no two may share a cluster: greedy, then a random walk of (1,1)-swaps."""
     order = ints(np.argsort(graph.degrees, kind="stable"))
     work = 9 * steps + len(graph.neighbours)
     return np.flatnonzero(clock.run(_independent_set, *graph, order, steps, seed, work=work))

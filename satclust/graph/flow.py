@@ -120,12 +120,12 @@ def _slope(sizes: SizeTracker, colour: int, direction: float) -> float:
 
 @inner
 def _best_route(step: Floats, sizes: SizeTracker, span: float, route: Ints) -> int:
-    """Bellman-Ford: write a paying cycle or path, last colour first, and return its steps."""
+    """Bellman-Ford: write an improving cycle or path, last colour first, and return its length."""
     k = len(step)
-    urgency, tiny = 4 * k * span, 1e-12 * k * span
+    big_m, tiny = 4 * k * span, 1e-12 * k * span
     distance, previous = np.empty(k), np.full(k, -1)
     for a in range(k):
-        distance[a] = urgency * _slope(sizes, a, -1.0)
+        distance[a] = big_m * _slope(sizes, a, -1.0)
     last = -1
     for _ in range(k):
         last = -1
@@ -141,7 +141,7 @@ def _best_route(step: Floats, sizes: SizeTracker, span: float, route: Ints) -> i
     else:
         best = -tiny
         for b in range(k):
-            total = distance[b] + urgency * _slope(sizes, b, 1.0)
+            total = distance[b] + big_m * _slope(sizes, b, 1.0)
             if previous[b] >= 0 and total < best:
                 best, last = total, b
     length, route[0] = 0, last

@@ -1,4 +1,4 @@
-"""Rows merged into groups. The engine colours groups, so must-links need no further thought."""
+"""Rows merged into groups. The engine colours groups, so must-links hold by construction."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Groups:
                 self.of = ints(np.cumsum(kept) * kept - 1)[self.of]
             start, members = Graph.by_key(self.of + 1, int(self.of.max()) + 2)
             self._members, self.first = Graph(start[1:], members), members[start[1:-1]]
-        else:  # one array serves for all, which counts at ten million points
+        else:  # sharing one array saves memory at ten million points
             start = np.arange(n_rows + 1, dtype=np.int32)
             self.of = self.first = start[:-1]
             self._members = Graph(start, self.of)

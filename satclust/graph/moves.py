@@ -46,7 +46,7 @@ def shift(sizes: SizeTracker, v: int, source: int, target: int) -> float:
 
 @leaf
 def recolour(conflicts: ConflictGraph, blocked: Ints, colours: Ints, v: int, target: int) -> None:
-    """Change v's colour and keep the table of blockers true."""
+    """Change v's colour and update the table of blockers."""
     for u in conflicting(conflicts, v, colours[v]):
         blocked[u, colours[v]] -= 1
     for u in conflicting(conflicts, v, target):
@@ -57,13 +57,13 @@ def recolour(conflicts: ConflictGraph, blocked: Ints, colours: Ints, v: int, tar
 def descend(
     conflicts: ConflictGraph, cost: Floats, colours: Ints, sizes: SizeTracker, chains: bool
 ) -> None:
-    """Move single nodes while that pays, and with `chains` swap Kempe chains too.
+    """Make improving single-node moves, and with `chains` swap Kempe chains too.
 
     With two colours and no limits on sizes, the chains reach the cheapest colouring there is.
     """
     k = cost.shape[1]
     work = conflicts.work * (k if chains else 4)
-    # On a large graph, a node with several blockers starts a long chain that seldom pays.
+    # On a large graph, a node with several blockers starts a long chain that seldom improves.
     most_blockers = 0 if not chains else len(colours) if k == 2 or work < _LARGE else 1
     clock.run(_descend, conflicts, cost, colours, sizes, most_blockers, work=work)
 
@@ -143,7 +143,7 @@ def _swap_chains(
                 gain += (
                     cost[v, colours[v]] - cost[v, other] if conflicts.allowed[v, other] else -np.inf
                 )
-                if conflicts.layer[a] != conflicts.layer[b]:  # mates in a may be conflicting in b
+                if conflicts.layer[a] != conflicts.layer[b]:  # nodes of a may conflict in b
                     for u in conflicting(conflicts, v, other):
                         if seen[u] == turn and colours[u] == colours[v]:
                             gain = -np.inf

@@ -1,9 +1,9 @@
 """Meet limits on sizes at low cost, for any weights and any number of colours.
 
-This is the method of multipliers. Each colour has a multiplier for each kind of weight, and a
-quadratic penalty for going past its limits. Nodes move, or swap, while that pays; then the
-multipliers follow the excess, and the penalty weight rises. So the excess spreads to wherever there
-is room, and what is left is passed along paths. A node considers only its few best colours.
+This is the method of multipliers (augmented Lagrangian). Each colour has a multiplier for each kind
+of weight, and a quadratic penalty for violating its limits. Each round makes improving moves and
+swaps, updates the multipliers, and raises the penalty weight. Ejection chains remove any violation
+that remains. A node considers only its few cheapest colours.
 """
 
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from satclust.graph.moves import SizeTracker, excess
 from satclust.native import Floats, Ints, draw, inlined, kernel, leaf, stopped
 
 _PARTNERS = 64  # nodes of a colour that are tried in a swap
-_ROUNDING = 1e-12  # of a weight: what rounding can leave
-_RISE = 1.25  # of the penalty weight, from round to round
+_ROUNDING = 1e-12  # a change in the excess below this is rounding error
+_PENALTY_GROWTH = 1.25  # the factor on the penalty weight in each round
 
 
 class Options(NamedTuple):
@@ -169,7 +169,7 @@ def _sweep(
     random: Ints,
     stop: Ints,
 ) -> int:
-    """Make each move or swap that pays, and count them."""
+    """Make each improving move or swap, and count them."""
     colours, count, first = state.colours, 0, int(draw(random) * len(state.colours))
     for turn in range(len(colours)):
         v = first + turn - (len(colours) if first + turn >= len(colours) else 0)
@@ -196,8 +196,8 @@ def _sweep(
                 if blocker < 0:
                     at_u = offset + step
                     u = state.members[state.start[b] + (at_u if at_u < size else at_u - size)]
-                hopeful = colours[u] == b and state.regret[u] + marginal < best
-                back = _cost_of(options, u, a) if hopeful else np.inf
+                may_improve = colours[u] == b and state.regret[u] + marginal < best
+                back = _cost_of(options, u, a) if may_improve else np.inf
                 if back < np.inf:
                     rise = (
                         change
@@ -257,7 +257,7 @@ def _violation(sizes: SizeTracker, c: int, comes: int, goes: int) -> float:
 
 
 @leaf
-def _pass_along(
+def _ejection_chain(
     conflicts: ConflictGraph,
     options: Options,
     state: _State,
@@ -267,7 +267,7 @@ def _pass_along(
     comes: Ints,
     pull: bool,
 ) -> bool:
-    """Lower the excess by the cheapest path of colours that each pass a node on (Dijkstra).
+    """Lower the excess by the cheapest ejection chain, found by Dijkstra's algorithm on colours.
 
     The path starts where there is too much or, with `pull`, ends where there is too little.
     """
@@ -336,15 +336,15 @@ def _rebalance(
                 and _prepare(state, sizes, penalty_weight) > 0
                 and not stopped(stop)
             ):
-                if not _pass_along(conflicts, options, state, sizes, kept, distance, comes, pull):
+                if not _ejection_chain(
+                    conflicts, options, state, sizes, kept, distance, comes, pull
+                ):
                     break
         if _prepare(state, sizes, penalty_weight) <= 0 and (
             left < 3 or (turn > 1 and penalty_weight > 0.05 * scale)
         ):
-            penalty_weight, left = (
-                1e18 * scale,
-                left - 1,
-            )  # within the limits: now lower the cost there
+            # The limits are met, so the last rounds lower the cost by feasible moves only.
+            penalty_weight, left = 1e18 * scale, left - 1
             for c in range(k):
                 for kind in range(kinds):
                     state.multipliers[c, kind] = state.slope[c, kind] = 0.0
@@ -362,8 +362,7 @@ def _rebalance(
         for c in range(k if left == 3 else 0):
             for kind in range(kinds):
                 state.multipliers[c, kind] = state.slope[c, kind]
-                if (
-                    penalty_weight < 0.2 * scale
-                ):  # later ones say more about rounding than about scarcity
+                # Under a high penalty weight, multipliers reflect integrality and not capacity.
+                if penalty_weight < 0.2 * scale:
                     kept[c, kind] = state.slope[c, kind]
-        penalty_weight = min(penalty_weight * _RISE, 1e9 * scale)
+        penalty_weight = min(penalty_weight * _PENALTY_GROWTH, 1e9 * scale)

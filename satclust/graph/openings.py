@@ -1,7 +1,8 @@
-"""Open each colour to a few values, so that rows find cheap colours that are open to theirs.
+"""Choose which values each colour admits, given a limit on the distinct values in a colour.
 
-It is a facility location problem. Each colour in turn takes the values that gain most by it, and
-then values trade places by linear assignment, which also works when no colour has room to spare.
+This is a facility location problem, solved by local search. Each colour in turn admits the values
+that save most by it. Values then exchange colours by linear assignment, which also works when every
+colour is at its limit.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from satclust import clock
 from satclust.native import Bools, Floats, Ints
 
 _ROUNDS = 6
-_TRADERS = 400  # values in one assignment
+_ASSIGNMENT_SIZE = 400  # values in one assignment
 
 
 def open_colours(
@@ -33,10 +34,12 @@ def open_colours(
     opened[values, colours[rows]] = True
     opened[:, opened.sum(axis=0) > room] = False
     # A value with no colour costs more than any other choice, however few rows it has.
-    homeless = (2 * prices.sum() + 1) / np.bincount(values)[values]
+    unassigned_cost = (2 * prices.sum() + 1) / np.bincount(values)[values]
 
     def cheapest() -> Floats:
-        return np.minimum(np.where(opened.T[:, values], by_colour, np.inf).min(axis=0), homeless)
+        return np.minimum(
+            np.where(opened.T[:, values], by_colour, np.inf).min(axis=0), unassigned_cost
+        )
 
     cost = np.inf
     for _ in range(_ROUNDS):
@@ -47,26 +50,26 @@ def open_colours(
             opened[:, colour] = False
             gains = by_value @ np.maximum(cheapest() - prices[:, colour], 0)
             # Among values that have no colour yet, the ones that suit this colour best come first.
-            lost = ~opened.any(axis=1) & (gains > 0)
-            gains[lost] = (
+            unassigned = ~opened.any(axis=1) & (gains > 0)
+            gains[unassigned] = (
                 2 * prices.sum() + 1 + by_value @ (prices.mean(axis=1) - prices[:, colour])
-            )[lost]
+            )[unassigned]
             opened[np.argsort(-gains, kind="stable")[: room[colour]], colour] = True
-        traders = rng.permutation(np.flatnonzero(opened.any(axis=1)))
-        places = (opened[traders] * (0.5 + rng.random((len(traders), k)))).argmax(axis=1)
-        opened[traders, places] = False
-        _trade(opened, traders, places, by_value @ np.minimum(prices, cheapest()[:, None]))
+        movers = rng.permutation(np.flatnonzero(opened.any(axis=1)))
+        slots = (opened[movers] * (0.5 + rng.random((len(movers), k)))).argmax(axis=1)
+        opened[movers, slots] = False
+        _reassign(opened, movers, slots, by_value @ np.minimum(prices, cheapest()[:, None]))
         cost, last = cheapest().sum(), cost
         if cost > 0.999 * last and opened.any(axis=1).all():
             break
     return opened
 
 
-def _trade(opened: Bools, traders: Ints, places: Ints, costs: Floats) -> None:
-    """Share out the places that the traders have given up, at least cost by value and colour."""
+def _reassign(opened: Bools, movers: Ints, slots: Ints, costs: Floats) -> None:
+    """Reassign the `slots`, one colour each, to the `movers`. `costs` is by value and colour."""
     from scipy.optimize import linear_sum_assignment
 
-    for part in np.array_split(np.arange(len(traders)), 1 + len(traders) // _TRADERS):
+    for part in np.array_split(np.arange(len(movers)), 1 + len(movers) // _ASSIGNMENT_SIZE):
         clock.check()
-        chosen = linear_sum_assignment(costs[np.ix_(traders[part], places[part])])[1]
-        opened[traders[part], places[part][chosen]] = True
+        chosen = linear_sum_assignment(costs[np.ix_(movers[part], slots[part])])[1]
+        opened[movers[part], slots[part][chosen]] = True

@@ -1,4 +1,4 @@
-"""A colouring in which a move, a random mate and an empty colour each take constant time."""
+"""A colouring in which a move, a random member or an empty colour takes constant time."""
 
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ class Partition(NamedTuple):
     rows, sizes, members
         The rows that each node stands for, and the rows and the nodes that each colour holds.
     after, before, first
-        The members of each colour as a ring, and one of them or -1.
+        The members of each colour as a circular linked list, and one of them or -1.
     ranked, rank, used
         The colours with the `used[0]` non-empty ones first, and the place of each.
     """
@@ -92,7 +92,7 @@ def _put_at_boundary(partition: Partition, c: int) -> None:
 
 @step
 def mate(partition: Partition, v: int, random: Ints) -> int:
-    """Node v, or one near it in its ring."""
+    """Node v, or a random node of its colour that follows it closely in the linked list."""
     for _ in range(int(5 * draw(random)) if v >= 0 else 0):
         v = partition.after[v]
     return v

@@ -1,4 +1,4 @@
-"""The pieces that labels cut a graph into."""
+"""The connected components of each cluster, here called pieces."""
 
 import numpy as np
 

@@ -33,7 +33,7 @@ class Answers:
 
     @classmethod
     def of(cls, facts: Forms, most: int) -> "Answers":
-        """Where `most` groups are all apart, one apart from all but one of them joins that one."""
+        """Given a clique of `most` groups, a group apart from all but one is merged with that."""
         named = facts.joins.ravel(), facts.splits.ravel(), facts.pins[:, 0], facts.bans[:, 0]
         rows = ints(np.unique(np.concatenate(named)))
         group = components(len(rows), pairs(np.searchsorted(rows, facts.joins)))
@@ -61,7 +61,7 @@ class Answers:
         return self.apart.neighbours[self.apart.start[group] : self.apart.start[group + 1]]
 
     def settle(self, a: int, b: int) -> bool:
-        """Whether it plainly follows that two rows are together, or that they are apart."""
+        """Whether the groups show directly that two rows are together, or that they are apart."""
         places = locate(self.rows, ints([a, b]))
         if a == b or places.min() < 0:
             return a == b

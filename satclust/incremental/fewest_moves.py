@@ -30,11 +30,11 @@ from satclust.search.plan import minimise
 
 MAX_TIES = 300
 _SMALL = 40
-_HOMING = 2e8  # nanoseconds of annealing for regions, which MaxSAT cannot take on
-_COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT gets nowhere with sizes
+_ANNEALING_WORK = 2e8  # nanoseconds of annealing under connectivity, which is too hard for MaxSAT
+_COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT is too slow under size limits
 
 
-def homeward(query: Query, moves: Moves) -> Query:
+def with_move_cost(query: Query, moves: Moves) -> Query:
     """The query, with a preference for the labels that the points have now."""
     start = np.where(moves.home == NO_HOME, 0, moves.home) if moves.data.outliers else None
     return replace(query, cost=moves, start=start, colours=int(moves.home.max()) + 2)
@@ -76,7 +76,7 @@ class FewestMoves:
             and self.moves.value(self.labels)
         ):
             near = replace(statement.keeping(self.labels), cost=self.moves)
-            fewer = annealed(search, near, self.labels, _HOMING, Heat(0.3, 0.03))[0]
+            fewer = annealed(search, near, self.labels, _ANNEALING_WORK, Heat(0.3, 0.03))[0]
             self.labels = min(self.labels, fewer, key=self.moves.value)
         rules, moves = statement.within(self.budget).rules, self.moves.value(self.labels)
         k = search.colours_needed(rules)
@@ -95,8 +95,8 @@ class FewestMoves:
             return
 
     def _recolour(self) -> Ints:
-        query, penalty = homeward(self.statement.query, self.moves), self.statement.penalty
-        labels = self._place_newcomers(query)
+        query, penalty = with_move_cost(self.statement.query, self.moves), self.statement.penalty
+        labels = self._place_new_points(query)
         if labels is None:
             answer = self.search.ask(query)
             if answer.labels is None:
@@ -104,9 +104,8 @@ class FewestMoves:
             labels = answer.labels
         self.labels = labels
         if penalty.units(labels) > self.budget:
-            best = Incumbent.at(
-                penalty, labels, bound=self.budget / penalty.scale
-            )  # that is enough
+            # With the budget as its bound, the search stops as soon as it is within the budget.
+            best = Incumbent.at(penalty, labels, bound=self.budget / penalty.scale)
             with clock.share(0.5):
                 minimise(Problem(self.search, query, penalty), best)
             labels, self.budget = best.labels, max(self.budget, penalty.units(best.labels))
@@ -115,14 +114,14 @@ class FewestMoves:
     def _valid(self, labels: Ints) -> bool:
         return self.statement.penalty.units(labels) <= self.budget and self.statement.allows(labels)
 
-    def _place_newcomers(self, query: Query) -> Ints | None:
+    def _place_new_points(self, query: Query) -> Ints | None:
         """Labels in which only the points with no home are placed, if greedy placing finds any."""
-        search, homeless, least = self.search, self.home == NO_HOME, query.rules.counts[0]
-        k = min(search.most, max(int(self.home.max()) + 1 + int(homeless.sum()), least))
-        if not homeless.any() or self.home.max() >= k or homeless.sum() > PATCH_POINTS:
+        search, unplaced, least = self.search, self.home == NO_HOME, query.rules.counts[0]
+        k = min(search.most, max(int(self.home.max()) + 1 + int(unplaced.sum()), least))
+        if not unplaced.any() or self.home.max() >= k or unplaced.sum() > PATCH_POINTS:
             return None
         problem = search.problem(query.rules, k)
-        prices, nodes = search.prices(problem, query), ints(np.unique(problem.groups.of[homeless]))
+        prices, nodes = search.prices(problem, query), ints(np.unique(problem.groups.of[unplaced]))
         colours, table = prices.cheapest.copy(), prices.table(nodes)
         colours[problem.groups.of[self.home == -1]] = -1
         table[:, totals(self.home, k=k) == 0] += 1  # new clusters come last
@@ -133,11 +132,11 @@ class FewestMoves:
         return labels if self._valid(labels) else None
 
     def _grow(self, problem: Contracted) -> None:
-        """Solve with the outside ignored, which can only need fewer moves, until that is valid."""
+        """Solve the relaxation on a growing neighbourhood, until its optimum is valid for all."""
         assert self.labels is not None
-        groups, homeless = problem.groups, (self.home == NO_HOME) | (self.home >= problem.k)
-        base = ints(np.where(homeless, self.labels, self.home))
-        rows = np.union1d(np.flatnonzero(homeless), self._culprits(problem, base))
+        groups, unplaced = problem.groups, (self.home == NO_HOME) | (self.home >= problem.k)
+        base = ints(np.where(unplaced, self.labels, self.home))
+        rows = np.union1d(np.flatnonzero(unplaced), self._violating_rows(problem, base))
         while not self.proved:
             nodes = ints(
                 np.unique(groups.of[np.append(rows, problem.rules.checked.rows).astype(int)])
@@ -154,7 +153,7 @@ class FewestMoves:
             if not (self.proved or learnt) and np.isin(faulty, rows).all():
                 if whole:
                     raise stuck()
-                faulty = np.arange(len(base))  # a size or a count is at fault: anyone may move
+                faulty = np.arange(len(base))  # a size or a count is at fault: free every row
             rows = np.union1d(rows, faulty)
 
     def _try(self, problem: Contracted, encoding: Encoding, base: Ints) -> tuple[Ints, bool]:
@@ -179,7 +178,10 @@ class FewestMoves:
                     continue
                 in_force = [each.rule for each in encoding.in_force(values)]
                 learnt |= self.search.cuts.note(encoding, in_force, labels)
-                faulty, failures = np.union1d(faulty, self._culprits(problem, labels)), failures + 1
+                faulty, failures = (
+                    np.union1d(faulty, self._violating_rows(problem, labels)),
+                    failures + 1,
+                )
                 if failures > 3 and not valid and (learnt or not np.isin(faulty, rows).all()):
                     return faulty, learnt
         assert valid or failures, "a relaxation has a solution"
@@ -202,7 +204,7 @@ class FewestMoves:
             encoding.state(OutlierLimit(spare))
         encoding.narrow = False
 
-    def _culprits(self, problem: Contracted, labels: Ints) -> Ints:
+    def _violating_rows(self, problem: Contracted, labels: Ints) -> Ints:
         """The rows of the links, memberships and diameters that `labels` breaks."""
         broken = Rules(*(rule for rule in problem.rules.fast if rule.local)).broken(labels)
         colours = range(problem.k if problem.forms.far else 0)

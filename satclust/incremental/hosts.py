@@ -17,7 +17,7 @@ from satclust.rules.links import Assigned
 
 
 @dataclass(frozen=True)
-class Hosts:
+class TargetMembers:
     """The members of the clusters that points are sent to.
 
     Attributes
@@ -31,7 +31,7 @@ class Hosts:
     @classmethod
     def of(
         cls, state: State, new: Sequence[Constraint], held: Sequence[Constraint] = ()
-    ) -> "Hosts":
+    ) -> "TargetMembers":
         """Also the members of the clusters that the `held` constraints name, whoever moves."""
         data, labels = state.model.data, state.labels
         sent, kept = list(_memberships(new)), list(_memberships(held))

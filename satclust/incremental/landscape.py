@@ -1,4 +1,4 @@
-"""The shape of the data, as far as learning needs it: a few thousand points stand for all."""
+"""A sample of the points with a kernel on its nearest-neighbour graph, for learning from links."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,40 +11,41 @@ from satclust.native import Floats, Ints, ints
 
 SAMPLE = 3_200
 _COLUMNS = 96
-_NEIGHBOURS, _STAND_INS = 10, 5
-_ONWARD = 0.98, 0.93  # the chance that a walk on the graph takes another step: in few columns, many
-_WIDE, _BLUR = 24, 0.7  # columns from which neighbours average out noise, and their part in that
+_NEIGHBOURS, _INTERPOLATED = 10, 5
+_DAMPING = 0.98, 0.93  # the random walk's chance of another step, below and from `_WIDE` columns
+_WIDE = 24  # from this many columns, coordinates are smoothed over the graph to reduce noise
+_SMOOTHING = 0.7  # the neighbours' weight in that smoothing
 _BLOCK = 4_000
 
 
 @dataclass(frozen=True)
-class Landscape:
-    """It depends on the points alone, so it is made once.
+class SampleGraph:
+    """The sample and its graph kernel. They depend only on the points, so are computed once.
 
     Attributes
     ----------
     rows, x
         The sample, and its coordinates.
     near, shares
-        For every point, its nearest in the sample, and how much each of those speaks for it.
-    twins
-        The nearest to each of the sample.
-    blur
-        A sparse matrix that draws each of the sample towards its neighbours, if columns are many.
-    kinship
-        How readily a walk along near neighbours leads from one of the sample to another, up to 1.
+        For every point, its nearest sample points and their interpolation weights.
+    closest
+        Each sample point's closest neighbour in the graph.
+    smoother
+        A sparse matrix that averages each sample point with its neighbours, if columns are many.
+    affinity
+        The regularised Laplacian (random walk) kernel on the sample, scaled to a unit diagonal.
     """
 
     rows: Ints
     x: Floats
     near: Ints
     shares: Floats
-    kinship: Floats
-    blur: Any
-    twins: Ints
+    affinity: Floats
+    smoother: Any
+    closest: Ints
 
     @classmethod
-    def of(cls, data: Data, seed: int) -> "Landscape":
+    def of(cls, data: Data, seed: int) -> "SampleGraph":
         from scipy.linalg import inv
         from scipy.sparse import csr_array, eye_array
 
@@ -63,28 +64,30 @@ class Landscape:
         graph.flat[:: m + 1] = 1e-6
         scale = graph.sum(axis=1) ** -0.5
         wide = x.shape[1] >= _WIDE and m > 100 * _NEIGHBOURS
-        kinship = inv(np.eye(m, dtype=np.float32) - _ONWARD[wide] * scale[:, None] * graph * scale)
-        scale = kinship.diagonal() ** -0.5
+        affinity = inv(
+            np.eye(m, dtype=np.float32) - _DAMPING[wide] * scale[:, None] * graph * scale
+        )
+        scale = affinity.diagonal() ** -0.5
         near, shares = np.arange(m)[:, None], np.ones((m, 1))
         if m < data.n:
-            near, gaps = _nearest(everyone, x, min(_STAND_INS, m))
+            near, gaps = _nearest(everyone, x, min(_INTERPOLATED, m))
             near[rows, 0] = np.arange(m)
             shares = (gaps[:, :1] + 1e-9) ** 2 / (gaps + 1e-9) ** 2
         shares = (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
-        pull = _BLUR * wide
-        blur = pull * csr_array(graph / graph.sum(axis=1)[:, None]) + (1 - pull) * eye_array(m)
+        pull = _SMOOTHING * wide
+        smoother = pull * csr_array(graph / graph.sum(axis=1)[:, None]) + (1 - pull) * eye_array(m)
         return cls(
             ints(rows),
             x,
             ints(near),
             shares,
-            scale[:, None] * kinship * scale,
-            blur.astype(np.float32),
+            scale[:, None] * affinity * scale,
+            smoother.astype(np.float32),
             ints(graph.argmax(axis=1)),
         )
 
     def scores_of(self, scores: Floats, rows: Ints | slice = slice(None)) -> Floats:
-        """For some points, or all, the mean of the scores that their stand-ins have."""
+        """For some points, or all, the weighted mean score of their nearest sample points."""
         from scipy.sparse import csr_array
 
         near, shares = self.near[rows], self.shares[rows]
@@ -98,7 +101,7 @@ def squares(a: Floats, b: Floats) -> Floats:
 
 
 def _principal(x: Floats, rows: Ints) -> Floats:
-    """The main axes, on a scale at which the points are about 1 from their mean."""
+    """The principal components, scaled so that the points are about 1 from their mean."""
     mean = x[rows].mean(axis=0, dtype=float)
     sample = x[rows] - mean
     axes = np.linalg.svd(sample, full_matrices=False)[2][:_COLUMNS].T

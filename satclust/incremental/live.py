@@ -19,7 +19,7 @@ from satclust.data.inputs import is_whole
 from satclust.errors import InputError
 from satclust.incremental import storage
 from satclust.incremental.entries import Entries, overwritten
-from satclust.incremental.landscape import Landscape
+from satclust.incremental.landscape import SampleGraph
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
 from satclust.incremental.teaching import Inference
@@ -152,7 +152,7 @@ class IncrementalClustering:
             each for each in checked[len(state.model.constraints) :] if not _repeats(state, each)
         ]
         if strategy == "learn":
-            return self._strategies().learn(state, new, self._inference.land)
+            return self._strategies().learn(state, new, self._inference.sample)
         strategies = self._strategies(since=state if strategy == "optimal" else None)
         return getattr(strategies, strategy)(state, new)
 
@@ -166,14 +166,16 @@ class IncrementalClustering:
 
     @property
     def _inference(self) -> Inference:
-        """What the present links teach. The shape of the data is worked out once."""
+        """The inference from the present links. The sample graph is reused for the same data."""
         state, known = self._now[0], self._learnt
         if known is None or known.state is not state:
             same = known is not None and known.state.model.data is state.model.data
-            land = (
-                known.land if known and same else Landscape.of(state.model.data, self.random_state)
+            sample = (
+                known.sample
+                if known and same
+                else SampleGraph.of(state.model.data, self.random_state)
             )
-            self._learnt = known = Inference(state, land)
+            self._learnt = known = Inference(state, sample)
         return known
 
     def suggest(
@@ -214,7 +216,7 @@ class IncrementalClustering:
             raise InputError(f"strategy must be one of {known}, not {strategy!r}")
         freed = self._without(constraints)
         if strategy == "learn":
-            return self._commit(self._strategies().learn(freed, [], self._inference.land))
+            return self._commit(self._strategies().learn(freed, [], self._inference.sample))
         if strategy == "fewest_moves":
             return self._commit(Outcome(freed, "no move", proved=True))
         return self._commit(self._strategies(since=freed).improve(freed, [], freed))

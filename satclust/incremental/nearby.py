@@ -1,4 +1,4 @@
-"""Mend broken links by a small exact search around them, whose cost does not grow with n.
+"""Repair broken links by best-first search around them, whose cost does not grow with n.
 
 One end of a broken link must move, with its must-link partners; that may break further links,
 and so on. Trying the cheapest first covers the paper's easy cases, and proves the result least.
@@ -21,7 +21,7 @@ _TRIES = 3_000
 _LARGEST = 300  # points that may move here; larger repairs go to SAT
 
 
-class _Need(NamedTuple):
+class _Requirement(NamedTuple):
     """Row `a` must (or must not) have the label of row `b`; with `b` None, the label `cluster`."""
 
     a: int
@@ -30,7 +30,7 @@ class _Need(NamedTuple):
     equal: bool
 
 
-def _needs(facts: Forms, rows: list[int] | None = None) -> list[_Need]:
+def _requirements(facts: Forms, rows: list[int] | None = None) -> list[_Requirement]:
     """The links and memberships that touch some rows, or all of them."""
 
     def touching(table: Ints, ends: Ints) -> list[list[int]]:
@@ -41,8 +41,8 @@ def _needs(facts: Forms, rows: list[int] | None = None) -> list[_Need]:
 
     links = [(facts.joins, True), (facts.splits, False)]
     labels = [(facts.pins, True), (facts.bans, False)]
-    return [_Need(a, b, None, equal) for t, equal in links for a, b in touching(t, t)] + [
-        _Need(a, None, c, equal) for t, equal in labels for a, c in touching(t, t[:, 0])
+    return [_Requirement(a, b, None, equal) for t, equal in links for a, b in touching(t, t)] + [
+        _Requirement(a, None, c, equal) for t, equal in labels for a, c in touching(t, t[:, 0])
     ]
 
 
@@ -56,7 +56,7 @@ class NearbySearch:
     def __init__(self, state: State) -> None:
         self.state, self.labels = state, state.labels
         self._groups: dict[int, tuple[int, ...]] = {}
-        self.around = cache(lambda group: _needs(state.facts, list(group)))
+        self.around = cache(lambda group: _requirements(state.facts, list(group)))
         self.limits = [far for far in state.others.rules.fast.lower(1).far if far.cluster is None]
         self._far = cache(self._find_far)
         self._too_wide = cache(
@@ -69,7 +69,7 @@ class NearbySearch:
             found, frontier, must = {row}, [row], Forms(joins=self.state.facts.joins)
             while frontier and len(found) <= most:
                 clock.check()
-                ends = {end for need in _needs(must, frontier) for end in (need.a, need.b)}
+                ends = {end for need in _requirements(must, frontier) for end in (need.a, need.b)}
                 frontier = [end for end in ends - found if end is not None]
                 found.update(frontier)
             self._groups.update(dict.fromkeys(found, tuple(sorted(found))))
@@ -87,8 +87,8 @@ class NearbySearch:
         if len(new.joins) + len(new.splits) + len(new.pins) + len(new.bans) > _LARGEST:
             return []
         turn, found = count(), list[Changes]()
-        queue: list[tuple[int, int, Changes, frozenset[int], list[_Need], tuple[int, ...]]]
-        queue = [(0, next(turn), {}, frozenset(), _needs(new), ())]
+        queue: list[tuple[int, int, Changes, frozenset[int], list[_Requirement], tuple[int, ...]]]
+        queue = [(0, next(turn), {}, frozenset(), _requirements(new), ())]
         for _ in range(_TRIES):
             if not queue or (found and queue[0][0] > len(found[0])):
                 return found
@@ -99,7 +99,11 @@ class NearbySearch:
             if group:
                 far = self._far(group)
                 far = far[self.labels[far] == moves[group[0]]][:_LARGEST].tolist()
-                needs = needs + self.around(group) + [_Need(r, group[0], None, False) for r in far]
+                needs = (
+                    needs
+                    + self.around(group)
+                    + [_Requirement(r, group[0], None, False) for r in far]
+                )
             broken = next((need for need in needs if not self._met(need, moves)), None)
             if broken is None:
                 found.append(moves)
@@ -119,12 +123,12 @@ class NearbySearch:
             far.append(everyone[space.beyond(everyone, ints(group), cutoff) >= 0])
         return np.concatenate(far)
 
-    def _met(self, need: _Need, moves: Changes) -> bool:
+    def _met(self, need: _Requirement, moves: Changes) -> bool:
         other = need.cluster if need.b is None else moves.get(need.b, self.labels[need.b])
         return (moves.get(need.a, self.labels[need.a]) == other != -1) == need.equal
 
     def _options(
-        self, need: _Need, moves: Changes, settled: frozenset[int], new: Forms
+        self, need: _Requirement, moves: Changes, settled: frozenset[int], new: Forms
     ) -> Iterator[tuple[tuple[int, ...], int, frozenset[int]]]:
         """The first end moves; or it stays for good, and the second moves."""
         clusters = sorted({*self.clusters(moves), *_named(new)})

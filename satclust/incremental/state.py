@@ -1,4 +1,4 @@
-"""A model with valid labels, and what makes the next small change quick."""
+"""A model with valid labels, and cached arrays that make the next small change quick."""
 
 from __future__ import annotations
 

@@ -21,9 +21,9 @@ from satclust.effort import Effort
 from satclust.engine.annealer.objective import Parts
 from satclust.engine.search import Search
 from satclust.errors import InputError
-from satclust.incremental.fewest_moves import FewestMoves, homeward
-from satclust.incremental.hosts import Hosts
-from satclust.incremental.landscape import Landscape
+from satclust.incremental.fewest_moves import FewestMoves, with_move_cost
+from satclust.incremental.hosts import TargetMembers
+from satclust.incremental.landscape import SampleGraph
 from satclust.incremental.nearby import NearbySearch
 from satclust.incremental.scores import Score
 from satclust.incremental.state import State, demands, sort_out
@@ -92,11 +92,11 @@ class Strategies:
     def fewest_moves(self, state: State, new: Sequence[Constraint], share: float = 1) -> Outcome:
         """The fewest moves, but a point that is sent to a cluster joins its members if it can."""
         outcome = self._fewest_moves(state, new, share)
-        hosts = Hosts.of(state, new)
-        if outcome.state is None or hosts.stay_in(outcome.state.labels):
+        members = TargetMembers.of(state, new)
+        if outcome.state is None or members.stay_in(outcome.state.labels):
             return outcome
         model, moves = outcome.state.model, Moves(state.model.data, state.labels)
-        for limits in hosts.limits():
+        for limits in members.limits():
             found = self._fewest_moves(state, [*new, *limits], share / 2).state
             if found is not None and found.penalty <= max(outcome.state.penalty, state.penalty):
                 as_few = moves.value(found.labels) == moves.value(outcome.state.labels)
@@ -159,19 +159,19 @@ class Strategies:
         assert found.state is not None
         return found._replace(state=State.of(model, self.objective, found.state.labels))
 
-    def learn(self, state: State, new: Sequence[Constraint], land: Landscape) -> Outcome:
-        """The labels that the links teach, and then the fewest moves that make those valid."""
+    def learn(self, state: State, new: Sequence[Constraint], sample: SampleGraph) -> Outcome:
+        """The labels learned from the links, and then the fewest moves that make those valid."""
         after = state.constrained(new)
         if len(after.others.penalty):  # settle first which soft constraints are kept
             if (first := self.fewest_moves(state, new, 0.4)).state is None:
                 return first
             after = first.state
-        taught = Inference(after, land).labels()
+        taught = Inference(after, sample).labels()
         if found := after.relabelled(taught):
             outcome = Outcome(found, "learning")
         else:
             outcome = self.repair(after.model, taught, after.penalty, quick=True)
-        if outcome.state and not Hosts.of(state, new).stay_in(outcome.state.labels):
+        if outcome.state and not TargetMembers.of(state, new).stay_in(outcome.state.labels):
             outcome = self.fewest_moves(state, new)
         return outcome._replace(method="learning", proved=False) if outcome.state else outcome
 
@@ -181,13 +181,13 @@ class Strategies:
         return repaired if repaired.state is None else self.improve(state, new, repaired.state)
 
     def improve(self, before: State, new: Sequence[Constraint], valid: State) -> Outcome:
-        """An objective is as well served if two clusters swap numbers, so hosts are held."""
-        hosts = Hosts.of(before, new, [*self.feedback, *new])
-        outcome = self.reoptimise(valid, before.labels, share=0.45 if hosts else 0.9)
+        """Reoptimise. If that displaces the members of a target cluster, pin them and repeat."""
+        members = TargetMembers.of(before, new, [*self.feedback, *new])
+        outcome = self.reoptimise(valid, before.labels, share=0.45 if members else 0.9)
         assert outcome.state is not None
-        if hosts.stay_in(outcome.state.labels):
+        if members.stay_in(outcome.state.labels):
             return outcome
-        held = self.reoptimise(valid, before.labels, hosts.pins(valid.labels))
+        held = self.reoptimise(valid, before.labels, members.pins(valid.labels))
         assert held.state is not None
         ranks = ((x.penalty, *x.score.key[:-1]) for x in (outcome.state, held.state))
         return held._replace(proved=outcome.proved and not outranks(*ranks))
@@ -217,7 +217,7 @@ class Strategies:
         if objective.symmetric:
             labels = statement.matched(labels, home)
         with self._search(statement) as search:
-            nearer = self._homeward(search, run.statement, labels, home, result.value)
+            nearer = self._with_fewer_moves(search, run.statement, labels, home, result.value)
             labels = nearer if held is None or held.hold(nearer) else labels
         return Outcome(State.of(model, objective, labels), "optimisation", proved)
 
@@ -234,13 +234,15 @@ class Strategies:
             if count > kept:
                 minimise(Problem(search, query + ClusterCount(least=kept), Count()), best)
             elif count < kept:
-                near = homeward(query + ClusterCount(kept, kept), Moves(statement.data, labels))
+                near = with_move_cost(
+                    query + ClusterCount(kept, kept), Moves(statement.data, labels)
+                )
                 if (more := search.ask(near).labels) is not None:
                     best.replace(more, kept)
         assert best.labels is not None
         return best.labels, Rules(ClusterCount(int(best.value), int(best.value)))
 
-    def _homeward(
+    def _with_fewer_moves(
         self, search: Search, statement: Statement, labels: Ints, home: Ints, value: float | None
     ) -> Ints:
         """Equally good labels with fewer moves, if a short search finds some."""
@@ -249,7 +251,7 @@ class Strategies:
             return labels
         moves, count = Moves(search.data, home), count_clusters(labels)
         query = statement.keeping(labels) + rules + ClusterCount(count, count)
-        other = search.ask(homeward(query, moves).within(Effort())).labels
+        other = search.ask(with_move_cost(query, moves).within(Effort())).labels
         return labels if other is None else min(labels, statement.checked(other), key=moves.value)
 
     def greedy(self, state: State, new: Sequence[Constraint]) -> Outcome:

@@ -18,8 +18,8 @@ from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
 from satclust.incremental.answers import Answers
 from satclust.incremental.beliefs import Beliefs
-from satclust.incremental.landscape import Landscape
-from satclust.incremental.questions import Pair, Questions, surprises
+from satclust.incremental.landscape import SampleGraph
+from satclust.incremental.questions import Pair, Questions, error_probabilities
 from satclust.incremental.state import State, sort_out
 from satclust.modelling.constraint import Constraint
 from satclust.native import Bools, Floats, Ints, ints, pairs, shared, totals
@@ -36,10 +36,10 @@ _LAST_RESORT = 300  # points among which every pair is offered, once no other is
 
 @dataclass(frozen=True)
 class Inference:
-    """What the links of a state teach. Its labels need not obey them yet."""
+    """What can be learned from a state's links. Its labels need not obey them yet."""
 
     state: State
-    land: Landscape
+    sample: SampleGraph
 
     @cached_property
     def facts(self) -> Forms:
@@ -60,16 +60,16 @@ class Inference:
 
     @cached_property
     def beliefs(self) -> Beliefs:
-        """Within a range, it has one cluster in reserve, for a point that all the others refuse."""
+        """The fitted scores, with a spare cluster, if allowed, for a point that fits no other."""
         model, labels, facts = self.state.model, self.state.labels, self.facts
         k = min(max(int(labels.max()) + 2, facts.pins[:, 1].max(initial=0) + 1), model.counts[1])
         if k > MOST_CLUSTERS:
             raise InputError(f"learning is for up to {MOST_CLUSTERS:,} clusters, not {k:,}")
         answers = Answers.of(facts, model.counts[1] + model.outliers * model.data.n)
-        fitted = partial(Beliefs, self.land, answers, labels, model.counts[0], k)
+        fitted = partial(Beliefs, self.sample, answers, labels, model.counts[0], k)
         beliefs, strays = fitted(np.zeros(answers.apart.n, np.bool_)), self._strays(answers)
-        if strays.any():  # they may take a few along, but not a good part of a cluster
-            old = labels[self.land.rows]
+        if strays.any():  # ignore them as examples if they would move much of a cluster
+            old = labels[self.sample.rows]
             leaving = totals(old[old != beliefs.scores.argmax(axis=1)], k=k)
             if (leaving > _FOLLOWING * totals(old, k=k)).any():
                 return fitted(strays)
@@ -77,17 +77,19 @@ class Inference:
 
     def _strays(self, answers: Answers) -> Bools:
         """The groups that are pinned to a cluster in which most of their neighbours are not."""
-        strays, sampled = np.zeros(answers.apart.n, np.bool_), self.state.labels[self.land.rows]
+        strays, sampled = np.zeros(answers.apart.n, np.bool_), self.state.labels[self.sample.rows]
         for group, cluster in answers.pins.tolist():
-            kinship = self.land.kinship[self.land.near[answers.rows[answers.group == group], 0]]
-            nearest = np.argsort(-kinship, axis=1)[:, 1 : 1 + _NEIGHBOURS]
+            affinity = self.sample.affinity[
+                self.sample.near[answers.rows[answers.group == group], 0]
+            ]
+            nearest = np.argsort(-affinity, axis=1)[:, 1 : 1 + _NEIGHBOURS]
             strays[group] = 2 * np.count_nonzero(sampled[nearest] == cluster) <= nearest.size
         return strays
 
     def labels(self) -> Ints:
         """Each point's likeliest cluster. Outliers stay out, unless a link names them."""
         beliefs, old = self.beliefs, self.state.labels
-        labels = np.where(old < 0, old, ints(self.land.scores_of(beliefs.scores).argmax(axis=1)))
+        labels = np.where(old < 0, old, ints(self.sample.scores_of(beliefs.scores).argmax(axis=1)))
         labels[beliefs.answers.rows] = beliefs.colours[beliefs.answers.group]
         from scipy.optimize import linear_sum_assignment
 
@@ -101,7 +103,7 @@ class Inference:
 
     def margins(self, rows: Ints) -> Floats:
         """By how much its own cluster is the likeliest, for each of some points."""
-        scores, at = self.land.scores_of(self.beliefs.scores, rows), np.arange(len(rows))
+        scores, at = self.sample.scores_of(self.beliefs.scores, rows), np.arange(len(rows))
         own = scores[at, self.state.labels[rows]]
         scores[at, self.state.labels[rows]] = 0
         return own - scores.max(axis=1)
@@ -110,7 +112,7 @@ class Inference:
         """Pairs whose answers do not follow from the links and the count, best first."""
         answers, seen = self.beliefs.answers, set[frozenset[int]]()
         firsts = answers.rows[np.unique(answers.group, return_index=True)[1]]
-        rest = np.append(np.setdiff1d(self.land.rows, answers.rows), firsts)[:_LAST_RESORT]
+        rest = np.append(np.setdiff1d(self.sample.rows, answers.rows), firsts)[:_LAST_RESORT]
         for a, b in chain(Questions(self.beliefs), combinations(rest.tolist(), 2)):
             if (
                 frozenset((a, b)) not in seen
@@ -153,7 +155,7 @@ class Inference:
             if isinstance(each, MustLink | CannotLink) and len(each.points) == 2
         ]
         ends = ints([data.rows(each.points) for each in links]).reshape(-1, 2)
-        chances = surprises(
+        chances = error_probabilities(
             self.beliefs, ends, np.array([isinstance(c, MustLink) for c in links], np.bool_)
         )
         return [(float(chances[at]), links[at]) for at in np.argsort(-chances, kind="stable")]

@@ -334,6 +334,6 @@ def _means(x: Any, labels: np.ndarray) -> np.ndarray:
 
 
 def _in_degrees(places: np.ndarray) -> np.ndarray:
-    """The latitude and longitude above points in the globe. Mean longitudes fail at 180."""
+    """The latitude and longitude of 3D vectors. Averaging longitudes would fail at 180."""
     x, y, z = places.T
     return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))

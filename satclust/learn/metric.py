@@ -15,11 +15,11 @@ from satclust.data.points import Data
 from satclust.learn.partial import label_links
 from satclust.native import Bools, Floats, Ints
 
-# The belief that clusters are round weighs as much as this many must-links, plus one per column.
+# The prior of spherical clusters weighs as much as this many must-links, plus one per column.
 _PRIOR_LINKS = 20
 _STRENGTHS = (0.0, 0.5, 1.0)
-_FOLDS, _SCORED = 4, 4_000  # of the links: parts that are held out in turn, and the most to score
-_SURE = 0.5  # standard errors by which learning must beat not learning
+_FOLDS, _SCORED = 4, 4_000  # cross-validation folds, and the most links to score
+_SIGNIFICANCE = 0.5  # standard errors by which learning must beat not learning
 
 
 class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -73,7 +73,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             learned = _maps(frame.z, must, cannot, [strength])[0]
             linear_map[:, frame.spanned] = frame.axes[frame.spanned].T @ learned
         if x.shape[1] <= len(x):
-            linear_map = linear_map @ frame.axes  # each column stays as near its old self as it can
+            linear_map = linear_map @ frame.axes  # rotate back to the original columns
         self.components_ = linear_map.T / frame.scale
         self._n_features_out = len(self.components_)
         return self
@@ -110,7 +110,8 @@ class _Frame(NamedTuple):
 def _choose(frames: list[_Frame], must: Ints, cannot: Ints) -> tuple[_Frame, float]:
     """The frame and strength that make held-out must-links shortest and cannot-links longest.
 
-    Lengths are ranked among those of random pairs. No change wins unless it is clearly worse.
+    Lengths are ranked among those of random pairs. The first frame at strength 0 is the
+    baseline, and is kept unless another choice is significantly better.
     """
     if not frames[0].spanned.any():
         return frames[0], 0.0
@@ -121,8 +122,8 @@ def _choose(frames: list[_Frame], must: Ints, cannot: Ints) -> tuple[_Frame, flo
     for z in (frame.z for frame in frames):
         ranks = np.zeros((len(_STRENGTHS), len(scored)))
         for turn in range(_FOLDS):
-            held, taught = fold[scored] == turn, fold != turn
-            maps = _maps(z, links[taught & ~apart], links[taught & apart], _STRENGTHS)
+            held, training = fold[scored] == turn, fold != turn
+            maps = _maps(z, links[training & ~apart], links[training & apart], _STRENGTHS)
             steps = [z[ends[:, 0]] - z[ends[:, 1]] for ends in (random, links[scored[held]])]
             for at, linear_map in enumerate(maps):
                 usual, own = (np.linalg.norm(each @ linear_map, axis=1) for each in steps)
@@ -132,13 +133,13 @@ def _choose(frames: list[_Frame], must: Ints, cannot: Ints) -> tuple[_Frame, flo
     gains = np.array(scores) - scores[0]
     kinds = [gains[:, apart[scored] == kind] for kind in np.unique(apart[scored])]
     gain = sum(each.mean(axis=1) for each in kinds)
-    doubt = np.sqrt(sum(each.var(axis=1) / max(each.shape[1] - 1, 1e-9) for each in kinds))
-    best = int(np.argmax(np.where(gain > _SURE * doubt, gain, 0)))
+    standard_error = np.sqrt(sum(each.var(axis=1) / max(each.shape[1] - 1, 1e-9) for each in kinds))
+    best = int(np.argmax(np.where(gain > _SIGNIFICANCE * standard_error, gain, 0)))
     return frames[best // len(_STRENGTHS)], _STRENGTHS[best % len(_STRENGTHS)]
 
 
 def _maps(z: Floats, must: Ints, cannot: Ints, strengths: Sequence[float]) -> list[Floats]:
-    """What the links teach, to each of some powers from 0 to 1."""
+    """The linear map learned from the links, for each strength from 0 (the identity) to 1."""
     within = _within(z, must)
     stretch = _stretch(z @ _power(within, -0.5), cannot)
     maps = (_power(within, -s / 2) @ _power(stretch, s) for s in strengths)
@@ -148,7 +149,7 @@ def _maps(z: Floats, must: Ints, cannot: Ints, strengths: Sequence[float]) -> li
 
 
 def _signal(z: Floats, must: Ints, exponent: float) -> Floats:
-    """Fade each principal direction by the share of its variance that lies within clusters."""
+    """Shrink each principal direction by the share of its variance that lies within clusters."""
     variances, axes = np.linalg.eigh(z.T @ z / len(z))
     within = (((z[must[:, 0]] - z[must[:, 1]]) @ axes) ** 2).sum(axis=0) / max(2 * len(must), 1)
     noise = np.minimum(within / np.maximum(variances, 1e-300), 1)

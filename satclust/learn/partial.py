@@ -25,7 +25,7 @@ def known_classes(labels: Any, n: int | None = None) -> tuple[np.ndarray, np.nda
 
 
 def label_links(labels: Any, n: int) -> Links:
-    """Links that join the rows of each class to its first, and part those first rows."""
+    """Must-links from each row to the first of its class, and cannot-links between those."""
     rows, classes, _ = known_classes(labels, n)
     first = rows[np.unique(classes, return_index=True)[1]]
     must = np.column_stack([first[classes], rows])

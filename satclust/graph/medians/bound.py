@@ -1,7 +1,8 @@
-"""A bound by Lagrangian relaxation, with branching on which points are centres.
+"""A lower bound by Lagrangian relaxation, with branching on which points are centres.
 
-Each point offers a price to be served, and a centre takes every offer that pays, as far as its
-capacity goes. The best centres then give a bound, which subgradient steps on the prices raise.
+The constraints that each point is assigned once are relaxed, with a multiplier for each. A centre
+then takes the points of negative reduced cost, up to its capacity: a continuous knapsack. The k
+centres that gain most give the bound, which subgradient steps on the multipliers raise.
 """
 
 import heapq
@@ -15,7 +16,7 @@ from satclust import clock
 from satclust.native import Floats, Ints, inner, kernel, stopped, summing
 from satclust.tolerance import ROUNDING, nearly
 
-_SHUT, _FREE, _OPEN = -1, 0, 1
+_CLOSED, _FREE, _OPEN = -1, 0, 1
 
 
 class Medians(NamedTuple):
@@ -37,15 +38,15 @@ class MedianBound:
     bound
         No choice of centres costs less.
     suggestions
-        Sets of centres that the prices have picked since it was last emptied.
+        Sets of centres that the relaxation has opened since it was last emptied.
     """
 
-    def __init__(self, problem: Medians, prices: Floats, value: float) -> None:
+    def __init__(self, problem: Medians, multipliers: Floats, value: float) -> None:
         self.problem, self.value, self.bound = problem, value, 0.0
         self.suggestions: list[Ints] = []
         numbers = problem.weights, *problem.distances
         self._whole = all((each == np.round(each)).all() for each in numbers)
-        self._work, self._steps = 0.0, self._search(prices)
+        self._work, self._steps = 0.0, self._search(multipliers)
 
     def advance(self, work: float, value: float) -> None:
         """Go on for about so many nanoseconds, knowing of a solution with this cost."""
@@ -56,20 +57,20 @@ class MedianBound:
     def _rounded(self, bound: Floats) -> Floats:
         return np.ceil(nearly(bound)) if self._whole else bound
 
-    def _beaten(self, bound: Floats) -> Floats:
+    def _prunable(self, bound: Floats) -> Floats:
         return self._rounded(bound) >= nearly(self.value)
 
-    def _search(self, prices: Floats) -> Iterator[bool]:
-        problem, turn, n = self.problem, count(), len(prices)
-        queue, unsettled = [(0.0, next(turn), np.zeros(n, np.int8), prices)], np.inf
-        while queue and not self._beaten(np.array(queue[0][0])):
-            bound, age, state, prices = heapq.heappop(queue)
-            prices, gains, chosen = prices.copy(), np.zeros(n), np.zeros(n)
+    def _search(self, multipliers: Floats) -> Iterator[bool]:
+        problem, turn, n = self.problem, count(), len(multipliers)
+        queue, unsettled = [(0.0, next(turn), np.zeros(n, np.int8), multipliers)], np.inf
+        while queue and not self._prunable(np.array(queue[0][0])):
+            bound, age, state, multipliers = heapq.heappop(queue)
+            multipliers, gains, chosen = multipliers.copy(), np.zeros(n), np.zeros(n)
             for rate in (2.0, 0.5, 0.12, 0.03, 0.008, 0.002) if not age else (0.5, 0.05):
-                rounds, work = 60 if not age else 25, 1.0 * n * np.count_nonzero(state != _SHUT)
-                arrays = problem, state, prices, gains, chosen
+                rounds, work = 60 if not age else 25, 1.0 * n * np.count_nonzero(state != _CLOSED)
+                arrays = problem, state, multipliers, gains, chosen
                 raised = clock.run(_ascend, *arrays, self.value, rate, rounds, work=rounds * work)
-                raised -= ROUNDING * (prices.sum() + np.sort(gains)[-problem.k :].sum())
+                raised -= ROUNDING * (multipliers.sum() + np.sort(gains)[-problem.k :].sum())
                 self._work += rounds * (work * (3 if problem.capacity < np.inf else 0.5) + 100 * n)
                 bound, picked = max(bound, raised), self._fix(state, gains, raised)
                 least = min(
@@ -79,17 +80,17 @@ class MedianBound:
                 self.suggestions.append(picked)
                 if not age:
                     yield True
-                if self._beaten(np.array(bound)):
+                if self._prunable(np.array(bound)):
                     break
             else:
                 free = picked[state[picked] == _FREE]
                 unsettled = (
                     unsettled if len(free) else min(unsettled, max(bound, self._leaf(picked)))
                 )
-                for side in (_SHUT, _OPEN) if len(free) else ():
+                for side in (_CLOSED, _OPEN) if len(free) else ():
                     child = state.copy()
                     child[free[np.abs(chosen[free] - 0.5).argmin()]] = side
-                    heapq.heappush(queue, (bound, next(turn), child, prices))
+                    heapq.heappush(queue, (bound, next(turn), child, multipliers))
             yield True
         self.bound = float(self._rounded(np.array(min(nearly(self.value), unsettled))))
 
@@ -99,7 +100,7 @@ class MedianBound:
         return float(np.sort(np.nan_to_num(paid))[: max(len(paid) - self.problem.spare, 0)].sum())
 
     def _fix(self, state: Ints, gains: Floats, bound: float) -> Ints:
-        """Settle each centre whose other state would cost too much. Returns those picked."""
+        """Reduced-cost fixing of centres as open or closed. Returns the relaxation's centres."""
         free, room = (
             np.flatnonzero(state == _FREE),
             self.problem.k - np.count_nonzero(state == _OPEN),
@@ -108,35 +109,40 @@ class MedianBound:
         taken, left = free[:room], free[room:]
         picked = np.append(np.flatnonzero(state == _OPEN), taken)
         last, following = gains[taken].min(initial=np.inf), gains[left].max(initial=0)
-        state[left[self._beaten(bound + last - gains[left])]] = _SHUT
-        state[taken[self._beaten(bound + gains[taken] - following)]] = _OPEN
+        state[left[self._prunable(bound + last - gains[left])]] = _CLOSED
+        state[taken[self._prunable(bound + gains[taken] - following)]] = _OPEN
         return picked
 
 
 @summing
-def _offers(distances: Floats, weights: Floats, prices: Floats) -> float:
+def _uncapacitated_gain(distances: Floats, weights: Floats, multipliers: Floats) -> float:
     total = 0.0
-    for i in range(len(prices)):
-        total += max(prices[i] - weights[i] * distances[i], 0.0)
+    for i in range(len(multipliers)):
+        total += max(multipliers[i] - weights[i] * distances[i], 0.0)
     return total
 
 
 @inner
-def _take(problem: Medians, j: int, prices: Floats, served: Floats, paying: Ints) -> float:
-    """What centre j gains, with the best offers per unit of demand first. Adds them to `served`."""
+def _knapsack(
+    problem: Medians, j: int, multipliers: Floats, served: Floats, profitable: Ints
+) -> float:
+    """Solve centre j's continuous knapsack. Returns its gain, and adds its shares to `served`."""
     row, weights, demands = problem.distances[j], problem.weights, problem.demands
     size, load, gain, room = 0, 0.0, 0.0, problem.capacity
     for i in range(len(row)):
-        if prices[i] > weights[i] * row[i]:
-            paying[size], size, load = i, size + 1, load + demands[i]
-    takers = paying[:size]
+        if multipliers[i] > weights[i] * row[i]:
+            profitable[size], size, load = i, size + 1, load + demands[i]
+    items = profitable[:size]
     if load > room:
-        takers = takers[
-            np.argsort(demands[takers] / (prices[takers] - weights[takers] * row[takers]))
+        items = items[
+            np.argsort(demands[items] / (multipliers[items] - weights[items] * row[items]))
         ]
-    for i in takers:
+    for i in items:
         share = 1.0 if demands[i] <= room else room / demands[i]
-        room, gain = max(room - demands[i], 0.0), gain + share * (prices[i] - weights[i] * row[i])
+        room, gain = (
+            max(room - demands[i], 0.0),
+            gain + share * (multipliers[i] - weights[i] * row[i]),
+        )
         served[i] += share
     return gain
 
@@ -153,27 +159,30 @@ def _ascend(
     rounds: int,
     stop: Ints,
 ) -> float:
-    """Raise the bound from the prices `best`. `chosen` is how often each centre was lately."""
-    n, prices, highest = len(best), best.copy(), -np.inf
+    """Subgradient ascent from the multipliers `best`. Returns the highest bound.
+
+    `chosen` is a moving average of how often each centre was open.
+    """
+    n, multipliers, highest = len(best), best.copy(), -np.inf
     gains, served, direction = np.zeros(n), np.zeros(n), np.zeros(n)
-    paying, ranks, misses = np.empty(n, np.int64), np.empty(n), 0
+    profitable, ranks, misses = np.empty(n, np.int64), np.empty(n), 0
     for _ in range(rounds):
         for j in range(n):
-            if state[j] != _SHUT and problem.capacity < np.inf:
-                gains[j] = _take(problem, j, prices, served, paying)
-            elif state[j] != _SHUT:
-                gains[j] = _offers(problem.distances[j], problem.weights, prices)
+            if state[j] != _CLOSED and problem.capacity < np.inf:
+                gains[j] = _knapsack(problem, j, multipliers, served, profitable)
+            elif state[j] != _CLOSED:
+                gains[j] = _uncapacitated_gain(problem.distances[j], problem.weights, multipliers)
             ranks[j] = -gains[j] if state[j] == _FREE else -np.inf * state[j]
-        served[:], bound = 0.0, prices.sum()
+        served[:], bound = 0.0, multipliers.sum()
         chosen *= 0.9
         for j in np.argsort(ranks)[: problem.k]:
-            if state[j] != _SHUT:
-                bound -= _take(problem, j, prices, served, paying)
+            if state[j] != _CLOSED:
+                bound -= _knapsack(problem, j, multipliers, served, profitable)
                 chosen[j] += 0.1
-        for i in np.argsort(-prices)[: problem.spare if problem.spare else 0]:
-            bound, served[i] = bound - prices[i], served[i] + 1
+        for i in np.argsort(-multipliers)[: problem.spare if problem.spare else 0]:
+            bound, served[i] = bound - multipliers[i], served[i] + 1
         if bound > highest:
-            highest, best[:], best_gains[:], misses = bound, prices, gains, 0
+            highest, best[:], best_gains[:], misses = bound, multipliers, gains, 0
         else:
             misses += 1
             rate *= 1.0 if misses % 8 else 0.7
@@ -181,5 +190,7 @@ def _ascend(
         length = (direction * direction).sum()
         if highest >= target or length < 1e-12 or stopped(stop):
             break
-        prices[:] = np.maximum(prices + 0.5 * rate * (target - bound) / length * direction, 0.0)
+        multipliers[:] = np.maximum(
+            multipliers + 0.5 * rate * (target - bound) / length * direction, 0.0
+        )
     return highest

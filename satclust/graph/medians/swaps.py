@@ -1,6 +1,7 @@
-"""Swap one centre for another while that pays (FasterPAM: Schubert and Rousseeuw, 2021).
+"""Local search that swaps one centre for another (FasterPAM: Schubert and Rousseeuw, 2021).
 
-From each local optimum a few centres are then thrown elsewhere, as in Hansen and Mladenovic (1997).
+Each local optimum is then perturbed by moving a few centres at random, as in the variable
+neighbourhood search of Hansen and Mladenovic (1997).
 """
 
 import numpy as np

@@ -17,9 +17,9 @@ from satclust.native import Floats, Ints, ints, kernel, leaf, pairs, stopped
 from satclust.tolerance import ROUNDING, nearly
 
 LARGEST = 1_200
-_WIDEST = 12  # nodes in a cut
+_MAX_CUT_NODES = 12  # nodes in a cut
 _PER_NODE = 100  # cuts that are looked for from each node
-_FAINT = 1e-4  # a pair that is joined less than this is not followed
+_SUPPORT_TOLERANCE = 1e-4  # separation treats a variable below this as 0
 
 
 class BranchAndCut:
@@ -59,7 +59,7 @@ class BranchAndCut:
     def _rounded(self, cost: Any) -> Any:
         return np.ceil(cost - self._error) if self._whole else cost
 
-    def _beaten(self, cost: Any) -> Any:
+    def _prunable(self, cost: Any) -> Any:
         return self._rounded(cost) >= nearly(self.value) - self._rounding
 
     def _search(self, root: Projection) -> Iterator[bool]:
@@ -70,23 +70,23 @@ class BranchAndCut:
         while stack:
             (bound, programme), gaps = stack.pop(), list[float]()
             patience = 12 if programme is root else 4
-            while not self._beaten(bound):
+            while not self._prunable(bound):
                 self.bound = float(self._rounded(np.min([bound, *(each[0] for each in stack)])))
                 yield True
                 programme = self._cut(programme).stepped(length)
                 self._work += programme.work
                 cost = self._attraction - programme.bound
-                bound, doubt = max(bound, cost), np.minimum(programme.x, 1 - programme.x)
+                bound, fractionality = max(bound, cost), np.minimum(programme.x, 1 - programme.x)
                 self._round(programme.x)
                 gaps.append(min([self.value - self._whole - cost, *gaps[-1:]]))
                 stalled = len(gaps) > patience and gaps[-1] > 0.9 * gaps[-1 - patience]
-                if stalled and not self._beaten(bound) and doubt.max() > 0.05:
-                    # A pair is settled if its other state would cost too much at these prices.
-                    settled = self._beaten(cost + np.abs(programme.reduced))
+                if stalled and not self._prunable(bound) and fractionality.max() > 0.05:
+                    # Reduced-cost fixing: fix each pair whose other value would be pruned.
+                    settled = self._prunable(cost + np.abs(programme.reduced))
                     settled &= programme.lower < programme.upper
                     programme = programme.fixed(settled, programme.reduced[settled] > 0)
                     pair = (
-                        doubt * ~settled * np.sqrt(np.abs(self._weights) * length + 0.1)
+                        fractionality * ~settled * np.sqrt(np.abs(self._weights) * length + 0.1)
                     ).argmax()
                     sides = {programme.lower[pair], programme.upper[pair]}
                     stack += [(bound, programme.fixed(pair, side)) for side in sorted(sides)]
@@ -108,14 +108,18 @@ class BranchAndCut:
         n, joined = self._n, np.zeros((self._n, self._n))
         joined[self._ends] = programme.x
         joined += joined.T
-        work = 50.0 * n * n + 8.0 * float((np.count_nonzero(joined > _FAINT, axis=1) ** 2).sum())
+        work = 50.0 * n * n + 8.0 * float(
+            (np.count_nonzero(joined > _SUPPORT_TOLERANCE, axis=1) ** 2).sum()
+        )
         sets, excess = clock.run(_separate, joined, work=work)
         self._work += work + 1_000 * len(sets)
         sets = np.sort(sets)
-        first = np.unique(sets @ np.cos(np.arange(_WIDEST)), return_index=True)[1]  # no repeats
+        first = np.unique(sets @ np.cos(np.arange(_MAX_CUT_NODES)), return_index=True)[
+            1
+        ]  # no repeats
         sets = sets[first[np.argsort(-excess[first], kind="stable")[: max(20 * n, 500)]]]
         # A member of S is written as its node plus n, and an empty place as -1.
-        places = np.triu_indices(_WIDEST, 1)
+        places = np.triu_indices(_MAX_CUT_NODES, 1)
         rows, at = np.nonzero(sets[:, places[0]] >= 0)
         a, b = (sets[rows, each[at]] for each in places)
         low, high = np.minimum(a % n, b % n), np.maximum(a % n, b % n)
@@ -165,24 +169,24 @@ def _merge_twins(weights: Floats, stop: Ints) -> Ints:
 
 @leaf
 def _grow(
-    joined: Floats, members: Ints, size: int, gains: Floats, friends: Ints
+    joined: Floats, members: Ints, size: int, gains: Floats, support: Ints
 ) -> tuple[int, float]:
     """Add to T while that raises the left side of the cut. Returns the size and the rise."""
     rise = 0.0
-    while size < _WIDEST:
+    while size < _MAX_CUT_NODES:
         best = 0
-        for at in range(len(friends)):
+        for at in range(len(support)):
             best = at if gains[at] > gains[best] else best
         if gains[best] < 1e-6:
             break
         members[size], size, rise, gains[best] = (
-            friends[best],
+            support[best],
             size + 1,
             rise + gains[best],
             -np.inf,
         )
-        for at in range(len(friends)):
-            gains[at] -= joined[friends[best], friends[at]]
+        for at in range(len(support)):
+            gains[at] -= joined[support[best], support[at]]
     return size, rise
 
 
@@ -196,27 +200,33 @@ def _fractional(joined: Floats) -> bool:
 
 @kernel
 def _separate(joined: Floats, stop: Ints) -> tuple[Ints, Floats]:
-    """Broken cuts and their excess per entry: greedily, from each pair that is partly joined.
+    """Greedy separation from each pair: violated cuts, and their violation per entry.
 
-    Where no cut with one node in S is broken, the pair is tried as S.
+    Where no cut with one node in S is violated, the pair is tried as S.
     """
     n, found = len(joined), 0
-    sets, excess = np.full((_PER_NODE * n + 1, _WIDEST), -1, np.int32), np.empty(_PER_NODE * n + 1)
+    sets, excess = (
+        np.full((_PER_NODE * n + 1, _MAX_CUT_NODES), -1, np.int32),
+        np.empty(_PER_NODE * n + 1),
+    )
     for paired in range(2):
         for a in range(n if not paired or (found < n and _fractional(joined)) else 0):
-            friends = np.flatnonzero(joined[a] > _FAINT)
-            gains, room = np.empty(len(friends)), min(found + _PER_NODE, len(excess) - 1)
-            for b in range(n if len(friends) and not stopped(stop) else 0):
-                whole, none = joined[a, b] > 1 - _FAINT, joined[a, b] <= _FAINT
+            support = np.flatnonzero(joined[a] > _SUPPORT_TOLERANCE)
+            gains, room = np.empty(len(support)), min(found + _PER_NODE, len(excess) - 1)
+            for b in range(n if len(support) and not stopped(stop) else 0):
+                whole, none = (
+                    joined[a, b] > 1 - _SUPPORT_TOLERANCE,
+                    joined[a, b] <= _SUPPORT_TOLERANCE,
+                )
                 if a == b or found == room or (whole or b < a if paired else none):
                     continue
                 sign = 1.0 if paired else -1.0
-                for at in range(len(friends)):
-                    c = friends[at]
+                for at in range(len(support)):
+                    c = support[at]
                     gains[at] = joined[a, c] + sign * joined[b, c] if c != b else -np.inf
                 members = sets[found]
                 members[0], members[1] = a + n, b + n * paired
-                size, rise = _grow(joined, members, 2, gains, friends)
+                size, rise = _grow(joined, members, 2, gains, support)
                 rise -= sign * joined[a, b] + 1 + paired
                 if rise > (1e-2 if paired else 1e-9):
                     excess[found], found = rise / (size - 1), found + 1

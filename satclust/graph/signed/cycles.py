@@ -1,7 +1,9 @@
-"""A bound for large parts: each cycle with just one negative edge has an edge that is wrong.
+"""A lower bound for large parts, by packing conflicted cycles.
 
-Cycles are packed into the weights greedily. Only one with a single wrong edge can count in full,
-so each is looked for from such an edge of a good partition. If all fill up, that is optimal.
+In a cycle with exactly one negative edge, every partition disagrees with some edge. Such cycles are
+packed greedily, with the absolute weights as capacities. The bound can be tight only if each cycle
+has a single disagreement, so the search starts from the disagreements of a good partition. If all
+of those are saturated, that partition is optimal.
 """
 
 import numpy as np
@@ -20,25 +22,25 @@ def pack_cycles(graph: SignedGraph, colours: Ints, wanted: Bools) -> Floats:
 
     graph, n = _with_unlisted(graph, wanted), len(colours)
     places = csr_array((np.arange(len(graph.others)), graph.others, graph.start), shape=(n, n))
-    twins, packed = ints(places.tocsc().data), np.zeros(n)
-    arrays = twins, np.abs(graph.weights), ints(colours), wanted, packed
-    clock.run(_pack, graph, *arrays, work=1_000 * len(twins))
+    reverse, packed = ints(places.tocsc().data), np.zeros(n)
+    arrays = reverse, np.abs(graph.weights), ints(colours), wanted, packed
+    clock.run(_pack, graph, *arrays, work=1_000 * len(reverse))
     return packed
 
 
 def _with_unlisted(graph: SignedGraph, wanted: Bools) -> SignedGraph:
-    """List the pairs that have a common friend, if they repel and are not too many."""
+    """List the pairs that have a common positive neighbour, if they repel and are not too many."""
     from scipy.sparse import csr_array, triu
 
     if not graph.unlisted:
         return graph
     (ends, weights), n = graph.edges(), len(wanted)
-    friendly = ends[(weights > 0) & wanted[ends[:, 0]]]
-    if (np.bincount(friendly.ravel()) ** 2.0).sum() > _MOST_WEDGES:
+    positive = ends[(weights > 0) & wanted[ends[:, 0]]]
+    if (np.bincount(positive.ravel()) ** 2.0).sum() > _MOST_WEDGES:
         return graph
-    friends = csr_array((np.ones(len(friendly)), tuple(friendly.T)), shape=(n, n))
+    adjacency = csr_array((np.ones(len(positive)), tuple(positive.T)), shape=(n, n))
     wedges = pairs(
-        np.column_stack(triu((friends + friends.T) @ (friends + friends.T), 1).nonzero())
+        np.column_stack(triu((adjacency + adjacency.T) @ (adjacency + adjacency.T), 1).nonzero())
     )
     weights = weights + graph.unlisted * graph.rows[ends[:, 0]] * graph.rows[ends[:, 1]]
     listed = np.concatenate([ends, wedges]), np.append(weights, np.zeros(len(wedges)))
@@ -47,7 +49,9 @@ def _with_unlisted(graph: SignedGraph, wanted: Bools) -> SignedGraph:
 
 
 @leaf
-def _explore(graph: SignedGraph, room: Floats, colours: Ints, v: int, turn: int, tree: Ints) -> int:
+def _explore(
+    graph: SignedGraph, residual: Floats, colours: Ints, v: int, turn: int, tree: Ints
+) -> int:
     """Search from v within its cluster. `tree` has the order, the turn, the parent and its edge."""
     order, seen, parent, edge = tree[0], tree[1], tree[2], tree[3]
     order[0], seen[v], parent[v], count, head = v, turn, -1, 1, 0
@@ -57,7 +61,7 @@ def _explore(graph: SignedGraph, room: Floats, colours: Ints, v: int, turn: int,
             w = graph.others[at]
             if (
                 graph.weights[at] > 0
-                and room[at] > 0
+                and residual[at] > 0
                 and colours[w] == colours[v]
                 and seen[w] != turn
             ):
@@ -68,7 +72,12 @@ def _explore(graph: SignedGraph, room: Floats, colours: Ints, v: int, turn: int,
 
 @leaf
 def _close(
-    graph: SignedGraph, room: Floats, trees: Ints, counts: tuple[int, int], holder: Ints, meet: bool
+    graph: SignedGraph,
+    residual: Floats,
+    trees: Ints,
+    counts: tuple[int, int],
+    holder: Ints,
+    meet: bool,
 ) -> tuple[int, int, int]:
     """A node of each tree that completes the cycle, and any negative edge between them."""
     turn = trees[0, 1, trees[0, 0, 0]]
@@ -82,7 +91,7 @@ def _close(
             if holder[0, value] == turn and not meet:
                 return holder[1, value], b, -1
         for at in range(graph.start[b], 0 if meet else graph.start[b + 1]):
-            if graph.weights[at] < 0 and room[at] > 0 and trees[0, 1, graph.others[at]] == turn:
+            if graph.weights[at] < 0 and residual[at] > 0 and trees[0, 1, graph.others[at]] == turn:
                 return int64(graph.others[at]), b, at
     return -1, -1, -1
 
@@ -90,8 +99,8 @@ def _close(
 @kernel
 def _pack(
     graph: SignedGraph,
-    twins: Ints,
-    room: Floats,
+    reverse: Ints,
+    residual: Floats,
     colours: Ints,
     wanted: Bools,
     packed: Floats,
@@ -100,22 +109,22 @@ def _pack(
     n, turn = len(colours), 0
     trees, cycle = np.zeros((2, 4, n), np.int64), np.empty(2 * n + 2, np.int64)
     holder = np.zeros((2, graph.values.max() + 1 if len(graph.values) else 0), np.int64)
-    for share in (0.3, 0.5, 1.0):  # of the room on other edges, so that none is blocked early
+    for share in (0.3, 0.5, 1.0):  # of the residual capacity, so that no edge saturates early
         for v in range(n):
             for at in range(graph.start[v], graph.start[v + 1] if wanted[v] else 0):
                 u, negative = int64(graph.others[at]), graph.weights[at] < 0
                 if u < v or (colours[u] == colours[v]) != negative or stopped(stop):
                     continue
                 for _ in range(1 if share < 1 else 30):
-                    if not room[at] > 0:
+                    if not residual[at] > 0:
                         break
                     turn += 1
-                    near = _explore(graph, room, colours, v, turn, trees[0])
-                    far = _explore(graph, room, colours, u, turn, trees[1])
-                    a, b, cycle[0] = _close(graph, room, trees, (near, far), holder, negative)
+                    near = _explore(graph, residual, colours, v, turn, trees[0])
+                    far = _explore(graph, residual, colours, u, turn, trees[1])
+                    a, b, cycle[0] = _close(graph, residual, trees, (near, far), holder, negative)
                     if a < 0:
                         break
-                    length, flow = int(cycle[0] >= 0), room[at]
+                    length, flow = int(cycle[0] >= 0), residual[at]
                     for side in range(2):
                         w = b if side else a
                         while trees[side, 2, w] >= 0:
@@ -125,8 +134,8 @@ def _pack(
                                 trees[side, 2, w],
                             )
                     for edge in cycle[:length]:
-                        flow = min(flow, share * room[edge])
+                        flow = min(flow, share * residual[edge])
                     cycle[length] = at
                     for edge in cycle[: length + 1]:
-                        room[edge] = room[twins[edge]] = room[edge] - flow
+                        residual[edge] = residual[reverse[edge]] = residual[edge] - flow
                     packed[v] += flow

@@ -116,7 +116,7 @@ def fill(graph: SignedGraph, nodes: Ints, table: Floats, never: float) -> None:
 
 @leaf
 def never_worth(graph: SignedGraph, nodes: Ints) -> float:
-    """A repulsion that outweighs all the attraction of some nodes."""
+    """A big-M negative weight, which outweighs all the positive edges of some nodes."""
     total = 0.0
     for v in nodes:
         for at in range(graph.start[v], graph.start[v + 1]):

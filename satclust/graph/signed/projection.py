@@ -1,4 +1,4 @@
-"""A linear programme of very many short rows, solved roughly and quickly. Its bound is true anyway.
+"""An approximate solver for linear programmes of many short rows. Its dual bound is always valid.
 
 Each step moves along the objective and projects back onto the rows (the proximal point method),
 one row at a time (Hildreth, 1957). On clique partitioning that is tens of times quicker than the
@@ -14,7 +14,7 @@ from satclust import clock
 from satclust.native import Floats, Ints, ints, scan, stopped
 
 _STEPS, _SWEEPS = 3, 10  # in one call, and over the rows in each step
-_OVERSHOOT = 1.5
+_OVER_RELAXATION = 1.5
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Projection:
     Attributes
     ----------
     duals, reduced
-        The price of each row, and the gains that are left at those prices.
+        The dual value of each row, and the reduced cost of each column.
     """
 
     gains: Floats
@@ -54,7 +54,7 @@ class Projection:
         return 1e6 + 5.0 * _STEPS * _SWEEPS * self.rows.nnz + 80.0 * len(self.x)
 
     def with_rows(self, rows: Any, limits: Floats) -> "Projection":
-        """With more rows, and without those that have no price."""
+        """With more rows, and without those whose dual value is 0."""
         from scipy.sparse import vstack
 
         kept = self.duals > 0
@@ -101,7 +101,7 @@ def _project(
                 for at in range(start[row], start[row + 1]):
                     j = columns[at]
                     excess += signs[at] * min(max(aim[j], lower[j]), upper[j])
-                rise = max(_OVERSHOOT * excess / (start[row + 1] - start[row]), -duals[row])
+                rise = max(_OVER_RELAXATION * excess / (start[row + 1] - start[row]), -duals[row])
                 if rise:
                     duals[row] += rise
                     for at in range(start[row], start[row + 1]):
