@@ -94,7 +94,7 @@ def _size(argument: Any) -> float:
 @cache
 def _address_of(function: Any, argument_types: tuple[Any, ...]) -> int:
     """Where a compiled function that returns nothing can be called for such arguments."""
-    options = {"error_model": "numpy", "_nrt": False, "cache": bool(function.stats.cache_path)}
+    options: Any = {"error_model": "numpy", "_nrt": False, "cache": bool(function.stats.cache_path)}
     with clock.stopwatch.paused():
         _POINTED_TO.append(numba.cfunc(numba.void(*argument_types), **options)(function.py_func))
     return _POINTED_TO[-1].address

@@ -122,7 +122,7 @@ def _described_type(description: tuple[Any, ...]) -> Any:
 
 def _width(kind: Any) -> int:
     if isinstance(kind, types.BaseNamedTuple):
-        return sum(map(_width, kind))
+        return sum(map(_width, kind.types))
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 
@@ -138,7 +138,7 @@ def _unbox(reference: Reference, packed: Any, c: Any) -> Any:
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:  # type: ignore[override]
         field = reference.target[reference.target.fields.index(name)]
         return Reference(field) if isinstance(field, types.BaseNamedTuple) else field
 

@@ -47,7 +47,9 @@ WEAK_RELAXATION_CELLS = 600
 CP_SAT_TERMS = 40
 #: CP-SAT's deterministic seconds at level 1, each of which takes 2 to 4 real ones: with a strong
 #: relaxation, and otherwise.
-CP_SAT_SECONDS = 3.0, 0.1
+CP_SAT_SECONDS = 1.0, 0.1
+#: A relative gap from which CP-SAT, having just halved it, is likely to close it.
+NEARLY_PROVED = 0.1
 #: The values of one integer. On more, as rounded numbers give, CP-SAT proves little and stops late.
 CP_SAT_DOMAIN = 2**36
 #: Soft links that MaxSAT settles at once, with no need of a bound from cycles.

@@ -47,6 +47,7 @@ THRESHOLDS = {
     "thresholds.ENUMERATED_OTHERWISE": 0,
     "thresholds.FEW_SOFT_LINKS": 0,
     "thresholds.MANY_CLUSTERS": 2,
+    "thresholds.SMOOTHED_SIZE": 0,
     "thresholds.TINY_CELLS": 0,
     "thresholds.TRACKED_MEDOIDS": 0,
     "measures.dense._SMALL": 1,

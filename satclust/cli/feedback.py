@@ -46,7 +46,7 @@ def _start(options: Options, state: Path) -> Exit:
         if labels is None:
             result, interrupted = search(job, objective)
         else:  # This only asks whether the labels can be mended.
-            result, interrupted = solve_interruptibly(job.model, None, **job.effort)
+            result, interrupted = solve_interruptibly(job.model, None, **job.solving)
         if result.labels is None or interrupted:
             return conclude(job, result, interrupted)
         labels = result.labels if labels is None else labels

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import satclust as sc
-from satclust import catalog
+from satclust import catalog, thresholds
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_flags
 from satclust.cli.dataset import Dataset, read_dataset, table_format
@@ -105,11 +105,23 @@ class Job:
         return next(iter(self._started), None)
 
     @property
+    def seconds(self) -> float:
+        """The most that a search may take."""
+        given = self.options.time_limit
+        return thresholds.DEFAULT_SECONDS if given is None else given
+
+    @property
     def effort(self) -> dict[str, Any]:
         """The arguments that every search takes."""
-        options = self.options
-        limit = None if options.time_limit == np.inf else options.time_limit
-        return {"time_limit": limit, "random_state": options.seed, "n_jobs": options.jobs}
+        limit = None if self.seconds == np.inf else self.seconds
+        return {"time_limit": limit, "random_state": self.options.seed, "n_jobs": self.options.jobs}
+
+    @property
+    def solving(self) -> dict[str, Any]:
+        """The same for `solve`, which ends early unless it is given a time limit."""
+        if self.options.time_limit is None:
+            return self.effort | {"time_limit": "auto"}
+        return self.effort
 
     def natural_objective(self) -> sc.Objective | None:
         """The user's objective, or else the one that the rest of their command suggests."""

@@ -17,6 +17,7 @@ _NEED_A_FILE = ("cost", "disagreement")  # so they have a place in --spec, or a 
 MINIMIZE = [name for name in objective_names("Minimize") if name not in _NEED_A_FILE]
 MAXIMIZE = list(objective_names("Maximize"))
 OBJECTIVES = list(dict.fromkeys(MINIMIZE + MAXIMIZE))
+_SEVERAL = " For several limits, use --size or --spec."
 _LIMITS = ("min_size", "max_size", "size_column", "max_diameter", "min_separation")
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -83,9 +84,9 @@ class Options:
     labels: Path | None = None
     label_column: str | None = None
 
-    time_limit: float = 60
+    time_limit: float | None = None
     seed: int = 0
-    jobs: int = 1
+    jobs: int = -1
 
     output: Path | None = None
     report: Path | None = None
@@ -107,7 +108,7 @@ class Command(click.Command):
         for each, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
             switch = getattr(each, "is_flag", False) and not each.secondary_opts
             if count > 1 and not each.multiple and not switch:
-                several = " For several limits, use --size or --spec." * (each.name in _LIMITS)
+                several = _SEVERAL if each.name in _LIMITS else ""
                 flag = "/".join([*each.opts, *each.secondary_opts])
                 raise click.UsageError(
                     f"{flag} is given {count} times. Give it once.{several}", ctx
@@ -329,12 +330,12 @@ moves = group(
 )
 time_limit = group(
     "Search",
-    option("--time-limit", type=float, default=60, metavar="SECONDS", help="60, or inf for none."),
+    option("--time-limit", type=float, metavar="SECONDS", help="Up to 60, or inf for none."),
 )
 search = group(
     "Search",
     option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed."),
-    option("--jobs", type=int, default=1, metavar="N", help="Processes to use; -1 for all cores."),
+    option("--jobs", type=int, default=-1, metavar="N", help="Cores to use; by default, all."),
 )
 backend = group(
     "Search",

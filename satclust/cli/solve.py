@@ -37,7 +37,7 @@ def run(options: Options, backend: str, epsilon: float) -> Exit:
 
 def search(job: Job, objective: sc.Objective | None, **settings: Any) -> tuple[sc.Result, bool]:
     """The result, and whether Ctrl-C cut it short."""
-    result, interrupted = solve_interruptibly(job.model, objective, **settings, **job.effort)
+    result, interrupted = solve_interruptibly(job.model, objective, **settings, **job.solving)
     if result.labels is None or interrupted or job.model.data.has_distances:
         return result, interrupted
     if settings.get("start") is not None or not isinstance(objective, sc.MinimizeClusters | None):
@@ -52,7 +52,7 @@ def _evened(job: Job, result: sc.Result) -> sc.Result:
 
     The largest cluster is made as small as it can be, and then the smallest as large.
     """
-    seconds = min(EVENING_SECONDS, job.options.time_limit - result.stats.seconds)
+    seconds = min(EVENING_SECONDS, job.seconds - result.stats.seconds)
     deadline, count = time.monotonic() + seconds, len(result.sizes)
     nameless = all(constraint.symmetric for constraint in job.model.constraints)
     model = job.model.replace(n_clusters=count) if nameless else job.model
@@ -109,7 +109,7 @@ def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:
 def _find_repairs(job: Job, result: sc.Result) -> list[sc.Repair]:
     """The ways out of a conflict that turn up in a few seconds, unless Ctrl-C skips them."""
     if result.conflict:
-        seconds = min(REPAIR_SECONDS, max(job.options.time_limit - result.stats.seconds, 0))
+        seconds = min(REPAIR_SECONDS, max(job.seconds - result.stats.seconds, 0))
         with suppress(KeyboardInterrupt), activity("Impossible. Looking for repairs"):
             repairs = job.model.repairs(time_limit=seconds, random_state=job.options.seed)
             return [replace(each, description=in_flags(each.description)) for each in repairs]

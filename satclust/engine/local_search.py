@@ -7,7 +7,7 @@ those operators cannot repair goes to the annealer.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -224,11 +224,14 @@ class LocalSearch:
     def _repair(
         self, annealer: Annealer, colours: Ints, work: float, heat: float, order: Ints | None = None
     ) -> bool:
-        """Anneal until nothing is violated. A run needs its length to cool, so they grow."""
+        """Anneal until nothing is violated. A run needs its whole length to cool, so runs grow."""
         left, steps = work / annealer.step_work, _BRIEF_REPAIR * len(colours)
         cold = heat * (_GATHERING if annealer.gathers else _COOLING)
+        if annealer.regions or annealer.objective is not FLAT:
+            cold = heat
         while left > 0:
-            steps = int(steps if 3 * steps < left else left) + 1
+            if 3 * steps > left or (cold == heat and steps * annealer.step_work > clock.BRIEF):
+                steps = int(left) + 1
             if annealer.run(colours, Schedule(steps, heat, cold, True), self.rng, order) < np.inf:
                 return True
             left, steps = left - steps, 4 * steps
@@ -344,7 +347,8 @@ class LocalSearch:
         if len(nodes) and self.loads.kinds and not self._fits_flow(patch):
             self._rebalance(patch, table, colours, filled, held, rounds=200)
         elif len(nodes):
-            operators = [balance] * bool(self.loads.kinds) + [partial(descend, chains=chains)]
+            moves = partial(descend, chains=chains)
+            operators: list[Any] = [balance, moves] if self.loads.kinds else [moves]
             usable = filled & ~held[nodes, None]
             self._operate(patch, table(nodes), colours, filled, *operators, usable=usable)
         return old if len(nodes) and self.loads.excess(colours, filled) else colours

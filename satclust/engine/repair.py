@@ -23,6 +23,8 @@ from satclust.native import Ints, ints
 from satclust.rules.base import Refuted, Rule, Rules, annealable
 from satclust.rules.frame import ClusterCount
 
+_RESTARTED_POINTS, _MOST_RESTARTS = 1_000, 8
+
 
 def suggestions(search: Workspace, rules: Rules, effort: Effort) -> Rules:
     """What the checked rules propose by methods of their own. They may raise `Refuted`."""
@@ -88,7 +90,10 @@ class RelaxAndRepair:
             if labels is None and (rough := self._rough) is not None:
                 tight = (rule.tightened(rough) for rule in rules.checked if rule.threshold())
                 labels = self._by_heuristics(fast, Rules(*filter(None, tight)))
-        labels = self._by_heuristics(fast, own) if labels is None else labels
+        # On a small map a repair succeeds at once or not at all, so it is worth starting again.
+        for _ in range(min(1 + _RESTARTED_POINTS // search.data.n, _MOST_RESTARTS)):
+            if labels is None:
+                labels = self._by_heuristics(fast, own)
         if labels is None and self.effort.proofs:
             with suppress(GaveUp):
                 labels = carved(search.data, rules, rules.adjacency[0], self.effort)

@@ -169,7 +169,7 @@ class Search(Workspace):
         most_terms = thresholds.CP_SAT_TERMS * max(cells, thresholds.CP_SAT_CELLS * effort.level)
         programme = Programme(problem, self.cuts, most_terms)
         self.cp_sat_calls, self.last_way = self.cp_sat_calls + 1, "CpSat"
-        found = programme.solve(thresholds.CP_SAT_SECONDS[0] / 10 * effort.level)
+        found = programme.solve(thresholds.CP_SAT_SECONDS[0] / 3 * effort.level)
         if found.labels is not None:
             return found.labels
         raise Refuted(ints(np.arange(self.data.n))) if found.finished else GaveUp

@@ -20,7 +20,6 @@ FIRST, SECOND, VALUE, LOW, HIGH, WEIGHT, OPERATION, SLOPE = _NUMBERS[:8]  # the 
 # A DIRECT cell is a leaf that feeds the guide alone, so that its own value need not be kept.
 DIRECT, IDENTITY, EXCESS, HINGE, STEP, LARGER, PRODUCT, SQUARE = _NUMBERS[:8]
 RAMP, QUOTIENT, ROOT, HARMONIC, LOOKUP = _NUMBERS[8:]
-LEAST_VIOLATION = 0.03  # what any violation counts for, so that a tiny one is repaired too
 NOISE = 0.01  # a violation below this is the drift of a sum that is really 0
 _SAVED, _QUEUED = 1, 2
 _TRAIL, _HEAD, _TAIL = range(3)
@@ -49,6 +48,8 @@ class Cells(NamedTuple):
         it. The guide is what the search lowers: the sum of the values, each times its `SLOPE`.
     sizes, objective
         The first of k cells for the sizes, or -1; and the objective's cell, or -1 for the guide.
+    least_violation
+        What any violation counts for, so that a tiny one is repaired too. It is above `NOISE`.
     """
 
     table: Floats
@@ -69,6 +70,7 @@ class Cells(NamedTuple):
     figures: Floats
     sizes: int
     objective: int
+    least_violation: float
 
     def fresh(self) -> "Cells":
         """A copy for a new run, which shares only the arrays that never change."""
@@ -86,9 +88,9 @@ def _value(cells: Cells, cell: int) -> float:
     second, low, high = table[cell, SECOND], table[cell, LOW], table[cell, HIGH]
     if operation == EXCESS:  # outside a range, but no more than it takes to empty the cluster
         excess = min(max(low - first, first - high), second)
-        return excess + LEAST_VIOLATION if excess > 0 else 0.0
+        return excess + cells.least_violation if excess > 0 else 0.0
     if operation == HINGE:
-        return first * high + LEAST_VIOLATION if first > 0 else 0.0
+        return first * high + cells.least_violation if first > 0 else 0.0
     if operation == STEP:
         return 1.0 if first <= 0 else 0.0
     if operation == LARGER:

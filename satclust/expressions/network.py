@@ -273,7 +273,7 @@ class Network(Algebra):
     def where(self, x: Affine, condition: Node) -> Affine:
         return self.add(cells.PRODUCT, x, self.spread(condition, x.size))
 
-    def finish(self, objective: Affine, guide: Affine) -> Cells:
+    def finish(self, objective: Affine, guide: Affine, least_violation: float) -> Cells:
         """The compiled form. The constants of the objective and the guide are left out."""
         last = -1
         if objective is not guide:
@@ -312,6 +312,7 @@ class Network(Algebra):
             figures=np.zeros(3),
             sizes=self._sizes,
             objective=last,
+            least_violation=least_violation,
         )
         cells.settle(found)
         return found

@@ -47,6 +47,8 @@ def _requirements(facts: Forms, rows: list[int] | None = None) -> list[_Requirem
 
 
 def _named(facts: Forms) -> list[int]:
+    if not len(facts.pins) + len(facts.bans):
+        return []
     return np.unique(np.append(facts.pins[:, 1], facts.bans[:, 1])).tolist()
 
 
@@ -55,6 +57,9 @@ class NearbySearch:
 
     def __init__(self, state: State) -> None:
         self.state, self.labels = state, state.labels
+        self._known = {*np.flatnonzero(state.score.sizes).tolist(), *_named(state.facts)}
+        if state.model.outliers:
+            self._known.add(-1)
         self._groups: dict[int, tuple[int, ...]] = {}
         self.around = cache(lambda group: _requirements(state.facts, list(group)))
         self.limits = [far for far in state.others.rules.fast.lower(1).far if far.cluster is None]
@@ -77,9 +82,7 @@ class NearbySearch:
 
     def clusters(self, moves: Changes) -> list[int]:
         """The clusters worth trying: those in use or named, and the first of the others."""
-        facts, most = self.state.facts, self.state.model.counts[1]
-        known = {*np.flatnonzero(self.state.score.sizes).tolist(), *moves.values(), *_named(facts)}
-        known |= {-1} if self.state.model.outliers else set()
+        known, most = self._known | set(moves.values()), self.state.model.counts[1]
         return [c for c in (*sorted(known), next(c for c in count() if c not in known)) if c < most]
 
     def cheapest_moves(self, new: Forms) -> list[Changes]:

@@ -28,10 +28,11 @@ from satclust.rules.base import Rule, Rules
 from satclust.rules.penalty import Penalty
 from satclust.thresholds import Stopping
 
+_FEW_ON_A_MAP = 2_000  # points
 _STAGES = 8  # of a run under prices that have to be refitted
 # The first range of temperatures, for a typical move's cost of 1. Sums over points and pairs freeze
 # within a narrow range. A last temperature of 0 is found from the smallest change.
-_SUMS, _DISTANCES, _GENERAL = Heat(0.25, 0.05), Heat(0.2, 0.01), Heat(0.08, 0.0)
+_SUMS, _DISTANCES, _GENERAL = Heat(0.25, 0.05), Heat(0.25, 0.015), Heat(0.08, 0.0)
 _HOTTER = 2.4  # the second of two runs, over the first
 _SCALES = 1 / 16, 4  # the range in which both are scaled
 _STIFFER = 10  # the rise in the least penalty weight, after a run that met no valid labels
@@ -96,8 +97,11 @@ class Annealing(Method):
 
     def _parts(self, problem: Problem, level: float) -> list[float]:
         """How a call's work is divided. Brief runs come first: they often meet the bound."""
-        if problem.data.n > thresholds.LARGE_SUM:
-            return [0.3, 0.3, 0.4] if problem.data.n < 20 * thresholds.LARGE_SUM else [1.0]
+        n = problem.data.n
+        if n >= 20 * thresholds.LARGE_SUM or (problem.rules.adjacency and n > _FEW_ON_A_MAP):
+            return [1.0]  # laying out a run takes as long as a brief one
+        if n > thresholds.LARGE_SUM:
+            return [0.3, 0.3, 0.4]
         if self._pool is not None:  # it gains from many different runs
             return [1 / (count := round(2 * level**0.5))] * count
         if not self._turn:
@@ -125,7 +129,7 @@ class Annealing(Method):
                     self._pool.add(found)
         colder, hotter = values
         if colder == hotter == np.inf:
-            self._rigour *= _STIFFER
+            self._rigour *= _STIFFER if work >= thresholds.THREADED_WORK else 1
         elif hotter <= colder or colder == before:
             self._scale = self._scale * _HOTTER**0.5 if self._scale < _SCALES[1] else 1.0
         else:

@@ -137,7 +137,7 @@ class AssignmentRelaxation(Relaxation):
         most_terms = thresholds.CP_SAT_TERMS * thresholds.CP_SAT_CELLS * level
         programme = Programme(problem, search.cuts, most_terms, self.cost, active, rows)
         search.cp_sat_calls += 1
-        found = programme.solve(thresholds.CP_SAT_SECONDS[0] * level, ceiling, RELAXATION_ALONE)
+        found = programme.solve(3 * thresholds.CP_SAT_SECONDS[0] * level, ceiling, RELAXATION_ALONE)
         self.bound, self._finished = max(self.bound, min(found.bound, ceiling)), found.finished
         if found.labels is None:
             return None

@@ -12,6 +12,7 @@ from satclust.rules.penalty import Penalty
 from satclust.tolerance import rounding
 
 _NEAR_TIES = 10
+_LONGER = 8  # times the usual seconds, for a search that is near a proof. Each call starts anew.
 
 
 class CpSat(Method):
@@ -27,16 +28,7 @@ class CpSat(Method):
         return problem.objective.linear
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
-        search, level = problem.search, budget.level
-        strong = relaxes_well(problem)
-        if search.deciding.cp_sat:
-            cells, seconds, self.share = math.inf, thresholds.CP_SAT_SECONDS[0] * level, 1.0
-        elif strong:
-            cells = thresholds.CP_SAT_CELLS * level
-            seconds = thresholds.CP_SAT_SECONDS[0 if usually_proves(problem) else 1] * level
-        else:
-            cells = thresholds.WEAK_RELAXATION_CELLS * level**0.5
-            seconds = thresholds.CP_SAT_SECONDS[1] * level**0.75
+        search, (cells, seconds) = problem.search, _allowance(problem, budget.level)
         contracted = search.problem(problem.rules, search.most)
         if contracted.groups.n * contracted.k > cells:
             return
@@ -46,27 +38,44 @@ class CpSat(Method):
         except GaveUp:
             return
         tiny = contracted.groups.n * contracted.k <= thresholds.TINY_CELLS
-        if programme.solver.widest > thresholds.CP_SAT_DOMAIN and not (
-            tiny or search.deciding.cp_sat
-        ):
+        if search.deciding.cp_sat:
+            self.share = 1.0
+        elif programme.solver.widest > thresholds.CP_SAT_DOMAIN and not tiny:
             self.finished = True
             return
-        # Where numbers were rounded, labels that CP-SAT cannot tell apart are tried in turn.
+        before = incumbent.value - incumbent.bound
+        self._search(programme, problem, incumbent, seconds, budget.level)
+        gap = incumbent.value - incumbent.bound
+        nearly_proved = gap < min(before / 2, thresholds.NEARLY_PROVED * abs(incumbent.value))
+        if nearly_proved and not (self.finished or incumbent.closed(problem.epsilon)):
+            self._search(programme, problem, incumbent, _LONGER * seconds, budget.level)
+
+    def _search(
+        self, programme: Programme, problem: Problem, best: Incumbent, seconds: float, level: float
+    ) -> None:
+        """Where numbers were rounded, labels that CP-SAT cannot tell apart are tried in turn."""
+        settings = RELAXATION_FIRST if relaxes_well(problem) else None
         for _ in range(int(_NEAR_TIES * level)):
-            search.cp_sat_calls += 1
-            found = programme.solve(
-                seconds, float(incumbent.value), RELAXATION_FIRST if strong else None
-            )
+            problem.search.cp_sat_calls += 1
+            found = programme.solve(seconds, float(best.value), settings)
             if found.labels is not None:
-                incumbent.offer(found.labels)
-            met = found.optimal and incumbent.value - found.bound <= rounding(
-                float(incumbent.value)
-            )
-            incumbent.prove(incumbent.value if met else min(found.bound, incumbent.value))
-            if found.labels is None or not found.finished or incumbent.closed(problem.epsilon):
-                self.finished = found.finished
+                best.offer(found.labels)
+            met = found.optimal and best.value - found.bound <= rounding(float(best.value))
+            best.prove(best.value if met else min(found.bound, best.value))
+            if found.labels is None or not found.finished or best.closed(problem.epsilon):
+                self.finished = found.finished and (found.labels is None or best.closed())
                 return
             programme.exclude(found.labels)
+
+
+def _allowance(problem: Problem, level: float) -> tuple[float, float]:
+    """The most groups times clusters, and the deterministic seconds."""
+    strong, weak = thresholds.CP_SAT_SECONDS
+    if problem.search.deciding.cp_sat:
+        return math.inf, _LONGER * strong * level
+    if not relaxes_well(problem):
+        return thresholds.WEAK_RELAXATION_CELLS * level**0.5, weak * level**0.75
+    return thresholds.CP_SAT_CELLS * level, (strong if usually_proves(problem) else weak) * level
 
 
 def usually_proves(problem: Problem) -> bool:

@@ -83,7 +83,7 @@ def _lower(search: Search, best: Incumbent, base: Query, starts: int) -> None:
 def _regions(search: Search, best: Incumbent, base: Query, starts: int) -> None:
     """New centres are of no use to regions, whose annealing has its own starts."""
     work = starts * min(_ANNEALING * max(search.data.n, 150), 1.5 * _MOST_ANNEALING)
-    for length in best.lengths(tries=2, gain=3e-3):
+    for length in best.lengths(tries=3, gain=2e-3):
         best.offer(*annealed(search, base, best.labels, work * min(length / 16, 1), *_HEATS))
 
 

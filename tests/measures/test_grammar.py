@@ -1,6 +1,7 @@
 """Models from the whole grammar against enumeration: with the whole plan, and each method alone."""
 
 import pickle
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from satclust.expressions.node import Shape
 from satclust.graph.groups import Groups
 from satclust.graph.partition import Partition
 from satclust.measures import tracking
-from satclust.native import ints, kernel, pairs
+from satclust.native import ints, pairs, referring
 from tests.conftest import without
 from tests.grammar import Grammar, Job
 
@@ -70,9 +71,16 @@ def test_the_exported_formula_has_exactly_the_valid_labellings(seed):
             assert allowed or grammar.failures(term, labels)
 
 
-@kernel
-def tried(measures, network, partition, v, u, b, accept):
+class Followed(NamedTuple):
+    measures: tracking.Tracked
+    network: cells.Cells
+    partition: Partition
+
+
+@referring
+def tried(state, v, u, b, accept):
     """The change in the guide under a move or a swap, which is then kept or taken back."""
+    measures, network, partition = state.measures, state.network, state.partition
     a = partition.colours[v]
     tracking.change_costs(measures, network, partition, v, u, b)
     tracking.change_counts(measures, network, partition, v, u, b)
@@ -92,8 +100,9 @@ def follow(node, data, k, seed, joins=()):
     rng, groups = np.random.default_rng(seed), Groups(data.n, pairs(joins))
     network = Network(groups, k, Shape(data.n, 1, k, data.n))
     value = network.term(node)
-    state = tracking.Tracked.of(network), network.finish(value, value)
     partition, before = Partition.unplaced(groups.sizes, k), None
+    compiled = network.finish(value, value, 0.03)
+    state = Followed(tracking.Measures(network).fresh(compiled, partition)[0], compiled, partition)
     for step in range(groups.n + 40):
         colours = partition.colours.copy()
         v, u = (step, -1) if step < groups.n else rng.integers([0, -1], groups.n)
@@ -102,7 +111,7 @@ def follow(node, data, k, seed, joins=()):
         if b == partition.colours[v] or (colours == k).all():
             continue
         accept = step < groups.n or rng.random() < 0.6
-        rise = tried(*state, partition, int(v), int(u), int(b), accept)
+        rise = tried(state, int(v), int(u), int(b), accept)
         after = node.value(groups.labels(ints(np.where(colours == k, -1, colours))))
         assert before is None or rise == pytest.approx(after - before, abs=1e-4)
         before = after if accept else before

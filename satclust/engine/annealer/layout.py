@@ -36,6 +36,9 @@ FLAT = Constant(0.0)
 _NEIGHBOURS = 10  # of each group, whose clusters it tries
 _CHEAPEST = 4  # and its cheapest clusters, that it tries too
 _SWAPPED = 60  # groups in a region, up to which two of them are likely to be able to swap
+# In typical moves. A small one lets weights act as prices. Regions can pass a surplus only to their
+# neighbours, and do better with few violations.
+_LEAST_VIOLATION = 0.03, 0.3
 _SPREAD_OUT = 8, 12  # the clusters from which, and the columns up to which, neighbours pay
 
 
@@ -71,7 +74,8 @@ class Annealer:
         self._unequal = [each for each in totals.values() if len(np.unique(each)) > 3]
         clock.check()
         self._counts = counts_anything(network)
-        self._cells, self._measures = network.finish(*outputs), Measures(network)
+        self._cells = network.finish(*outputs, _LEAST_VIOLATION[regions is not None])
+        self._measures = Measures(network)
         clock.check()
         self.moves = self._neighbourhood()
         if not (self.moves.swaps and self.moves.by_table):  # which alone need `own`
@@ -88,7 +92,7 @@ class Annealer:
         """Whether most groups are under a rule that wants them with some other."""
         atoms = self._measures[Atoms]
         ruled = self._cells.root_of[atoms.feeds] >= 0
-        return np.count_nonzero(ruled & (atoms.others >= 0)) > 2 * self.problem.groups.n
+        return bool(np.count_nonzero(ruled & (atoms.others >= 0)) > 2 * self.problem.groups.n)
 
     def _penalise(self, network: Network) -> None:
         problem, needed = self.problem, self.loads.needed

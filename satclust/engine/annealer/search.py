@@ -32,9 +32,10 @@ from satclust.references import Calls, call_each
 
 OPEN = -2  # the colour of a group that has yet to get one
 _GROWTH = 25  # the logarithm of how far a penalty weight can rise in a run
-_SLOWEST = 1.001  # the least rise of one in a sweep. A quick rise disturbs the search like heat.
-_FALL = 0.6  # of the weight of a rule that holds, as a power of the rise. It shrinks in a run.
-_IDLE = 0.1  # the chance that a repair visits a group that is in no violation
+# The least rise of a weight in a sweep, and its fall as a power of that: in optimising, where quick
+# changes disturb the search like heat, and in repairing, where they end a deadlock.
+_OPTIMISING, _REPAIRING = (1.001, 0.6), (1.03, 0.17)
+_IDLE = 0.05  # the chance that a repair visits a group that is in no violation
 _FLOOR = 5  # times the temperature: the least weight
 _SETTLING = 0.85  # the part of a run after which weights no longer fall
 _QUENCH = 0.93  # and after which the temperature falls to nearly 0
@@ -305,7 +306,8 @@ def _anneal(
     _reweight(state, (0.0, 0.0), rigour * hot * unit)
     length, tiny, turn = max(len(nodes), _SWEEP), min(1e-9, 1e-3 * cold) * unit, 0
     sweeps = max(steps // length, 2)
-    rise = max(_SLOWEST, math.exp(_GROWTH / sweeps))
+    rise, fall = _REPAIRING if first_valid else _OPTIMISING
+    rise = max(rise, math.exp(_GROWTH / sweeps))
     if not steps or (first_valid and _record(state, tiny)):
         return
     conflicts = length
@@ -344,4 +346,4 @@ def _anneal(
         if done > _SETTLING:
             _reweight(state, (rise**2, 1.0), floor)
         else:
-            _reweight(state, (rise, rise ** -(_FALL * (1 - done**3))), floor)
+            _reweight(state, (rise, rise ** -(fall * (1 - done**3))), floor)
