@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from unittest import mock
 
-from benchmarks import quick
+from benchmarks import partitions, quick
 from benchmarks.common import table, timed
 from satclust.methods.relaxation import Relaxations, least
 from satclust.search import plan
@@ -11,7 +11,7 @@ from satclust.search import plan
 LIMIT = 6
 RACES = {
     "Bisection": "diameter, yeast",
-    "FewestClusters": "fewest, le450_15a",
+    "FewestClusters": "fewest, German towns",
     "MostClusters": "regions, max-p",
     "RatioFront": "ratio, glass",
     "DiameterSumFront": "sum of diameters",
@@ -21,6 +21,7 @@ RACES = {
     "BranchAndCut": "signed, corr40-2",
     "PAM": "medoids, pmed23",
     "Carving": "districts, WV-county",
+    "Metis": "t60k in 2 parts, 10 s",
 }
 
 
@@ -33,8 +34,14 @@ def cells(job):
     return f"{value:,.7g}", "" if bound is None else f"{bound:,.7g}", seconds
 
 
+def named(name):
+    for own, make, *arguments in [*quick.jobs(), *partitions.jobs()]:
+        if own == name:
+            return make(*arguments)[:2]
+
+
 def race(method, name):
-    job = dict(quick.jobs())[name]()
+    job = named(name)
     quick.solved(*job, 0.7)
     own = cells(job)
     with ExitStack() as patches:
@@ -50,7 +57,7 @@ def run():
     rows = [race(*each) for each in RACES.items()]
     return f"""## Specialised methods beside the general ones
 
-Jobs from [the quick benchmark](quick.md), with `time_limit={LIMIT}`: as planned, and then with only annealing, CP-SAT and the other general methods.
+Jobs from [the quick benchmark](quick.md) and [partitions](partitions.md), with `time_limit={LIMIT}`: as planned, and then with only annealing, CP-SAT and the other general methods.
 Max-p is maximised.
 
 {table(["Method", "Job", "Value", "Bound", "s", "Without", "Bound", "s"], rows)}"""
