@@ -130,10 +130,6 @@ CP-SAT is told that the answer lies between half of the script's and all of it.
 
 {table(["Data", "k", "Outliers", "satclust", "s", "Script", "CP-SAT", "s"], real_data())}
 
-The least diameter of 100,000 points in five blobs, under 50 disjunctions of two links:
-
-{table(["Each says", "Diameter", "s", "Without, s", "Ratio"], disjunctions())}
-
 Negated limits on 10,000 points in the unit square, with six clusters:
 
 {table(["Rule", "Result", "s"], negations())}"""

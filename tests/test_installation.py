@@ -101,3 +101,13 @@ def test_small_jobs_need_no_compiling_and_give_the_same_labels(installed):
     interpreted = run(SMALL_JOBS.format(seconds=60), installed)
     assert not list(installed.glob("**/*.nbc"))
     assert interpreted == run(SMALL_JOBS.format(seconds=0), ROOT.parent)
+
+
+def test_a_measure_is_compiled_only_for_a_model_that_uses_it():
+    code = (
+        "import numpy as np, satclust as sc; from satclust import native\n"
+        "hours = sc.total(np.arange(300) ** 2 % 97)\n"
+        "native.INTERPRETED_SECONDS = 0; sc.Model(300, 7).solve(sc.Minimize(hours.max()))\n"
+        "print(*{each.__wrapped__.__module__ for each in native._POINTED_TO})"
+    )
+    assert run(code, ROOT.parent) == "satclust.measures.total"
