@@ -141,9 +141,9 @@ def restart(search: Search, query: Query, count: int, tolerance: float) -> list[
         return sorted(found, key=lambda run: run[1])
 
     if not query.rules.lowered and search.engaged.isdisjoint(query.rules.checked):
-        hopeful = runs(query.under(query.rules.fast))[:1]
-        if all(query.rules.checked.hold(labels) for labels, _ in hopeful):
-            return hopeful
+        relaxed = runs(query.under(query.rules.fast))[:1]
+        if all(query.rules.checked.hold(labels) for labels, _ in relaxed):
+            return relaxed
     return runs(query)
 
 

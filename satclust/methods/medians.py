@@ -17,7 +17,7 @@ from satclust.native import Floats, Ints, ints, pairs
 
 _SAMPLE = 2_500  # points that stand for a large data set
 _STEPS = 1e8  # of swapping at level 1
-_HOPEFUL = 0.05
+_NARROW_GAP = 0.05  # the relative gap within which branching is likely to close it
 _WORK = 3e8  # nanoseconds for the bound at level 1
 
 
@@ -74,8 +74,8 @@ class MedianRelaxation(Relaxation):
             )
             self._branching = MedianBound(problem, self._first_prices(centres), np.inf)
         # Branching is hopeless from a wide gap, and the search needs the time.
-        hopeful = self.bound > (1 - _HOPEFUL / (1 if self._free else max(n / 100, 1))) * sums.sum()
-        for _ in range(int((level if hopeful else 1) * (1 + n // 1_000))):
+        promising = self.bound > (1 - _NARROW_GAP / (1 if self._free else max(n / 100, 1))) * sums.sum()
+        for _ in range(int((level if promising else 1) * (1 + n // 1_000))):
             self._branching.advance(
                 _WORK * min(1, n / 300),
                 min(float(sums.sum()), self._least if self._free else np.inf),

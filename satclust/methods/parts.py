@@ -88,9 +88,9 @@ class Parts:
         apart = cover.independent_set(everyone, 0, 0)
         best.prove(len(apart), partial(self.groups.rows, apart))
 
-        self.guests = pairs() if len(self.caps) else cover.dominated(everyone)
-        self.guests = self.guests[~np.isin(self.guests[:, 0], self.ruled.groups)]
-        aside = np.append(self.guests[:, 0], self.ruled.groups)
+        self.dominated = pairs() if len(self.caps) else cover.dominated(everyone)
+        self.dominated = self.dominated[~np.isin(self.dominated[:, 0], self.ruled.groups)]
+        aside = np.append(self.dominated[:, 0], self.ruled.groups)
         self.nodes = ints(np.setdiff1d(np.arange(everyone.n), aside))
         self.graph = everyone.subgraph(self.nodes)
         clock.check()
@@ -242,8 +242,8 @@ class Parts:
         self.best.prove(int(self.bounds.sum()) + self.ruled.bound, witness)
         colours = np.zeros(self.groups.n, np.int32)
         colours[self.nodes] = self.cluster
-        for guest, host in self.guests[::-1].tolist():
-            colours[guest] = colours[host]
+        for node, dominant in self.dominated[::-1].tolist():
+            colours[node] = colours[dominant]
         self._offer(colours)
 
     def _offer(self, colours: Ints) -> None:

@@ -22,7 +22,7 @@ _STEPS = 300_000  # of the exact search on one small part, at level 1
 _WORK = 3e8  # nanoseconds of linear programming in a slice, for all parts together
 _QUICK, _PER_PART = 150, 5e7  # nodes in a part that is usually settled in so many nanoseconds
 _DENSE = 40  # edges at a node
-_HOPEFUL = 0.08  # the relative gap below which the programmes get most of the time
+_NARROW_GAP = 0.08  # the relative gap below which the programmes get most of the time
 _EXACT = 2**46  # whole weights of a part, up to which its searches round nothing
 _CHUNK = 20_000  # small parts in one job
 
@@ -125,8 +125,8 @@ class SignedRelaxation(Relaxation):
             yield self._report(False)
         for turn in range(int(2 * level)):  # in slices, so that the bound is seen to rise
             parts = self._open(cutting.LARGEST)[: int(_WORK / _PER_PART)]
-            hopeful = self.bounds[parts].sum() > (1 - _HOPEFUL) * self.values[parts].sum()
-            if len(parts) and (hopeful or turn < 1 + level / 10):
+            promising = self.bounds[parts].sum() > (1 - _NARROW_GAP) * self.values[parts].sum()
+            if len(parts) and (promising or turn < (1 if level < 2 else level // 20)):
                 yield self._report(self._cut(parts, _WORK))
 
     def _learn(self, labels: Ints) -> bool:
