@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -41,6 +42,7 @@ INTERPRETED_SECONDS = 1.0
 _SMALL_CALL = 50_000  # numbers in the arguments
 _SMALL_WORK = clock.BRIEF
 _VECTORISED = 8  # columns from which a compiled sum takes another order
+_MAKING_TWINS = threading.RLock()
 _POINTED_TO: list[Any] = []  # the code behind each address, which must stay loaded
 _IMPORT = re.compile(r"^from (satclust\S*) import (.+)", re.MULTILINE)
 
@@ -71,14 +73,15 @@ def _compile(function: F, **options: Any) -> F:
 
 def _twin(function: Any) -> Any:
     """The plain Python version of a compiled function, which calls those of its callees."""
-    if function in _TWINS:
+    with _MAKING_TWINS:
+        if function not in _TWINS:
+            plain, names = function.py_func, dict(function.py_func.__globals__)
+            _TWINS[function] = FunctionType(plain.__code__, names)
+            for name in set(plain.__code__.co_names) & set(names):
+                callee = names[name]
+                if isinstance(callee, Hashable) and (callee in _TWINS or is_jitted(callee)):
+                    names[name] = _twin(callee)
         return _TWINS[function]
-    plain, names = function.py_func, dict(function.py_func.__globals__)
-    for name in set(plain.__code__.co_names) & set(names):
-        if isinstance(names[name], Hashable) and (names[name] in _TWINS or is_jitted(names[name])):
-            names[name] = _twin(names[name])
-    _TWINS[function] = FunctionType(plain.__code__, names)
-    return _TWINS[function]
 
 
 def _size(argument: Any) -> float:

@@ -94,6 +94,10 @@ for k, rules, goal in [
     (None, [sc.MaxDiameter(1.2)], sc.MinimizeClusters()),
 ]:
     print(sc.Model(x, k, rules).solve(goal).labels)
+a, b, c = (10 * x.T).round()
+counted = [sc.count() == 5, sc.distinct(a % 5) >= 3, sc.mean(b) <= 20, sc.largest(c) >= 20]
+paired = [sc.mates([(i, i + 9) for i in range(6)]) >= 1, sc.within([(0, 1), (2, 3)]) <= 0]
+print(sc.Model(30, 6, counted + paired).solve().labels)
 """
 
 

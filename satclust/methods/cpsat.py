@@ -74,7 +74,9 @@ def _allowance(problem: Problem, level: float) -> tuple[float, float]:
     if problem.search.deciding.cp_sat:
         return math.inf, _LONGER * strong * level
     if not relaxes_well(problem):
-        return thresholds.WEAK_RELAXATION_CELLS * level**0.5, weak * level**0.75
+        # It seldom gains here, so its share shrinks, unless the user waits for the proof.
+        growth = level if problem.search.patience == math.inf else level**0.5
+        return thresholds.WEAK_RELAXATION_CELLS * level**0.5, weak * growth
     return thresholds.CP_SAT_CELLS * level, (strong if usually_proves(problem) else weak) * level
 
 

@@ -336,7 +336,7 @@ def _anneal(
                     continue
                 if first_valid and u >= 0 and draw(random) < 0.3:  # a cluster may need members
                     v, u, b = u, v, partition.colours[v]
-                if _try(state, v, b, u, -heat * np.log(draw(random))):
+                if _try(state, v, b, u, -heat * math.log(draw(random))):
                     if recording and _record(state, tiny) and first_valid:
                         return
                     break
