@@ -168,7 +168,7 @@ class Model:
         backend: str | Backend = "auto",
         epsilon: float = 0,
         random_state: Any = 0,
-        n_jobs: int = -1,
+        n_jobs: int | None = None,
         progress: Callable[[Progress], object] | None = None,
         methods: Sequence[Method] = (),
     ) -> Result:
@@ -192,8 +192,8 @@ class Model:
         random_state
             The same seed gives the same labels, unless the time limit cuts the search short.
         n_jobs
-            joblib workers for annealing, restarts and independent parts; by default, all cores. It
-            does not change the result.
+            joblib workers for annealing, restarts and independent parts; by default all cores,
+            unless the model has your own constraint types or metrics. It changes no result.
         progress
             Called with a `Progress` whenever the labels or the bound improve.
         methods
@@ -258,7 +258,7 @@ class Model:
         time_limit: float | None = 60,
         backend: str | Backend = "auto",
         random_state: Any = 0,
-        n_jobs: int = -1,
+        n_jobs: int | None = None,
         progress: Callable[[Progress], object] | None = None,
     ) -> ParetoFront:
         """The best trade-offs between two objectives of any kind. Each result has both `values`.
@@ -287,7 +287,7 @@ class Model:
         *,
         time_limit: float | None = 60,
         random_state: Any = 0,
-        n_jobs: int = -1,
+        n_jobs: int = 1,
         dimacs: str | PathLike[str] | None = None,
     ) -> CrossCheck:
         """Solve with several backends, and on small models the plain encoding too, and compare.

@@ -79,7 +79,7 @@ def _twin(function: Any) -> Any:
             _TWINS[function] = FunctionType(plain.__code__, names)
             for name in set(plain.__code__.co_names) & set(names):
                 callee = names[name]
-                if isinstance(callee, Hashable) and (callee in _TWINS or is_jitted(callee)):
+                if is_jitted(callee) or (isinstance(callee, Hashable) and callee in _TWINS):
                     names[name] = _twin(callee)
         return _TWINS[function]
 

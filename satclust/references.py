@@ -122,7 +122,8 @@ def _described_type(description: tuple[Any, ...]) -> Any:
 
 def _width(kind: Any) -> int:
     if isinstance(kind, types.BaseNamedTuple):
-        return sum(map(_width, kind.types))
+        fields: Any = kind.types
+        return sum(map(_width, fields))
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 

@@ -29,7 +29,7 @@ from satclust.methods.base import Method, MethodRun, Problem
 from satclust.methods.fewest import few_clusters
 from satclust.methods.incumbent import Incumbent
 from satclust.methods.staircase import Staircase
-from satclust.modelling.constraint import Constraint, require_amount
+from satclust.modelling.constraint import Constraint, require_amount, within
 from satclust.native import Ints, read_only
 from satclust.objectives.base import DistanceObjective, Objective, as_objective, signed_value
 from satclust.objectives.distances import MaximizeSeparation
@@ -65,22 +65,34 @@ class Settings:
 
     time_limit: float | None = 60
     random_state: Any = 0
-    n_jobs: int = -1
+    n_jobs: int | None = None
     deciding: Deciding = field(default_factory=Deciding)
     methods: Sequence[Method] = ()
+    #: Whether the time limit was "auto", so that a search ends once its gains are small.
     hurried: bool = False
 
     @classmethod
     def of(cls, time_limit: TimeLimit, *others: Any) -> "Settings":
         """From a time limit that may be "auto"."""
-        if time_limit == "auto":
-            return replace(cls(thresholds.DEFAULT_SECONDS, *others), hurried=True)
-        return cls(time_limit, *others)
+        if not isinstance(time_limit, str):
+            return cls(time_limit, *others)
+        if time_limit != "auto":
+            raise InputError(f"time_limit must be a number, 'auto' or None, not {time_limit!r}")
+        return replace(cls(thresholds.DEFAULT_SECONDS, *others), hurried=True)
+
+    def workers(self, statement: Statement) -> int:
+        """By default all cores, but one where a user's own code would be called from threads."""
+        if self.n_jobs is not None:
+            return self.n_jobs
+        parts = [part for each in statement.constraints for part in within(each)]
+        own_types = any(not x.__module__.startswith("satclust.") for x in set(map(type, parts)))
+        metrics = (getattr(each, "metric", None) for each in [statement.data, *parts])
+        return 1 if own_types or any(map(callable, metrics)) else -1
 
     def __post_init__(self) -> None:
         if self.time_limit is not None:
             require_amount("time_limit", self.time_limit)
-        if not is_whole(self.n_jobs) or self.n_jobs == 0:
+        if self.n_jobs is not None and (not is_whole(self.n_jobs) or self.n_jobs == 0):
             raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}")
         if not isinstance(self.methods, Sequence) or not all(
             isinstance(x, Method) for x in self.methods
@@ -90,7 +102,9 @@ class Settings:
     def search(self, statement: Statement) -> Search:
         """Start the engine. A 2SAT solver that the model is beyond is refused at once."""
         rng = as_generator(self.random_state)
-        search = Search(statement.data, statement.counts[1], self.deciding, rng, self.n_jobs)
+        search = Search(
+            statement.data, statement.counts[1], self.deciding, rng, self.workers(statement)
+        )
         search.patience = math.inf if self.time_limit is None else self.time_limit
         search.methods, search.hurried = tuple(self.methods), self.hurried
         if self.deciding.cp_sat:

@@ -142,7 +142,8 @@ def test_each_worker_gets_the_data_once(monkeypatch):
         lambda _, given: [tasks.append(a) or f(*a) for f, a, _ in given],
     )
     x = np.random.default_rng(0).random((2_000, 20))
-    Model(x, 3).solve(sc.MinimizeInertia(n_init=60), n_jobs=2)
+    with joblib.parallel_config(backend="loky"):
+        Model(x, 3).solve(sc.MinimizeInertia(n_init=60), n_jobs=2)
     assert [round(len(pickle.dumps(task)) / x.nbytes) for task in tasks] == [1, 1]
 
 

@@ -150,7 +150,7 @@ def cross_check(
             partial(_run, statement, objective, Settings(each, seed, 1, method))
             for method in methods
         ]
-        runs = [run for run in parallel.run_all(jobs, settings.n_jobs) if run]
+        runs = [run for run in parallel.run_all(jobs, settings.n_jobs or 1) if run]
         found = [
             (f"{e.backend} failed: {e.error}", [*log.refuted, log.last] if log else [])
             for e, log in runs

@@ -4,7 +4,7 @@ Each guess ignores some rules, so it is checked, and a failure proves nothing.
 """
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -14,14 +14,12 @@ from satclust.data.centres import halve
 from satclust.engine.loads import Loads, split_until
 from satclust.engine.problem import Contracted
 from satclust.engine.refutation import Uncolourable
-from satclust.expressions.node import Node
-from satclust.measures.distinct import Distinct
-from satclust.measures.largest import Largest
-from satclust.measures.total import Total
+from satclust.expressions.node import ClusterMeasure, Node
+from satclust.graph.groups import Groups
 from satclust.native import Floats, Ints, ints, kernel
 
 _MOST_FITTING = 5e8  # groups times clusters times capacities
-_MOST_COLUMNS = 3
+_MOST_MEASURES, _MOST_ORDERS = 12, 3
 
 
 def each_group_alone(problem: Contracted) -> Ints:
@@ -90,21 +88,41 @@ def _first_fit(order: Ints, weights: Floats, caps: Floats, start: Ints, conflict
     return colours
 
 
-def columns_of(node: Node) -> list[Floats]:
-    """The first few columns that the measures in a node read, by row."""
-    fields = {Largest: "by_row", Distinct: "codes", Total: "weights"}
-    columns = (getattr(x, fields[type(x)]) for x in node.leaves() if type(x) in fields)
-    varied = {each.tobytes(): each for each in islice(filter(np.ptp, columns), 4 * _MOST_COLUMNS)}
-    return list(varied.values())[:_MOST_COLUMNS]
+def measures_in(node: Node) -> Iterator[ClusterMeasure]:
+    """The measures that read a column of unequal values, also within rules and penalties."""
+    for leaf in node.leaves():
+        if isinstance(leaf, ClusterMeasure):
+            if leaf.column is not None and np.ptp(leaf.column):
+                yield leaf
+        elif (inner := getattr(leaf, "expression", None)) is not None:
+            yield from measures_in(inner)
 
 
-def by_sorting(problem: Contracted, node: Node) -> Iterator[Ints]:
-    """For each of those columns: labels that cut it into runs, and labels that deal it out."""
-    groups, k = problem.groups, min(problem.most, problem.groups.n)
-    for column in columns_of(node):
-        turn = np.argsort(np.argsort(column[groups.first], kind="stable"))
+def orders(groups: Groups, *nodes: Node) -> list[Ints]:
+    """Orders of the groups for constructive methods, from the columns that some nodes read.
+
+    The first is by all the measures that like runs, with the fewest values as the leading key. The
+    others are by one falling column each.
+    """
+    measures = list(islice(chain.from_iterable(map(measures_in, nodes)), _MOST_MEASURES))
+    runs = [each.column[groups.first] for each in measures if each.likes_runs]
+    keys = [[each.column[groups.first]] for each in measures]
+    if len(runs) > 1:
+        keys.insert(0, sorted(runs, key=lambda column: -len(np.unique(column))))
+    found = (ints(np.lexsort([-column for column in own])) for own in keys)
+    return list({order.tobytes(): order for order in found}.values())[:_MOST_ORDERS]
+
+
+def in_runs(loads: Loads, order: Ints) -> Iterator[Ints]:
+    """Labels that cut an order of the groups into even runs, and labels that deal it out.
+
+    Each comes with the most and with the fewest clusters that the sizes allow.
+    """
+    groups, turn = loads.problem.groups, np.argsort(order)
+    for k in dict.fromkeys(loads.counts[[-1, 0]].tolist()):
         yield groups.labels(ints(turn * k // groups.n))
-        yield groups.labels(ints(turn % k))
+        lap, place = np.divmod(turn, k)
+        yield groups.labels(ints(np.where(lap % 2, k - 1 - place, place)))
 
 
 def _separated(colours: Ints, weights: Floats, edges: Ints) -> Ints:

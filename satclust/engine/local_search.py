@@ -39,6 +39,7 @@ _SHAPING = 1.5e5  # nanoseconds for each group, in which large regions get their
 # linked points a high one.
 _COOLING, _GATHERING = 0.003, 0.4
 _BRIEF_REPAIR = 100  # steps for each group in the first run of one, which is usually enough
+_AFTER_GREEDY = 2e4  # nanoseconds for each group, to repair what a greedy start breaks
 _OPTIONS = 12  # colours that each group considers under multipliers
 
 
@@ -237,14 +238,33 @@ class LocalSearch:
             left, steps = left - steps, 4 * steps
         return False
 
-    def completed(self, colours: Ints, order: Ints, objective: Node, work: float) -> Ints | None:
-        """Valid labels or None: the `OPEN` groups are placed greedily, in `order`, and repaired."""
-        guide = np.where(colours == OPEN, np.arange(len(colours)) % self.problem.most, colours)
-        annealer, colours = self._annealer(ints(guide), objective), colours.copy()
-        order = order[np.isin(order, annealer.moves.movable)].astype(np.int64)
-        found = self._repair(annealer, colours, work, 1 if objective is FLAT else 0.01, order)
+    def completed(
+        self,
+        colours: Ints,
+        order: Ints,
+        work: float,
+        objective: Node = FLAT,
+        near: Ints | None = None,
+    ) -> Ints | None:
+        """Valid labels or None: the `OPEN` groups are placed greedily, in `order`, and repaired.
+
+        The guide for an objective is fitted to the colours `near`.
+        """
+        annealer = self._annealer(colours if near is None else near, objective)
+        colours, order = colours.copy(), order[np.isin(order, annealer.moves.movable)]
+        heat = 1 if objective is FLAT else 0.01
+        found = self._repair(annealer, colours, work, heat, order.astype(np.int64))
         labels = self.problem.groups.labels(colours)
         return labels if found and self.problem.rules.hold(labels) else None
+
+    def constructed(
+        self, order: Ints, objective: Node = FLAT, near: Ints | None = None
+    ) -> Ints | None:
+        """`completed` from nothing and with a brief repair, if there are not too many trials."""
+        n = self.problem.groups.n
+        if n * self.problem.k > thresholds.GREEDY_TRIALS:
+            return None
+        return self.completed(np.full(n, OPEN, np.int32), order, _AFTER_GREEDY * n, objective, near)
 
     def anneal(
         self,

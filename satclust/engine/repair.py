@@ -13,7 +13,7 @@ import numpy as np
 from satclust import thresholds
 from satclust.effort import Effort, GaveUp
 from satclust.engine.encoding import Decision, Encoding
-from satclust.engine.guesses import by_sorting
+from satclust.engine.guesses import in_runs, measures_in, orders
 from satclust.engine.islands import carved, even_start, refute_islands
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.patch import relax
@@ -122,6 +122,8 @@ class RelaxAndRepair:
                     else self._mended(labels, own)
                 )
             search.engaged.update(broken)
+            if not len(chosen) and (built := self._constructed(broken)) is not None:
+                return built
             chosen += broken
             if (
                 many
@@ -136,17 +138,25 @@ class RelaxAndRepair:
                 break
             if not (len(stricter) and stricter.lowered):
                 break
-        if labels is not None and not (rules.adjacency or search.data.has_distances):
-            for rule in chosen.batched[:3]:
-                problem = search.problem(rules.fast, colours)
-                for guess in by_sorting(problem, rule.expression or rule):
-                    if rules.hold(guess):
-                        return guess
-        return (
-            self._mended(labels, own if rules.adjacency else Rules())
-            if labels is not None and self._suits_annealing(chosen)
-            else None
-        )
+        if labels is None or not self._suits_annealing(chosen):
+            return None
+        return self._mended(labels, own if rules.adjacency else Rules())
+
+    def _constructed(self, broken: Rules) -> Ints | None:
+        """Valid labels from sorted points, for rules that moves are slow to repair."""
+        search, rules = self.search, self.query.rules
+        unguided = self.query.start is None and not search.data.has_distances
+        likes_runs = (x.likes_runs for rule in broken.batched for x in measures_in(rule))
+        if not (unguided and any(likes_runs) and self._suits_annealing(broken)) or rules.adjacency:
+            return None
+        problem = search.problem(rules, search.colours_needed(rules))
+        if len(problem.split_within) or problem.groups.n * problem.k > thresholds.GREEDY_TRIALS:
+            return None
+        local, ordered = LocalSearch(problem, search.rng), orders(problem.groups, *broken.batched)
+        for labels in (each for order in ordered for each in in_runs(local.loads, order)):
+            if rules.hold(labels):
+                return labels
+        return local.constructed(ordered[0])
 
     def _suits_annealing(self, rules: Rules) -> bool:
         """Whether annealing can mend these rules, and SAT would have to take on many points."""

@@ -35,6 +35,7 @@ _REASONS = {
     "RelaxAndRepair": "Some rules are left out at first, and annealing then repairs them.",
     "WorkingSet": "Colouring, 2SAT or SAT decides the hardest points, and the others follow.",
     "CpSat": "Some rules count, so enumeration or CP-SAT decides what annealing cannot.",
+    "AllLabellings": "A rule has no linear form, so only a model of a few points can be refuted.",
 }
 
 
@@ -98,7 +99,7 @@ class Search(Workspace):
         if not self._beyond_sat(rules) or (rules.checked.local and not rules.checked.counting):
             names.append("WorkingSet")
         if self._beyond_sat(rules):
-            names.append("CpSat")
+            names.append("CpSat" if rules.linear else "AllLabellings")
         return [(name, _REASONS[name]) for name in names]
 
     def _find(self, query: Query, effort: Effort) -> Ints:

@@ -151,7 +151,7 @@ class Network(Algebra):
         raise AssertionError(f"annealing cannot follow {node.name}")
 
     def _distance(self, node: Comparison, sense: bool) -> Affine:
-        excess, unit = self._excess(node) * (1 if sense else -1), self._unit(node)
+        excess, unit = self._excess(node) * (1 if sense else -1), self.unit(node.gap)
         distance = self.add(cells.HINGE, excess, high=1 / unit)
         if (slope := self.slope(node.gap, 1 / unit if sense else -1 / unit)) is None:
             return distance
@@ -194,11 +194,11 @@ class Network(Algebra):
         drift = _DRIFT * np.nan_to_num(max(sizes, default=0.0), posinf=0.0)
         return self.term(node.gap) - (node.least_tolerance(self.k) + drift + 1e-300)
 
-    def _unit(self, node: Comparison) -> float:
-        """About what one move changes in a comparison."""
-        widths = (abs(f) * np.ptp(x.interval(self.shape)) for f, x in node.terms.weighted)
+    def unit(self, node: Node) -> float:
+        """About what one move changes in a node."""
+        widths = (abs(f) * np.ptp(x.interval(self.shape)) for f, x in Terms.of(node).weighted)
         unit = np.nan_to_num(max(widths, default=0.0) / self.shape.n, posinf=1.0)
-        return max(unit, 1.0) if node.gap.whole else unit or 1.0
+        return max(unit, 1.0) if node.whole else unit or 1.0
 
     def _shortfall(self, node: Enough, sense: bool) -> Affine:
         size, needed = self.size(node), node.needed(sense)

@@ -246,6 +246,10 @@ class ClusterMeasure(Node):
     axis, anonymous = Axis.CLUSTERS, True
     #: The entry of an empty cluster.
     empty = 0.0
+    #: The numbers by row that it reads, if any. Constructive methods sort the points by them.
+    column: Any = None
+    #: Whether it is lowest when rows that are near in that column share a cluster.
+    likes_runs = False
 
     def track_slope(self, network: Any) -> Affine | None:
         """If few moves lower an entry: cells that fall as the entry comes nearer to falling."""

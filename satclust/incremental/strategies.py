@@ -201,7 +201,9 @@ class Strategies:
         start, count = self._recounted(statement, state.labels)
         if held is not None and not held.hold(start):
             start, count = state.labels, Rules(ClusterCount(*[count_clusters(state.labels)] * 2))
-        settings = Settings(share * self._left(), self.random_state)
+        settings = Settings(
+            share * self._left(), self.random_state, hurried=self.time_limit is not None
+        )
         run = Run(statement, objective, settings, extra=count + (held or Rules()))
         enough = count_clusters(start) >= run.statement.counts[0]
         result = run.solve(start=start if enough else None)

@@ -41,10 +41,12 @@ class Distinct(ClusterMeasure):
     With `repeats`, it counts the rows beyond the first with each code instead.
     """
 
-    name, whole, linear, tracked, finest = "distinct", True, True, True, 1.0
+    name, finest = "distinct", 1.0
+    whole = linear = tracked = True
 
     def __init__(self, codes: Ints, repeats: bool = False) -> None:
-        self.codes, self.repeats = codes, repeats
+        self.codes = self.column = codes
+        self.repeats, self.likes_runs = repeats, not repeats
 
     def parameters(self) -> tuple[Any, ...]:
         return self.codes, self.repeats

@@ -54,31 +54,32 @@ def _smallest(data: Data, folded: bool, column: Column) -> Compiled:
 class Largest(ClusterMeasure):
     """A blank, and an empty cluster, count as the least value that there is."""
 
-    name, linear, tracked = "largest", True, True
+    name = "largest"
+    linear = tracked = likes_runs = True
 
     def __init__(self, values: Floats) -> None:
         known = values[~np.isnan(values)]
         self.empty = float(known.min()) if len(known) else 0.0
-        self.by_row = np.nan_to_num(values, nan=self.empty)
-        self.whole = add_up_exactly(np.unique(self.by_row))
+        self.column = np.nan_to_num(values, nan=self.empty)
+        self.whole = add_up_exactly(np.unique(self.column))
 
     def parameters(self) -> tuple[Any, ...]:
-        return (self.by_row,)
+        return (self.column,)
 
     def values(self, at: Labelling) -> Floats:
         return self._greatest(at.labels, at.k)
 
     def _greatest(self, owners: Ints, count: int) -> Floats:
         found = np.full(count + 1, self.empty)
-        np.maximum.at(found, owners, self.by_row)
+        np.maximum.at(found, owners, self.column)
         return found[:-1]
 
     def interval(self, shape: Shape) -> Interval:
-        return self.empty, float(self.by_row.max())
+        return self.empty, float(self.column.max())
 
     @property
     def finest(self) -> float:
-        return smallest_size(self.by_row)
+        return smallest_size(self.column)
 
     def linear_form(self, form: LinearForm) -> Affine:
         return form.largest(form.member, self._greatest(form.nodes(), len(form.member)), self.empty)

@@ -89,7 +89,8 @@ class Total(ClusterMeasure):
     name, linear, tracked = "total", True, True
 
     def __init__(self, weights: Floats) -> None:
-        self.weights, self.whole = weights, add_up_exactly(weights)
+        self.weights = self.column = weights
+        self.whole = add_up_exactly(weights)
         self.rounding = 0.0 if self.whole else cancellation(weights)
         self._range = float(weights[weights < 0].sum()), float(weights[weights > 0].sum())
 

@@ -1,23 +1,13 @@
 """Constructive starts: greedy insertion, and runs of points that are sorted by a column."""
 
-from collections.abc import Iterator
-
-import numpy as np
-
-from satclust import thresholds
 from satclust.effort import Effort
-from satclust.engine.annealer.search import OPEN
-from satclust.engine.guesses import by_sorting, columns_of
+from satclust.engine.guesses import in_runs, measures_in, orders
 from satclust.engine.local_search import LocalSearch
-from satclust.engine.problem import Contracted
-from satclust.measures.distinct import Distinct
-from satclust.measures.largest import Largest
 from satclust.methods.base import Method, Problem, repaired
 from satclust.methods.incumbent import Incumbent
-from satclust.native import Ints, ints
 from satclust.rules.base import annealable
 
-_REPAIR = 2e4  # nanoseconds for each group, in which what a greedy start breaks is repaired
+_REFITS = 3  # insertions in one order, each with the guide fitted to the last
 
 
 class Greedy(Method):
@@ -30,28 +20,24 @@ class Greedy(Method):
 
     def applies(self, problem: Problem) -> bool:
         followed = problem.objective.tracked and all(map(annealable, problem.rules))
-        flat = any(term.linear for _, term in problem.parts.others)
         spatial = problem.rules.adjacency or problem.rules.fast.lower(1).far
-        return followed and flat and not spatial and bool(columns_of(problem.objective))
+        return followed and not spatial and any(measures_in(problem.objective))
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
-        search, self.finished = problem.search, True
+        search, objective, self.finished = problem.search, problem.objective, True
         contracted = search.problem(problem.rules, search.most)
-        if any(isinstance(leaf, Largest | Distinct) for leaf in problem.objective.leaves()):
-            runs = min(by_sorting(contracted, problem.objective), key=problem.value)
-            if (labels := repaired(problem, runs)) is not None:
-                incumbent.offer(labels)
-        if contracted.groups.n * contracted.k > thresholds.GREEDY_TRIALS:
-            return
-        local, n = LocalSearch(contracted, search.rng), contracted.groups.n
-        for order in _orders(problem, contracted):
-            labels = local.completed(
-                np.full(n, OPEN, np.int32), order, problem.objective, _REPAIR * n
-            )
+        groups, local = contracted.groups, LocalSearch(contracted, search.rng)
+        ordered = orders(groups, objective, *problem.rules.checked.batched)
+        for order in ordered:
+            for _ in range(_REFITS):
+                before = incumbent.value
+                labels = local.constructed(order, objective, incumbent.labels[groups.first])
+                if labels is not None:
+                    incumbent.offer(labels)
+                if incumbent.value >= before:
+                    break
+        runs = min((x for own in ordered for x in in_runs(local.loads, own)), key=problem.value)
+        if problem.value(runs) < incumbent.value:
+            labels = repaired(problem, runs)
             if labels is not None:
                 incumbent.offer(labels)
-
-
-def _orders(problem: Problem, contracted: Contracted) -> Iterator[Ints]:
-    for column in columns_of(problem.objective):
-        yield ints(np.argsort(-column[contracted.groups.first], kind="stable"))

@@ -25,6 +25,8 @@ class _OnPenalty(Method):
 class KeepAll(_OnPenalty):
     """Often every soft constraint can be kept, so they are first tried as hard ones."""
 
+    share = 0.3
+
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         assert isinstance(problem.objective, Penalty)
         everything, self.finished = problem.objective.everything, True

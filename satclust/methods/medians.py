@@ -74,7 +74,9 @@ class MedianRelaxation(Relaxation):
             )
             self._branching = MedianBound(problem, self._first_prices(centres), np.inf)
         # Branching is hopeless from a wide gap, and the search needs the time.
-        promising = self.bound > (1 - _NARROW_GAP / (1 if self._free else max(n / 100, 1))) * sums.sum()
+        promising = (
+            self.bound > (1 - _NARROW_GAP / (1 if self._free else max(n / 100, 1))) * sums.sum()
+        )
         for _ in range(int((level if promising else 1) * (1 + n // 1_000))):
             self._branching.advance(
                 _WORK * min(1, n / 300),

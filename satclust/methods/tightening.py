@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from satclust.effort import Effort
-from satclust.engine.annealer.layout import FLAT
 from satclust.engine.annealer.search import OPEN
 from satclust.engine.local_search import LocalSearch
 from satclust.expressions.conditions import at_most, every
@@ -36,7 +35,12 @@ class Emptying(Method):
         work, step = budget.level * annealing_work(problem.data.n), math.inf
         while not incumbent.closed(problem.epsilon):
             step = max(min(step, (incumbent.value - incumbent.bound) // 3), 1)
-            labels = _emptied(problem, incumbent.labels, int(incumbent.value - step), work)
+            count = int(incumbent.value - step)
+            try:
+                labels = _emptied(problem, incumbent.labels, count, work)
+            except Refuted:
+                incumbent.prove(count + 1)
+                continue
             if labels is not None:
                 incumbent.offer(labels)
             elif step == 1:
@@ -46,17 +50,15 @@ class Emptying(Method):
 
 
 def _emptied(problem: Problem, labels: Ints, count: int, work: float) -> Ints | None:
+    """Valid labels with so many clusters, or None. Raises `Refuted` if the sizes rule them out."""
     contracted = problem.search.problem(problem.rules + ClusterCount(most=count), count)
-    try:
-        local = LocalSearch(contracted, problem.rng)
-    except Refuted:
-        return None
+    local = LocalSearch(contracted, problem.rng)
     weights, old = local.loads.tightest_weights(), labels[contracted.groups.first]
     loads = np.bincount(old[old >= 0], weights[old >= 0] + 1e-9)
     kept = np.argsort(-loads, kind="stable")[:count]
     names = np.append(np.full(len(loads), OPEN), -1)
     names[kept] = np.arange(len(kept))
-    return local.completed(ints(names[old]), np.argsort(-weights, kind="stable"), FLAT, work)
+    return local.completed(ints(names[old]), np.argsort(-weights, kind="stable"), work)
 
 
 class Tightening(Method):

@@ -34,6 +34,7 @@ from satclust.methods.shares import EvenShares
 from satclust.methods.signed import SignedRelaxation
 from satclust.methods.staircase import DiameterSumFront, RatioFront
 from satclust.methods.tightening import Emptying, Tightening
+from satclust.rules.diameter import Diameter
 from satclust.rules.penalty import Penalty
 from satclust.rules.values import NoRepeats
 
@@ -56,7 +57,12 @@ def plan(problem: Problem) -> list[Method]:
     )
     by_limits = by_limits or those(RadiusStart(), Bisection())
     if by_limits:
-        return those(*own) + by_limits
+        # The working set knows nothing of checked rules that count, so annealing helps there.
+        counted = problem.rules.checked.counting and isinstance(problem.objective, Diameter)
+        helping = those(Annealing(Relaxations([], []))) if counted and deciding.automatic else []
+        if helping:
+            by_limits[-1].share = 0.4
+        return those(*own) + by_limits + helping
     if deciding.cp_sat:
         require_linear(problem.objective)
         return those(*own, CpSat())
@@ -69,7 +75,7 @@ def plan(problem: Problem) -> list[Method]:
     if isinstance(problem.objective, Penalty):
         # MaxSAT is quick on links and logic, and CP-SAT on sums.
         counting = problem.objective.everything.counting and deciding.automatic
-        heuristics = [*quick, *slow, annealing, KeepMore()] if deciding.shortcuts else []
+        heuristics = [*quick, *slow, Greedy(), annealing, KeepMore()] if deciding.shortcuts else []
         return those(KeepAll(), *first, *own, *heuristics, CpSat() if counting else MaxSat(), *last)
     exact: Method = SatDescent() if problem.rules.lazy or not deciding.automatic else CpSat()
     heuristics = [*quick, Greedy(), annealing, Tightening(), Exchange()]
@@ -80,6 +86,8 @@ def minimise(problem: Problem, incumbent: Incumbent) -> None:
     """Improve an incumbent that has labels, by the plan for its problem."""
     incumbent.prove(min(problem.objective.interval(problem.shape)[0], incumbent.value))
     incumbent.latest = incumbent.labels
+    if problem.search.most == 1 and not problem.data.outliers:  # there are no other labels
+        incumbent.prove(incumbent.value)
     if not incumbent.closed(problem.epsilon):
         run_methods(plan(problem), problem, incumbent, problem.goal)
 

@@ -1,5 +1,7 @@
 """Each general method on a job that needs it, beside a planted value, a bound or a greedy."""
 
+import threading
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import satclust as sc
 from benchmarks import partitions
 from benchmarks.generated import by_satclust, greedy, judged
 from benchmarks.generated.models import Generator
+from benchmarks.own_rules import NoSingletons
 from tests.conftest import without
 from tests.grammar import Job
 
@@ -122,3 +125,59 @@ def test_only_the_default_limit_ends_on_small_gains(monkeypatch, time_limit, cal
     objective = sc.Minimize(sc.count(np.arange(2_000) < 1_000)[1])
     sc.Model(2_000, 2).solve(objective, start=start, methods=[creeping], time_limit=time_limit)
     assert len(creeping.levels) == calls
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [sc.count(range(10)) <= 1],
+        [sc.count(np.zeros(1_000, bool)) <= 1, sc.count() >= 2],
+        [sc.total([5_000] + [1] * 999) <= 5_000],
+        [sc.MustLink(*range(800)), sc.count() <= 900],
+    ],
+)
+def test_metis_is_not_given_weights_that_it_cannot_balance(brief, capfd, recwarn, rules):
+    sc.Model(1_000, 30, rules).solve(sc.MinimizeCut(np.c_[0:999, 1:1_000]), time_limit=0.3)
+    assert capfd.readouterr() == ("", "") and not recwarn.list
+
+
+def test_a_maximum_takes_as_many_clusters_as_the_sizes_allow(brief):
+    weights = np.random.default_rng(0).integers(1, 100, 1_500)
+    dealt = np.sort(weights).reshape(3, -1).sum(axis=0).max()
+    model = sc.Model(1_500, None, [sc.count() >= 3])
+    assert model.solve(sc.Minimize(sc.total(weights).max())).value <= dealt
+
+
+def test_too_few_bins_are_refuted_beside_outliers():
+    weights = np.random.default_rng(0).integers(20, 100, 300)
+    model = sc.Model(300, None, [sc.total(weights) <= 200], outliers=10)
+    result = model.solve(sc.MinimizeClusters())
+    assert result.value == result.bound == np.ceil(np.sort(weights)[:290].sum() / 200)
+
+
+def test_one_cluster_leaves_nothing_to_search():
+    values = np.random.default_rng(0).normal(size=1_200)
+    result = sc.Model(1_200, 1).solve(sc.Minimize(sc.largest(values).sum()))
+    assert (result.status, result.value) == (sc.Status.OPTIMAL, values.max())
+
+
+def test_rooms_are_filled_from_sorted_guests(brief):
+    q = np.random.default_rng(0)
+    sex, smokes, age = q.integers(2, size=300), q.integers(2, size=300), q.integers(18, 70, 300)
+    rules = [sc.count() <= q.choice([2, 4, 6], 100), sc.distinct(sex) <= 1]
+    rules += [sc.largest(age) - sc.smallest(age) <= 15, sc.Soft(sc.distinct(smokes) <= 1)]
+    assert sc.Model(300, (1, 100), rules).solve().penalty == 0
+
+
+def test_a_users_constraint_is_called_from_one_thread_by_default(brief, monkeypatch):
+    monkeypatch.setattr("satclust.thresholds.THREADED_WORK", 0)
+    threads = set()
+
+    class Watched(NoSingletons):
+        def violations(self, data, labels):
+            threads.add(threading.get_ident())
+            return super().violations(data, labels)
+
+    model = sc.Model(100, 4, [sc.count() <= 26, Watched()])
+    model.solve(sc.MinimizeCut(np.c_[0:99, 1:100]), time_limit=0.5)
+    assert threads == {threading.get_ident()}

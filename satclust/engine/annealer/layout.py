@@ -36,9 +36,10 @@ FLAT = Constant(0.0)
 _NEIGHBOURS = 10  # of each group, whose clusters it tries
 _CHEAPEST = 4  # and its cheapest clusters, that it tries too
 _SWAPPED = 60  # groups in a region, up to which two of them are likely to be able to swap
-# In typical moves. A small one lets weights act as prices. Regions can pass a surplus only to their
-# neighbours, and do better with few violations.
-_LEAST_VIOLATION = 0.03, 0.3
+# What any violation counts for, in typical moves. A small amount lets weights act as prices.
+# Regions can pass a surplus only to their neighbours, and do better with few violations.
+_LEAST_VIOLATION, _LEAST_ON_A_MAP = 0.03, 0.3
+_MOST_WEIGHTS = 12  # kinds of weight by which partners for swaps are chosen
 _SPREAD_OUT = 8, 12  # the clusters from which, and the columns up to which, neighbours pay
 
 
@@ -65,7 +66,7 @@ class Annealer:
             problem.groups, problem.k, problem.shape._replace(least=int(loads.counts[0]))
         )
         self.parts = Parts.of(weighted_sum([(1.0, objective), (1.0, ties)]))
-        outputs = build(network, self.parts, problem.groups.labels(colours))
+        outputs = build(network, self.parts, problem.groups.labels(colours.clip(min=-1)))
         self._staged = not counts_anything(network)
         #: Whether it serves for a run from other colours too.
         self.reusable = outputs[0] is outputs[1] and len(patch.nodes) == len(colours)
@@ -74,7 +75,7 @@ class Annealer:
         self._unequal = [each for each in totals.values() if len(np.unique(each)) > 3]
         clock.check()
         self._counts = counts_anything(network)
-        self._cells = network.finish(*outputs, _LEAST_VIOLATION[regions is not None])
+        self._cells = network.finish(*outputs, _LEAST_ON_A_MAP if regions else _LEAST_VIOLATION)
         self._measures = Measures(network)
         clock.check()
         self.moves = self._neighbourhood()
@@ -197,7 +198,7 @@ class Annealer:
 
     def _partners(self) -> Ints:
         """Pairs of groups of nearly equal weights, whose swap makes a fine adjustment."""
-        unequal = self._unequal[: _SPREAD_OUT[1]]
+        unequal = self._unequal[:_MOST_WEIGHTS]
         if len(unequal) == 1:
             return _near_in_rank(unequal[0])
         if not unequal:

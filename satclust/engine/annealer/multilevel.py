@@ -1,7 +1,8 @@
 """Multilevel annealing: merge groups into blocks, anneal those, and then refine (a V-cycle).
 
 Single moves cannot take a heavy pair to another cluster, and are slow to shift a long border. The
-blocks follow the graph of `Connected` or, without one, the pairs that the objective attracts.
+blocks follow the graph of `Connected` or, without one, the pairs that the objective attracts, or
+else the values that it counts.
 """
 
 from dataclasses import dataclass, replace
@@ -14,11 +15,13 @@ from satclust.engine.annealer.layout import Annealer
 from satclust.engine.annealer.recombination import recombine
 from satclust.engine.annealer.regions import Regions
 from satclust.engine.annealer.search import Heat
+from satclust.engine.guesses import measures_in
 from satclust.engine.loads import Loads
 from satclust.engine.patch import everyone
 from satclust.engine.problem import Contracted
 from satclust.expressions.operators import weighted_sum
 from satclust.graph.pieces import depths
+from satclust.measures.distinct import Distinct
 from satclust.native import Floats, Ints, pairs
 from satclust.rules.base import Refuted
 
@@ -41,7 +44,9 @@ class Multilevel:
         """As `Annealer.run`, for about so many nanoseconds."""
         groups = self.annealer.problem.groups
         arcs, weights = self._attraction()
-        coarse = self._coarser(colours, self._to_merge(colours, arcs, weights))
+        merging = self._to_merge(colours, arcs, weights)
+        joins = _stars(len(colours), merging, self.rng) if len(merging) else self._alike(colours)
+        coarse = self._coarser(colours, joins)
         if coarse is None:
             return self._run_level(colours, work, heat, arcs)
         blocks = coarse.problem.groups
@@ -119,14 +124,26 @@ class Multilevel:
             wanted = self.finest & (weights >= thresholds.HEAVY_PAIR * np.median(weights))
         return arcs[wanted & loose[a] & loose[b] & (colours[a] == colours[b])]
 
-    def _coarser(self, colours: Ints, arcs: Ints) -> Annealer | None:
+    def _alike(self, colours: Ints) -> Ints:
+        """In half the runs, joins between the members of a cluster that share a counted value."""
+        annealer, groups = self.annealer, self.annealer.problem.groups
+        counted = [x for x in measures_in(annealer.objective) if isinstance(x, Distinct)]
+        spatial = annealer.regions or annealer.problem.forms.far or not annealer.mergeable
+        if spatial or not (self.finest and counted) or self.rng.random() < 0.5:
+            return pairs()
+        values = counted[self.rng.integers(len(counted))].codes[groups.first]
+        loose = np.flatnonzero(~annealer.held & (colours >= 0) & (values >= 0))
+        keys = values[loose].astype(np.int64) * annealer.problem.k + colours[loose]
+        _, first, block = np.unique(keys, return_index=True, return_inverse=True)
+        joins = np.column_stack([loose, loose[first[block]]])
+        return joins[joins[:, 0] != joins[:, 1]]
+
+    def _coarser(self, colours: Ints, added: Ints) -> Annealer | None:
+        """The annealer with some pairs of groups joined, unless that gains too little."""
         own, fine = self.annealer, self.annealer.problem
-        if not len(arcs):
+        if len(added) < (0.02 if self.finest and not own.regions else 0.3) * len(colours):
             return None
-        stars = _stars(len(colours), arcs, self.rng)
-        if len(stars) < (0.02 if self.finest and not own.regions else 0.3) * len(colours):
-            return None
-        joins = pairs(np.concatenate([fine.forms.joins, fine.groups.first[stars]]))
+        joins = pairs(np.concatenate([fine.forms.joins, fine.groups.first[added]]))
         problem = Contracted(fine.data, fine.rules, fine.k, joins=joins)
         try:
             loads = Loads(problem)

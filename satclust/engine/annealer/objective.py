@@ -19,6 +19,9 @@ from satclust.rules.penalty import Penalty
 from satclust.rules.sizes import SizeSpread
 from satclust.rules.threshold import Threshold
 
+_LOWER = 0.5  # the part of the way from the mean of the entries to the least that it can be
+_GENTLE = 3  # moves, over which the slope of a smoothed maximum grows to that of the maximum
+
 
 class Parts(NamedTuple):
     """An objective as one sum over points, one over pairs, other weighted terms and a constant."""
@@ -54,31 +57,44 @@ def build(network: Network, parts: Parts, labels: Ints) -> tuple[Affine, Affine]
     plain = [Affine.fixed(0.0)] if parts.pairs is None else [_pairs(network, parts.pairs)]
     if parts.points is not None:
         plain.append(network.term(parts.points))
-    extremes, smooth = [], []
+    maxima, smooth = [], []
     for factor, node in parts.others:
         inner = node.expression or node if isinstance(node, Threshold) else node
         inner = node.spread if isinstance(node, SizeSpread) else inner
         for weight, term in Terms.of(inner, factor).weighted:
             if isinstance(term, Maximum) and weight > 0:
-                extremes.append(network.term(term) * weight)
-                smooth.append(_smoothed(network, term, labels) * weight)
+                maxima.append((weight, term))
+                slope = network.slope(term.operand, weight / network.size(term.operand))
             else:
                 plain.append(network.term(term) * weight)
-                if (slope := network.slope(term, weight)) is not None:
-                    smooth.append(slope)
-    objective = Affine.sum(plain + extremes)
+                slope = network.slope(term, weight)
+            if slope is not None:
+                smooth.append(slope.total())
+    mixed = any(len(each.variables) for each in plain)
+    for weight, term in maxima:
+        smooth.append(_smoothed(network, term, labels, mixed, len(maxima) == 1) * weight)
+    objective = Affine.sum(plain + [network.term(term) * weight for weight, term in maxima])
     if not smooth:
         return objective, objective
-    others_count = any(len(each.variables) for each in plain)
-    return objective, Affine.sum([*smooth, objective] if others_count else smooth)
+    return objective, Affine.sum([*smooth, objective] if mixed else smooth)
 
 
-def _smoothed(network: Network, maximum: Maximum, labels: Ints) -> Affine:
-    entries = maximum.entries(labels)
-    mean = float(entries.mean()) if len(entries) else 0.0
-    x = network.term(maximum.operand) - mean
-    squares = network.add(cells.RAMP, maximum.masked(network, x))
-    return squares.total() * (0.5 / (entries.max(initial=mean) - mean or 1.0))
+def _smoothed(network: Network, maximum: Maximum, labels: Ints, mixed: bool, alone: bool) -> Affine:
+    """The squares of how far the entries lie above a level, which is about their mean.
+
+    If the maximum is `alone` and all the clusters' entries can fall together, the level is lower.
+    If it is `mixed` with other terms, the squares are too gentle to block their moves.
+    """
+    entries, operand = maximum.entries(labels), maximum.operand
+    level = float(entries.mean()) if len(entries) else 0.0
+    least_mean = operand.total_interval(network.shape)[0] / max(len(entries), 1)
+    if alone and maximum.by_cluster and -np.inf < least_mean < level:
+        level -= _LOWER * (level - least_mean)
+    height = entries.max(initial=level) - level
+    if mixed:
+        height = max(height, _GENTLE * network.unit(operand))
+    squares = network.add(cells.RAMP, maximum.masked(network, network.term(operand) - level))
+    return squares.total() * (0.5 / (height or 1.0))
 
 
 def _pairs(network: Network, costs: PairCosts) -> Affine:

@@ -11,7 +11,8 @@ from satclust.engine.annealer.layout import Annealer
 from satclust.engine.annealer.search import Heat
 from satclust.native import Ints
 
-_SWEEPS, _SHAKING = 40, 15  # over the groups: in a short run, and what a new start is worth
+_SWEEPS = 40  # over the groups, in a short run
+_START_SWEEPS, _START_WORK = 15, 3e5  # making a start costs so many sweeps, and nanoseconds more
 _STALE = 2  # failures for each region, after which any start is taken
 _WANDER = 0.5  # the part of one region's cost by which a worse start is taken
 
@@ -35,7 +36,7 @@ def recombine(
     steps, current, stale = steps - sweeps * len(colours), colours.copy(), 0
     with clock.share(0.95):
         while steps > 1:
-            steps -= _SHAKING * len(colours) + 3e5 / annealer.step_work
+            steps -= _START_SWEEPS * len(colours) + _START_WORK / annealer.step_work
             if shaken := regions.shaken(current, annealer.moves, rng):
                 found, steps = run(*shaken), steps - sweeps * len(shaken[1])
                 stale = 0 if found < value else stale + 1
