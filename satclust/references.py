@@ -121,9 +121,8 @@ def _described_type(description: tuple[Any, ...]) -> Any:
 
 
 def _width(kind: Any) -> int:
-    if isinstance(kind, types.BaseNamedTuple):
-        fields: Any = kind.types
-        return sum(map(_width, fields))
+    if hasattr(kind, "fields"):
+        return sum(map(_width, kind.types))
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 
