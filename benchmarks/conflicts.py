@@ -22,7 +22,7 @@ def planted(k: int) -> list:
 def equal_sizes(name: str, k: int) -> list:
     x = load(name)[0]
     result = sc.Model(x, k, [sc.ClusterSize(len(x) // k, len(x) // k + 1)]).solve(
-        sc.MinimizeDiameter()
+        sc.MinimizeDiameter(), time_limit=60
     )
     return [
         name,
@@ -53,7 +53,7 @@ component, and explained by a minimal conflict. Medians of three runs.
 
 {table(["k", "Solve s", "Explain s", "Ratio", "Constraints cited"], map(planted, (2, 5, 10)))}
 
-The least diameter with sizes equal to within one point, on raw columns, with the default 60 s.
+The least diameter with sizes equal to within one point, on raw columns, with 60 s.
 
 {table(["Set", "k", "Status", "Value", "Bound", "Seconds"], [equal_sizes("wine", 3), equal_sizes("digits", 10)])}
 

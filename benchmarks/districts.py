@@ -20,7 +20,7 @@ def rows(only="", limit=60):
     for row, model, cut in states(only):
         seen = []
         result, seconds = timed(
-            lambda m=model, c=cut, s=seen: m.solve(c, time_limit=limit, progress=s.append)
+            lambda m=model, c=cut, s=seen: m.solve(c, time_limit=limit, progress=s.append, n_jobs=1)
         )
         if result.labels is None:
             yield [row.name, row.n, row.k, "none", result.status.value, "", "", seconds]
@@ -44,7 +44,7 @@ def run():
     header = ["Graph", "Points", "k", "Published", "satclust", "Reached at s", "Bound", "s"]
     return f"""## Districts
 
-`MinimizeCut` under `Connected`, with each population within half a percent of the mean, the default 60 s and one core. The
+`MinimizeCut` under `Connected`, with each population within half a percent of the mean, 60 s and one core. The
 published values are Validi and Buchanan's, from an exact method on Gurobi. "Open" marks one that they did not prove.
 
 {table(header, rows())}"""

@@ -25,7 +25,9 @@ def pmed(only=""):
         graph = coo_array((edges.length, (edges.a, edges.b)), shape=(row.n, row.n))
         distances = csgraph.shortest_path(graph, directed=False)
         model = sc.Model(distances, row.k, metric="precomputed")
-        result, seconds = timed(lambda m=model: m.solve(sc.MinimizeMedoidDistance(), time_limit=10))
+        result, seconds = timed(
+            lambda m=model: m.solve(sc.MinimizeMedoidDistance(), time_limit=10, n_jobs=1)
+        )
         peer = min(fasterpam(distances, row.k, random_state=seed).loss for seed in range(10))
         yield [
             row.name,
@@ -50,7 +52,7 @@ def capacitated(only="", limit=60):
         else:
             model = sc.Model(x, row.k, sizes)
         result, seconds = timed(
-            lambda m=model: m.solve(sc.MinimizeMedoidDistance(), time_limit=limit)
+            lambda m=model: m.solve(sc.MinimizeMedoidDistance(), time_limit=limit, n_jobs=1)
         )
         above, below = (f"{v / row.best - 1:+.2%}" for v in (result.value, result.bound))
         yield [row.name, row.n, row.k, f"{row.best:,.2f}", above, below, seconds]
@@ -76,7 +78,9 @@ def large():
     )
     skin = rng.permutation(load("skin")[0])[:100_000]
     for name, x, k in ("30 blobs, 8 columns", blobs, 20), ("skin", skin, 10), ("skin", skin, 100):
-        result, seconds = timed(lambda x=x, k=k: sc.Model(x, k).solve(sc.MinimizeMedoidDistance()))
+        result, seconds = timed(
+            lambda x=x, k=k: sc.Model(x, k).solve(sc.MinimizeMedoidDistance(), n_jobs=1)
+        )
         yield [
             name,
             k,
@@ -114,7 +118,7 @@ runs of FasterPAM finds {theirs}.
 
 {table(["Instance", "Points", "k", "Optimum", "satclust", "Bound", "s", "FasterPAM"], plain)}
 
-### Capacitated p-median, with the default 60 s
+### Capacitated p-median, with 60 s
 
 The value and the bound are relative to the best known value.
 

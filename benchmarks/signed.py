@@ -24,7 +24,7 @@ def attempt(n, objective, best, limit):
     """The result, its seconds, and the seconds until the best known value, if it came."""
     seen = []
     result, seconds = timed(
-        lambda: sc.Model(n, None).solve(objective, time_limit=limit, progress=seen.append)
+        lambda: sc.Model(n, None).solve(objective, time_limit=limit, progress=seen.append, n_jobs=1)
     )
     reached = (each.seconds for each in seen if each.value is not None and each.value <= best)
     return result, seconds, next(reached, np.inf)
@@ -64,7 +64,7 @@ known value that the library has not proved.
 
 {table(header, cplib)}
 
-### PACE 2021, with `unlisted=-1` and the default 60 s
+### PACE 2021, with `unlisted=-1` and 60 s
 
 {summary(pace)}
 

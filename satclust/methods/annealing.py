@@ -112,7 +112,11 @@ class Annealing(Method):
         """Short runs first, so that even a brief time limit leaves time for the objective."""
         with clock.share(0.9):
             for length in incumbent.lengths(tries=1 if self._turn else 3):
+                before = incumbent.value
                 self._race(problem, incumbent, work * length, incumbent.labels[:0])
+                little = before - incumbent.value <= thresholds.LITTLE_GAIN * before
+                if problem.search.hurried and little and work * length > thresholds.LONG_LEVEL:
+                    return
 
     def _race(self, problem: Problem, incumbent: Incumbent, work: float, settled: Ints) -> None:
         self._turn += 1

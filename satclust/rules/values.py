@@ -20,6 +20,7 @@ from satclust.rules.formula import Formula
 from satclust.rules.links import Excluded, Together
 
 _DEALT = 1_000  # clusters, among which annealing is slow to find the last free place
+_FEW_SPARE = 1.05  # times the clusters that are needed, up to which that is so
 _MOST_PAIRS = 50_000, 3  # of equal values that are listed as splits: in all, or else per row
 
 
@@ -125,14 +126,13 @@ class NoRepeats(Holds):
         return any_rows(self.repeats(labels))
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
-        """With very many clusters and none to spare, deal each value out: its i-th rows join."""
-        sizes = np.bincount(self.codes[self.rows], minlength=1)
-        if self.lowered or not _DEALT < most == sizes.max():
+        """With very many clusters and few to spare, deal the rows out in the order of values."""
+        commonest = np.bincount(self.codes[self.rows], minlength=1).max()
+        if self.lowered or not _DEALT < commonest <= most <= _FEW_SPARE * commonest:
             return None
         rows = self.rows[np.argsort(self.codes[self.rows], kind="stable")]
-        turns = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[self.codes[rows]]
-        leaders = rows[self.codes[rows] == sizes.argmax()]
-        return Rules(Together(pairs(np.column_stack([rows, leaders[turns]]))))
+        leaders = rows[np.arange(len(rows)) % most]
+        return Rules(Together(pairs(np.column_stack([rows, leaders]))))
 
     def may_share(self, ends: Ints) -> Bools:
         first, second = self.codes[ends].T

@@ -175,8 +175,12 @@ def test_contradictions_are_decided(rules):
     assert (result.status, result.conflict.constraints) == (INFEASIBLE, rules)
 
 
-def test_one_per_value_with_no_cluster_to_spare():
-    assert sc.Model(30_000, 3_000, [sc.OnePer(np.arange(30_000) % 10)]).solve().labels is not None
+@pytest.mark.parametrize("k", [3_000, 3_001, 3_100])
+def test_one_per_value_with_few_clusters_to_spare(k):
+    values = np.random.default_rng(0).permutation(30_000) % 10
+    result = sc.Model(30_000, k, [sc.OnePer(values)]).solve()
+    assert len(set(zip(result.labels.tolist(), values.tolist(), strict=True))) == 30_000
+    assert len(set(result.labels.tolist())) == k
 
 
 def test_ten_points_are_settled_for_any_objective():
