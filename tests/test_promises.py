@@ -139,7 +139,7 @@ def test_each_worker_gets_the_data_once(monkeypatch):
     monkeypatch.setattr(
         joblib.Parallel,
         "__call__",
-        lambda _, given: [tasks.append(a) or f(*a) for f, a, _ in given],
+        lambda _, given: [tasks.append(f) or f() for f, _, _ in given],
     )
     x = np.random.default_rng(0).random((2_000, 20))
     with joblib.parallel_config(backend="loky"):

@@ -42,7 +42,8 @@ class TargetMembers:
         if not targets:
             return cls(labels[:0])
         home = np.where(np.isin(labels, targets), labels, -1)
-        home[[data.row(each.point) for each in sent + kept]] = -1
+        placed = sent + [each for each in kept if isinstance(each, InCluster)]
+        home[[data.row(each.point) for each in placed]] = -1
         return cls(home)
 
     def __bool__(self) -> bool:

@@ -217,3 +217,11 @@ class Feedback(RuleBasedStateMachine):
 
 TestFeedback = Feedback.TestCase
 TestFeedback.settings = settings(stateful_step_count=10)
+
+
+def test_a_member_that_was_barred_from_another_cluster_stays_with_the_newcomer():
+    model = sc.Model([(0, 1), (0, 0), (0, 0)], (1, 3), [sc.CannotLink(0, 1)], outliers=2)
+    live = sc.IncrementalClustering(model, [-1, -1, 0], sc.MinimizeInertia(), keep_count=False)
+    live.add(sc.NotInCluster(2, 1))
+    live.add(sc.InCluster(0, 0), strategy="optimal")
+    assert live.labels[0] == live.labels[2] == 0
