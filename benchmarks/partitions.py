@@ -224,7 +224,7 @@ def run():
     return f"""## Packing, partitioning and scheduling
 
 Each job has the default settings and 10 s, unless its name says otherwise. The last steel mill has 60 s, and seating and classes have 5 s.
-"Known" is the best published value; for bins, the total weight over the capacity; and for seating and classes, the planted value.
+"Known" is the best value that is listed with the data; for bins, the total weight over the capacity; and for seating and classes, the planted value.
 The peer is first fit decreasing for bins, and one call of pymetis for graphs, whose parts may be 5% above the mean. CCPLIB's
 first three are maximised.
 

@@ -18,7 +18,7 @@ _SMALL = 200  # points times clusters, up to which a count is worth trying to re
 class MostClusters(Method):
     """The number of clusters is bisected from the top down, with a run of annealing for each.
 
-    It finds 72 regions in Utah, where the general methods do not get past one.
+    It finds 72 regions in Utah, where the general methods find 56.
     """
 
     def applies(self, problem: Problem) -> bool:
