@@ -52,6 +52,8 @@ CP_SAT_SECONDS = 1.0, 0.1
 NEARLY_PROVED = 0.1
 #: The values of one integer. On more, as rounded numbers give, CP-SAT proves little and stops late.
 CP_SAT_DOMAIN = 2**36
+#: Clauses and terms for neighbourhoods at level 1, which take about 30 ms each to presolve.
+NEIGHBOURHOOD_TERMS = 30_000
 #: Soft links that MaxSAT settles at once, with no need of a bound from cycles.
 FEW_SOFT_LINKS = 40
 #: Rows of checked rules, up to which SAT decides them apart from the other points.

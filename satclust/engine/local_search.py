@@ -73,6 +73,11 @@ class LocalSearch:
         self._slowness = 1.6  # the time that annealing takes, over the time that it should
         self._multipliers = np.zeros((problem.k, len(self.loads.kinds) + 1))
 
+    @property
+    def smoothed(self) -> bool:
+        """Whether the last run of annealing followed stand-ins for flat terms."""
+        return self._laid_out is not None and self._laid_out.smoothed
+
     def fork(self) -> "LocalSearch":
         """The same search with random numbers of its own, for another thread."""
         return LocalSearch(self.problem, self.rng.spawn(1)[0], np.flatnonzero(self.held))

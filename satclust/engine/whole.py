@@ -11,7 +11,7 @@ from satclust.engine.encoding import Decision
 from satclust.engine.problem import Contracted
 from satclust.errors import TooLargeError
 from satclust.exact.arithmetic import Scaling
-from satclust.exact.cpsat import CpSat
+from satclust.exact.cpsat import BRIEF, CpSat
 from satclust.expressions.affine import Affine
 from satclust.expressions.node import Node
 from satclust.measures.dense import Closeness
@@ -105,9 +105,11 @@ class Programme:
         objective: Node | None = None,
         groups: Ints | None = None,
         measured: Ints | None = None,
+        breaks_symmetry: bool = True,
     ) -> None:
         self.rules, self.cuts, of = problem.rules, cuts, problem.groups.of
         self._partial = groups is not None
+        self._ceiling: float | None = None
         groups = ints(np.arange(problem.groups.n)) if groups is None else groups
         measured = ints(np.arange(len(of))) if measured is None else measured
         if len(groups) * problem.k > most_terms / 4:
@@ -127,7 +129,7 @@ class Programme:
         formula.cnf.limit *= 4  # for cuts
         symmetric = objective is None or (objective.anonymous and not objective.named)
         self._symmetric = symmetric and self.rules.symmetric
-        if self._symmetric and formula.whole:
+        if self._symmetric and formula.whole and breaks_symmetry:
             nodes = formula.nodes(leading_rows(self.rules, len(of)))
             formula.break_symmetry(ints(list(dict.fromkeys(nodes.tolist()))), 0)
 
@@ -146,6 +148,23 @@ class Programme:
             if not finished or (seconds := seconds - 0.01) <= 0:
                 return Found(None, bound, False)
 
+    def improve(
+        self, colours: Ints, allowed: Bools, seconds: float, ceiling: float
+    ) -> tuple[Ints | None, bool]:
+        """Labels below the ceiling in which each group keeps its colour or has an `allowed` one.
+
+        The last column of `allowed` is for no colour. Also returns whether the search finished.
+        """
+        if ceiling != self._ceiling:
+            self._set_objective(ceiling)
+        literals = np.column_stack([self.formula.member, self.formula.out])
+        barred = ~allowed & (literals != 0)
+        barred[np.arange(len(colours)), colours] = False
+        values, _, finished = self.solver.solve(seconds, BRIEF, -literals[barred])
+        if values is None:
+            return None, finished
+        return _accepted(self.formula, values, self.rules, self.cuts), finished
+
     def exclude(self, labels: Ints) -> None:
         """Rule out some labels, and those that only name their clusters differently."""
         self.formula.state(differing(labels, ints(np.arange(len(labels))), self._symmetric))
@@ -156,6 +175,7 @@ class Programme:
         A literal that alone costs more than the ceiling allows is ruled out, so that its size does
         not round the other costs away.
         """
+        self._ceiling = ceiling
         if self._objective is None:
             return 1.0, 0.0, 0.0
         x: Affine = self._objective

@@ -36,6 +36,13 @@ RELAXATION_FIRST = {
 }
 #: For assignment and covering it is nearly exact, and presolve would take most of the time.
 RELAXATION_ALONE = RELAXATION_FIRST | {"cp_model_presolve": False}
+#: For a neighbourhood, in which most variables are fixed and the search takes milliseconds.
+BRIEF = {
+    "linearization_level": 1,
+    "cp_model_probing_level": 0,
+    "symmetry_level": 0,
+    "max_presolve_iterations": 1,
+}
 
 
 class Outcome(NamedTuple):
@@ -125,18 +132,23 @@ class CpSat(Writer):
         hint.vars.extend((np.abs(literals) - 1).tolist())
         hint.values.extend((literals > 0).astype(int).tolist())
 
-    def solve(self, seconds: float, settings: dict[str, Any] | None = None) -> Outcome:
-        """Search for about so many seconds, as CP-SAT counts them."""
+    def solve(
+        self, seconds: float, settings: dict[str, Any] | None = None, fixed: Ints | None = None
+    ) -> Outcome:
+        """Search for about so many seconds as CP-SAT counts them, with `fixed` literals true."""
         from ortools.sat.python import cp_model
 
         self._load()
-        solver = cp_model.CpSolver()
+        solver, model = cp_model.CpSolver(), self._model
+        if fixed is not None:  # presolve removes these, which it would not do for assumptions
+            model = model.clone()
+            model.proto.constraints.add().bool_and.literals.extend(_references(fixed).tolist())
         careful = _NO_PRESOLVE if max(self._largest, self.widest) > _PRESOLVED else {}
         for name, value in (_SETTINGS | (settings or {}) | careful).items():
             setattr(solver.parameters, name, value)
         solver.parameters.max_deterministic_time = seconds
         solver.parameters.max_time_in_seconds = max(min(0.95 * clock.left(), 1e9), 0)
-        (status,) = clock.wait([partial(solver.solve, self._model)], solver.stop_search)
+        (status,) = clock.wait([partial(solver.solve, model)], solver.stop_search)
         assert status != cp_model.MODEL_INVALID, self._model.validate()
         if status == cp_model.INFEASIBLE:
             return Outcome(None, np.inf, True)

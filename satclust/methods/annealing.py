@@ -9,13 +9,14 @@ from satclust.costs.base import Linearised
 from satclust.costs.weighted import cost_of, term_cost
 from satclust.effort import Effort
 from satclust.engine.annealer.layout import FLAT
+from satclust.engine.annealer.objective import unsmoothed
 from satclust.engine.annealer.search import Heat
 from satclust.engine.improve import for_annealing
 from satclust.engine.local_search import LocalSearch
 from satclust.engine.problem import Contracted
 from satclust.expressions.conditions import Not
 from satclust.expressions.node import Node
-from satclust.expressions.operators import Constant, Sum, weighted_sum
+from satclust.expressions.operators import Constant, Maximum, Sum, Terms, weighted_sum
 from satclust.measures.dense import Closeness
 from satclust.measures.inertia import Inertia
 from satclust.measures.medoids import MedoidDistances
@@ -33,6 +34,7 @@ _STAGES = 8  # of a run under prices that have to be refitted
 # The first range of temperatures, for a typical move's cost of 1. Sums over points and pairs freeze
 # within a narrow range. A last temperature of 0 is found from the smallest change.
 _SUMS, _DISTANCES, _GENERAL = Heat(0.25, 0.05), Heat(0.25, 0.015), Heat(0.08, 0.0)
+_COOL, _POLISHING = Heat(0.01, 0.0), 0.4  # a run on the objective itself, and its part of the work
 _HOTTER = 2.4  # the second of two runs, over the first
 _SCALES = 1 / 16, 4  # the range in which both are scaled
 _STIFFER = 10  # the rise in the least penalty weight, after a run that met no valid labels
@@ -84,6 +86,8 @@ class Annealing(Method):
         for part in self._parts(problem, budget.level):
             if not incumbent.closed(problem.epsilon):
                 self._race(problem, incumbent, part * work, settled)
+        if not incumbent.closed(problem.epsilon):
+            self._polish(problem, incumbent, _POLISHING * work)
         if incumbent.closed(problem.epsilon):
             return
         latest = incumbent.latest
@@ -94,6 +98,20 @@ class Annealing(Method):
         if cost_of(problem.objective, problem.data):
             self.relaxations.take(problem, incumbent, latest)
             incumbent.latest = incumbent.labels
+
+    def _polish(self, problem: Problem, incumbent: Incumbent, work: float) -> None:
+        """Stand-ins for heavy flat terms block moves that the light terms would gain by."""
+        if self._local is None or not self._local[0].smoothed:
+            return
+        local, objective, _ = self._local
+        terms = [term for _, term in Terms.of(objective).weighted]
+        if len(terms) < 2 or all(isinstance(term, Maximum) for term in terms):
+            return
+        colours, heats = incumbent.labels[local.problem.groups.first], [_GENERAL, _COOL]
+        runs = local.anneal(colours, unsmoothed(objective), work, heats, FLAT, problem.search.n_jobs)
+        for found in runs:
+            if found is not None:
+                incumbent.offer(found)
 
     def _parts(self, problem: Problem, level: float) -> list[float]:
         """How a call's work is divided. Brief runs come first: they often meet the bound."""

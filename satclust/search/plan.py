@@ -16,7 +16,7 @@ from satclust.methods.base import Method, Problem, run_methods
 from satclust.methods.bisection import Bisection
 from satclust.methods.carving import CutRelaxation
 from satclust.methods.construction import Greedy
-from satclust.methods.cpsat import CpSat
+from satclust.methods.cpsat import CpSat, usually_proves
 from satclust.methods.descent import SatDescent
 from satclust.methods.difference import PairsOfPairs
 from satclust.methods.enumeration import AllLabellings, AllSolutions
@@ -28,6 +28,7 @@ from satclust.methods.maxsat import KeepAll, KeepMore, MaxSat
 from satclust.methods.medians import MedianRelaxation
 from satclust.methods.metis import MetisStart
 from satclust.methods.most import MostClusters
+from satclust.methods.neighbourhoods import LargeNeighbourhoods
 from satclust.methods.radius import RadiusStart
 from satclust.methods.relaxation import Relaxation, Relaxations, least
 from satclust.methods.shares import EvenShares
@@ -72,14 +73,19 @@ def plan(problem: Problem) -> list[Method]:
         return those(*first, *own, Lloyd(), *last)
     relaxations = _relaxations(problem)
     quick, slow, annealing = relaxations.quick(), relaxations.slow(), Annealing(relaxations)
+    exact: list[Method] = [CpSat(), LargeNeighbourhoods()]
+    if not usually_proves(problem):
+        exact.reverse()
     if isinstance(problem.objective, Penalty):
         # MaxSAT is quick on links and logic, and CP-SAT on sums.
         counting = problem.objective.everything.counting and deciding.automatic
         heuristics = [*quick, *slow, Greedy(), annealing, KeepMore()] if deciding.shortcuts else []
-        return those(KeepAll(), *first, *own, *heuristics, CpSat() if counting else MaxSat(), *last)
-    exact: Method = SatDescent() if problem.rules.lazy or not deciding.automatic else CpSat()
+        exact = exact if counting else [MaxSat()]
+        return those(KeepAll(), *first, *own, *heuristics, *exact, *last)
+    if problem.rules.lazy or not deciding.automatic:
+        exact = [SatDescent()]
     heuristics = [*quick, Greedy(), annealing, Tightening(), Exchange()]
-    return those(*first, *own, *heuristics, *slow, exact, *last, AllSolutions())
+    return those(*first, *own, *heuristics, *slow, *exact, *last, AllSolutions())
 
 
 def minimise(problem: Problem, incumbent: Incumbent) -> None:

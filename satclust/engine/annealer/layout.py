@@ -68,8 +68,9 @@ class Annealer:
         self.parts = Parts.of(weighted_sum([(1.0, objective), (1.0, ties)]))
         outputs = build(network, self.parts, problem.groups.labels(colours.clip(min=-1)))
         self._staged = not counts_anything(network)
-        #: Whether it serves for a run from other colours too.
-        self.reusable = outputs[0] is outputs[1] and len(patch.nodes) == len(colours)
+        #: Whether the guide has stand-ins, and whether it serves for a run from other colours too.
+        self.smoothed = outputs[0] is not outputs[1]
+        self.reusable = not self.smoothed and len(patch.nodes) == len(colours)
         self._penalise(network)
         totals = {weights.tobytes(): weights for weights, _ in network.tracked[Totals]}
         self._unequal = [each for each in totals.values() if len(np.unique(each)) > 3]

@@ -8,8 +8,8 @@ from satclust import thresholds
 from satclust.expressions import cells
 from satclust.expressions.affine import Affine
 from satclust.expressions.network import Network
-from satclust.expressions.node import Node
-from satclust.expressions.operators import Maximum, Terms
+from satclust.expressions.node import Algebra, Labelling, Node, Operator
+from satclust.expressions.operators import Maximum, Terms, weighted_sum
 from satclust.measures.chosen import PointCosts
 from satclust.measures.dense import tracked_pairs
 from satclust.measures.indicators import Indicators
@@ -45,6 +45,23 @@ class Parts(NamedTuple):
             else:
                 others.append((factor, node))
         return cls(points, pairs, others, offset)
+
+
+class _Unsmoothed(Operator):
+    """The same value, for which the guide has no stand-in."""
+
+    def values(self, at: Labelling) -> np.ndarray:
+        return at.of(self.operands[0])
+
+    def build(self, algebra: Algebra) -> Affine:
+        return algebra.term(self.operands[0])
+
+
+def unsmoothed(objective: Node) -> Node:
+    """An objective that is its own guide."""
+    sums = PointCosts | PairCosts
+    terms = Terms.of(objective).weighted
+    return weighted_sum([(f, x if isinstance(x, sums) else _Unsmoothed(x)) for f, x in terms])
 
 
 def build(network: Network, parts: Parts, labels: Ints) -> tuple[Affine, Affine]:
