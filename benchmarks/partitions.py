@@ -74,6 +74,28 @@ def triples(count, seed=0):
     return bins(weights[:, None], 1_000)
 
 
+def priced_bins(n, k, seed=0):
+    """Each bin has its own size and price. The bound lets items be cut, and the peer fills the
+    bins by first fit decreasing, in the order of their price for a unit."""
+    from scipy.optimize import LinearConstraint, milp
+
+    q = np.random.default_rng(seed)
+    weights, sizes = q.integers(5, 35, n), q.integers(400, 1_500, k)
+    prices = np.round(20 * sizes**0.5) + q.integers(200, size=k)
+
+    def greedy():
+        order = np.argsort(prices / sizes)
+        room = sizes[order]
+        for weight in np.sort(weights)[::-1]:
+            room[np.argmax(room >= weight)] -= weight
+        return prices[order][room < sizes[order]].sum()
+
+    enough = LinearConstraint(sizes, weights.sum())
+    bound = round(milp(prices, constraints=enough, integrality=1, bounds=(0, 1)).fun)
+    model = sc.Model(n, (1, k), [sc.total(weights) <= sizes])
+    return Job(model, sc.Minimize((prices * (sc.count() >= 1)).sum()), bound, greedy)
+
+
 def metis_cut(n, edges, k, upper):
     import pymetis
     from scipy.sparse import coo_array
@@ -182,6 +204,7 @@ def jobs():
     yield "bins, 1,000 items of two weights", uniform_bins, 1_000, 2
     yield "bins, 1,000 items with conflicts", uniform_bins, 1_000, 1, 0.2
     yield "bins, 501 items in triples", triples, 167
+    yield "bins of 80 sizes and prices, 1,000 items", priced_bins, 1_000, 80
     for k, limit in (2, 1), (2, 10), (8, 10), (64, 10):
         for row, folder in listed("walshaw"):
             yield f"{row.name} in {k} parts, {limit} s", walshaw, row, folder, k, limit

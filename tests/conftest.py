@@ -90,6 +90,9 @@ def as_if_large(monkeypatch):
         monkeypatch.setattr(f"satclust.{name}", value)
 
 
+CP_SAT = "CpSat", "LargeNeighbourhoods"
+
+
 def without(monkeypatch, *methods):
     """Takes some methods out of every plan."""
     for name in methods:

@@ -14,7 +14,7 @@ from benchmarks.common import table
 from benchmarks.generated.models import Generator
 from benchmarks.generated.terms import Evaluation, Peer
 
-SEEDS, LIMIT = range(1_000, 1_200), 2
+SEEDS, LIMIT = range(2_000, 2_200), 2
 LARGE = 500
 
 

@@ -112,6 +112,7 @@ class Colouring:
 
     def same(self, edges: Ints) -> Ints:
         """For each edge, the literal "its ends have one colour"."""
+        self.cnf.make_room((len(edges) // 2 - len(self._same)) * self.k)
         keys = list(map(tuple, np.sort(edges).tolist()))
         new = [key for key in dict.fromkeys(keys) if key not in self._same]
         ends = ints(new).reshape(-1, 2)

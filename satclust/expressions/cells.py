@@ -50,6 +50,8 @@ class Cells(NamedTuple):
         The first of k cells for the sizes, or -1; and the objective's cell, or -1 for the guide.
     least_violation
         What any violation counts for, so that a tiny one is repaired too. It is above `NOISE`.
+    curvature
+        The factor on the square of an `EXCESS`, as in an augmented Lagrangian.
     """
 
     table: Floats
@@ -71,6 +73,7 @@ class Cells(NamedTuple):
     sizes: int
     objective: int
     least_violation: float
+    curvature: float = 0.0
 
     def fresh(self) -> "Cells":
         """A copy for a new run, which shares only the arrays that never change."""
@@ -88,7 +91,8 @@ def _value(cells: Cells, cell: int) -> float:
     second, low, high = table[cell, SECOND], table[cell, LOW], table[cell, HIGH]
     if operation == EXCESS:  # outside a range, but no more than it takes to empty the cluster
         excess = min(max(low - first, first - high), second)
-        return excess + cells.least_violation if excess > 0 else 0.0
+        convex = excess * (1 + cells.curvature * excess)
+        return convex + cells.least_violation if excess > 0 else 0.0
     if operation == HINGE:
         return first * high + cells.least_violation if first > 0 else 0.0
     if operation == STEP:

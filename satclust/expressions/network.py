@@ -17,6 +17,7 @@ from satclust.expressions.operators import (
     Entry,
     Linear,
     Occupied,
+    Scaled,
     Sum,
     Terms,
     when_empty,
@@ -169,8 +170,6 @@ class Network(Algebra):
 
         It is a sum of square roots, and so is least where what has to go is gathered in few places.
         """
-        if not self.smooth:
-            return None
         match node:
             case Linear():
                 found = (self.slope(x, factor * own) for own, x in Terms.of(node).weighted)
@@ -179,6 +178,14 @@ class Network(Algebra):
             case Sum():
                 entries = self.slope(node.operand, factor)
                 return None if entries is None else entries.total()
+            case Scaled() if node.factors.array.min() >= 0:
+                entries = self.slope(node.operand, factor)
+                if entries is not None:
+                    return entries.repeated(self.size(node)) * node.factors.first(self.k)
+            case Occupied() if factor > 0 and not self.filled:
+                return self.add(cells.ROOT, self.sizes()) * (_SLOPE * factor)
+            case _ if not self.smooth:
+                return None
             case Comparison() | Enough() | Not() if node.axis is Axis.CLUSTERS:
                 distances = self.violation(node, factor < 0)
                 return self.add(cells.ROOT, distances) * (_SLOPE * abs(factor))

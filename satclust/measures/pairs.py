@@ -186,6 +186,11 @@ class PairCosts(Node):
             beyond[positions] -= cost
         return beyond
 
+    @property
+    def attraction(self) -> Floats:
+        """What it costs to part each listed pair, beyond `any_pair`."""
+        return self.parted - self.joined_beyond
+
     def scaled(self, factor: float) -> "PairCosts":
         if factor == 1:
             return self

@@ -108,7 +108,9 @@ class Annealing(Method):
         if len(terms) < 2 or all(isinstance(term, Maximum) for term in terms):
             return
         colours, heats = incumbent.labels[local.problem.groups.first], [_GENERAL, _COOL]
-        runs = local.anneal(colours, unsmoothed(objective), work, heats, FLAT, problem.search.n_jobs)
+        runs = local.anneal(
+            colours, unsmoothed(objective), work, heats, FLAT, problem.search.n_jobs
+        )
         for found in runs:
             if found is not None:
                 incumbent.offer(found)
@@ -130,11 +132,9 @@ class Annealing(Method):
         """Short runs first, so that even a brief time limit leaves time for the objective."""
         with clock.share(0.9):
             for length in incumbent.lengths(tries=1 if self._turn else 3):
-                before = incumbent.value
                 self._race(problem, incumbent, work * length, incumbent.labels[:0])
-                little = before - incumbent.value <= thresholds.LITTLE_GAIN * before
-                if problem.search.hurried and little and work * length > thresholds.LONG_LEVEL:
-                    return
+                if problem.search.hurried and work * length > thresholds.LONG_LEVEL:
+                    return  # so that `run_methods` can judge whether another level is worth it
 
     def _race(self, problem: Problem, incumbent: Incumbent, work: float, settled: Ints) -> None:
         self._turn += 1

@@ -36,7 +36,7 @@ class MetisStart(Relaxation):
 
     @staticmethod
     def suits(search: Search, base: Query, cost: PairCosts) -> bool:
-        weights, rules = cost.parted - cost.joined_beyond, base.rules
+        weights, rules = cost.attraction, base.rules
         attracting = weights.clip(min=0).sum() > 10 * -weights.clip(max=0).sum()
         sized = search.data.n >= thresholds.METIS_POINTS and len(weights) <= thresholds.METIS_PAIRS
         plain = not (cost.any_pair or rules.adjacency)
@@ -53,7 +53,7 @@ class MetisStart(Relaxation):
         mean = sizes.sum() / k
         if k < 2 or _FINE * sizes.max() > mean:
             return
-        ends, weights = groups.of[self.cost.ends], self.cost.parted - self.cost.joined_beyond
+        ends, weights = groups.of[self.cost.ends], self.cost.attraction
         kept = (weights > 0) & (ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])
         graph = coo_array((_whole(weights[kept]), ends[kept].T), (groups.n,) * 2)
         graph = (graph + graph.T).tocsr()

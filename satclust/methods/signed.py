@@ -55,7 +55,7 @@ class SignedRelaxation(Relaxation):
             rows = np.flatnonzero((rule.codes >= 0) & (groups.of >= 0))
             values.append(np.column_stack([groups.of[rows], rule.codes[rows] + at * cost.n]))
         ends = np.concatenate([groups.of[cost.ends], splits])
-        weights = np.append(cost.parted - cost.joined_beyond, np.full(len(splits), -np.inf))
+        weights = np.append(cost.attraction, np.full(len(splits), -np.inf))
         kept = (ends >= 0).all(axis=1)
         arrays = groups.sizes, ends[kept], weights[kept], cost.any_pair, np.concatenate(values)
         self.graph = SignedGraph.of(*arrays)

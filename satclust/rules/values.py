@@ -101,13 +101,14 @@ class NoRepeats(Holds):
             sizes @ (sizes - 1.0) / 2 <= max(_MOST_PAIRS[0], _MOST_PAIRS[1] * len(values))
         )
         self.binary, self.counting = bool(sizes.max() <= 2), not self.lowered
-        ks, commonest = range(sizes.max() + 1), int(sizes.argmax())
+        self._commonest = int(sizes.max())  # how many rows have the commonest value
+        ks = range(self._commonest + 1)
         least = bisect_left(ks, True, key=lambda k: np.maximum(sizes - k, 0).sum() <= spare)
         if least > 1:
-            value = f"the value {names[commonest]!r}" if len(names) else "the same value"
+            value = f"the value {names[int(sizes.argmax())]!r}" if len(names) else "the same value"
             self.counts = least, Rule.counts[1]
             self.why_counts = (
-                f"{sizes[commonest]:,} points have {value}, so {least:,} clusters are needed."
+                f"{self._commonest:,} points have {value}, so {least:,} clusters are needed."
             )
 
     @property
@@ -127,8 +128,7 @@ class NoRepeats(Holds):
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         """With very many clusters and few to spare, deal the rows out in the order of values."""
-        commonest = np.bincount(self.codes[self.rows], minlength=1).max()
-        if self.lowered or not _DEALT < commonest <= most <= _FEW_SPARE * commonest:
+        if self.lowered or not _DEALT < self._commonest <= most <= _FEW_SPARE * self._commonest:
             return None
         rows = self.rows[np.argsort(self.codes[self.rows], kind="stable")]
         leaders = rows[np.arange(len(rows)) % most]

@@ -15,6 +15,7 @@ from satclust.methods.assignment import AssignmentRelaxation
 from satclust.methods.base import Method, Problem, run_methods
 from satclust.methods.bisection import Bisection
 from satclust.methods.carving import CutRelaxation
+from satclust.methods.charges import SlopeScaling
 from satclust.methods.construction import Greedy
 from satclust.methods.cpsat import CpSat, usually_proves
 from satclust.methods.descent import SatDescent
@@ -84,7 +85,7 @@ def plan(problem: Problem) -> list[Method]:
         return those(KeepAll(), *first, *own, *heuristics, *exact, *last)
     if problem.rules.lazy or not deciding.automatic:
         exact = [SatDescent()]
-    heuristics = [*quick, Greedy(), annealing, Tightening(), Exchange()]
+    heuristics = [*quick, Greedy(), SlopeScaling(), annealing, Tightening(), Exchange()]
     return those(*first, *own, *heuristics, *slow, *exact, *last, AllSolutions())
 
 

@@ -17,7 +17,7 @@ from satclust.graph.groups import Groups
 from satclust.graph.partition import Partition
 from satclust.measures import tracking
 from satclust.native import ints, pairs, referring
-from tests.conftest import without
+from tests.conftest import CP_SAT, without
 from tests.grammar import Grammar, Job
 
 SEEDS = st.integers(0, 10**9)
@@ -50,7 +50,7 @@ def test_a_sat_solver_alone(monkeypatch, seed):
 
 
 def test_annealing_alone_is_never_wrong_and_nearly_always_optimal(monkeypatch):
-    without(monkeypatch, "AllLabellings", "AllSolutions", "CpSat", "Exchange")
+    without(monkeypatch, "AllLabellings", "AllSolutions", *CP_SAT, "Exchange")
     monkeypatch.setattr("satclust.thresholds.ANNEALING_WORK", (3e4, 1e8))
     missed = 0
     for job in map(Job.drawn, range(40)):

@@ -11,14 +11,14 @@ from benchmarks import partitions
 from benchmarks.generated import by_satclust, greedy, judged
 from benchmarks.generated.models import Generator
 from benchmarks.own_rules import NoSingletons
-from tests.conftest import without
+from tests.conftest import CP_SAT, without
 from tests.grammar import Job
 
 
 @pytest.fixture
 def brief(monkeypatch):
     """Short runs of annealing and no CP-SAT, so that a search ends by itself at once."""
-    without(monkeypatch, "CpSat")
+    without(monkeypatch, *CP_SAT)
     monkeypatch.setattr("satclust.thresholds.ANNEALING_WORK", (2e4, 2e7))
 
 
@@ -68,11 +68,40 @@ def test_the_worst_choice_is_tightened():
 
 
 def test_greedy_insertion_gathers_the_longest_jobs(monkeypatch):
-    without(monkeypatch, "Annealing", "CpSat")
+    without(monkeypatch, "Annealing", *CP_SAT)
     minutes = np.random.default_rng(0).permutation(400)
     model = sc.Model(400, (1, 12), [sc.count() <= 40])
     result = model.solve(sc.Minimize(sc.largest(minutes).sum()))
     assert result.value == sum(range(399, 0, -40))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_neighbourhoods_and_slope_scaling_change_no_claim(monkeypatch, seed):
+    without(monkeypatch, "AllLabellings", "AllSolutions", "CpSat", "Annealing")
+    job = Job.drawn(200 + seed)
+    job.check(job.model.solve(job.objective), proved=False)
+
+
+def test_neighbourhoods_alone_even_out_the_totals(monkeypatch):
+    without(monkeypatch, "Annealing", "CpSat", "Greedy", "Tightening")
+    weights = np.random.default_rng(0).integers(1, 30, 36)
+    result = sc.Model(36, 6, [sc.count() == 6]).solve(sc.Minimize(sc.total(weights).max()))
+    assert result.value == np.ceil(weights.sum() / 6) and names(result) == {"LargeNeighbourhoods"}
+
+
+def test_a_light_term_is_minimised_beside_a_heavy_flat_one(brief):
+    q = np.random.default_rng(0)
+    values, costs = q.integers(2, size=200), q.integers(10, size=(200, 4))
+    result = sc.Model(200, 4).solve(
+        sc.Minimize(1_000 * sc.largest(values).max() + sc.chosen(costs).sum())
+    )
+    assert result.value == 1_000 + costs.min(axis=1).sum()
+
+
+def test_the_clusters_that_are_cheapest_for_their_size_are_opened(brief):
+    job = partitions.priced_bins(300, 40)
+    result = job.model.solve(job.objective)
+    assert job.known <= result.value <= job.peer() and "SlopeScaling" in names(result)
 
 
 def test_flat_rules_are_met_in_large_clusters():
@@ -84,7 +113,7 @@ def test_flat_rules_are_met_in_large_clusters():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_smooth_stand_ins_and_blocks_change_no_claim(monkeypatch, seed):
-    without(monkeypatch, "AllLabellings", "AllSolutions", "CpSat", "Exchange")
+    without(monkeypatch, "AllLabellings", "AllSolutions", *CP_SAT, "Exchange")
     for name, value in {"SMOOTHED_SIZE": 0, "LARGE_PART": 1, "ANNEALING_WORK": (1e4, 1e8)}.items():
         monkeypatch.setattr(f"satclust.thresholds.{name}", value)
     job = Job.drawn(100 + seed)
@@ -120,7 +149,7 @@ class Creeping(sc.Method):
 
 @pytest.mark.parametrize(("time_limit", "calls"), [("auto", 2), (60, 8)])
 def test_only_the_default_limit_ends_on_small_gains(monkeypatch, time_limit, calls):
-    without(monkeypatch, "Annealing", "CpSat", "Greedy")
+    without(monkeypatch, "Annealing", *CP_SAT, "Greedy")
     creeping, start = Creeping(), 1 * (np.arange(2_000) < 1_999)
     objective = sc.Minimize(sc.count(np.arange(2_000) < 1_000)[1])
     sc.Model(2_000, 2).solve(objective, start=start, methods=[creeping], time_limit=time_limit)

@@ -9,7 +9,7 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.spatial.distance import cdist
 
 import satclust as sc
-from tests.conftest import without
+from tests.conftest import CP_SAT, without
 
 
 def test_scores_that_disagree():
@@ -31,7 +31,7 @@ def test_fixed_depots():
 @pytest.mark.parametrize("seed", range(6))
 def test_branch_and_cut_agrees_with_an_integer_programme(seed, monkeypatch):
     monkeypatch.setattr("satclust.graph.signed.small.LARGEST", 0)
-    without(monkeypatch, "AllLabellings", "CpSat")
+    without(monkeypatch, "AllLabellings", *CP_SAT)
     rng, pairs = np.random.default_rng(seed), list(itertools.combinations(range(14), 2))
     scores = rng.normal(size=len(pairs)) if seed % 2 else rng.choice([-1, 1], len(pairs))
     rows = []

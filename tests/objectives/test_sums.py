@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import satclust as sc
 from tests import oracle
-from tests.conftest import without
+from tests.conftest import CP_SAT, without
 from tests.strategies import (
     PAIRWISE,
     cases,
@@ -65,7 +65,7 @@ def compare(case, objective, proved):
 def by_bounds_alone(monkeypatch):
     """Takes away the listing of all labellings, and SAT, which would hide a false bound."""
     monkeypatch.setattr("satclust.thresholds.ANNEALING_WORK", (1e4, 1e8))
-    without(monkeypatch, "AllLabellings", "AllSolutions", "CpSat", "SatDescent")
+    without(monkeypatch, "AllLabellings", "AllSolutions", *CP_SAT, "SatDescent")
     monkeypatch.setattr("satclust.search.fronts.all_if_few", lambda *_: None)
 
 

@@ -155,6 +155,10 @@ class Annealer:
     def _search(self, moves: Neighbourhood, colours: Ints, schedule: Schedule, seed: int) -> State:
         groups = self.problem.groups
         partition, cells = Partition.unplaced(groups.sizes, self.problem.k), self._cells.fresh()
+        if PairTables in self._measures.used and not schedule.first_valid:
+            # A sum over all pairs grows with the square of a size, and would outrun a linear
+            # penalty. With the square, RanReal480 ends 0.3% from its best known value, not 1.2%.
+            cells = cells._replace(curvature=1.0)
         tracked, states = self._measures.fresh(cells, partition)
         vetoes = [(keep_connected, self.regions.contiguity.fresh())] if self.regions else []
         state = State(

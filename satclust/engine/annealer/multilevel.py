@@ -100,9 +100,7 @@ class Multilevel:
             return pairs(), np.zeros(0)
         ends = groups.of[costs.ends]
         kept = (ends >= 0).all(axis=1) & (ends[:, 0] != ends[:, 1])
-        graph = coo_array(
-            ((costs.parted - costs.joined_beyond)[kept], ends[kept].T), (groups.n,) * 2
-        )
+        graph = coo_array((costs.attraction[kept], ends[kept].T), (groups.n,) * 2)
         graph = (graph + graph.T).tocoo()
         return np.column_stack(graph.coords)[graph.data > 0], graph.data[graph.data > 0]
 

@@ -127,6 +127,6 @@ def _pairs(network: Network, costs: PairCosts) -> Affine:
         )
     ends = network.groups.of[costs.ends]
     kept = (ends >= 0).all(axis=1)
-    keys, weights = ends[kept] @ np.array([n, 1]), (costs.joined_beyond - costs.parted)[kept]
+    keys, weights = ends[kept] @ np.array([n, 1]), -costs.attraction[kept]
     table = np.bincount(keys, weights, n * n).reshape(n, n)
     return tracked_pairs(network, table + table.T) + rest
