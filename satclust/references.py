@@ -121,8 +121,8 @@ def _described_type(description: tuple[Any, ...]) -> Any:
 
 
 def _width(kind: Any) -> int:
-    if isinstance(kind, types.BaseNamedTuple):
-        return sum(map(_width, kind))
+    if hasattr(kind, "fields"):  # a named tuple
+        return sum(map(_width, kind.types))
     return 1 + kind.ndim if isinstance(kind, types.Array) else 1
 
 

@@ -198,11 +198,16 @@ class Loads:
         """Whether every limit is on the number of rows."""
         return all(np.array_equal(kind.weights, self.problem.groups.sizes) for kind in self.kinds)
 
-    def tightest_weights(self) -> Floats:
-        """By group, the weights of the kind that needs the most clusters; else the rows."""
+    def tightest(self) -> tuple[Floats, Floats]:
+        """The kind that needs the most clusters, or else the rows: weights, and upper limits."""
         plain = (kind for kind in self.kinds if kind.weights.min() >= 0)
         kinds = sorted(plain, key=lambda kind: kind.high[0] / (kind.weights.sum() or 1))
-        return kinds[0].weights if kinds else self.problem.groups.sizes
+        if not kinds:
+            return self.problem.groups.sizes, np.full(self.problem.k, np.inf)
+        return kinds[0].weights, kinds[0].high
+
+    def tightest_weights(self) -> Floats:
+        return self.tightest()[0]
 
     def to_fill(self, colours: Ints, fixed: Bools) -> Bools:
         """The colours to use: as near in number as can be to those that are in use now."""

@@ -112,7 +112,8 @@ class Colouring:
 
     def same(self, edges: Ints) -> Ints:
         """For each edge, the literal "its ends have one colour"."""
-        self.cnf.make_room((len(edges) // 2 - len(self._same)) * self.k)
+        # A formula that is too large is refused before the slow part. Edges may come both ways.
+        self.cnf.make_room(max(len(edges) // 2 - len(self._same), 0) * self.k)
         keys = list(map(tuple, np.sort(edges).tolist()))
         new = [key for key in dict.fromkeys(keys) if key not in self._same]
         ends = ints(new).reshape(-1, 2)

@@ -169,6 +169,7 @@ class Network(Algebra):
         """For a flat node, a concave term that falls as `factor * node` comes nearer to falling.
 
         It is a sum of square roots, and so is least where what has to go is gathered in few places.
+        Only a charge for opening a cluster gets one where the clusters are small.
         """
         match node:
             case Linear():
@@ -184,13 +185,12 @@ class Network(Algebra):
                     return entries.repeated(self.size(node)) * node.factors.first(self.k)
             case Occupied() if factor > 0 and not self.filled:
                 return self.add(cells.ROOT, self.sizes()) * (_SLOPE * factor)
-            case _ if not self.smooth:
-                return None
-            case Comparison() | Enough() | Not() if node.axis is Axis.CLUSTERS:
+            case Comparison() | Enough() | Not() if self.smooth and node.axis is Axis.CLUSTERS:
                 distances = self.violation(node, factor < 0)
                 return self.add(cells.ROOT, distances) * (_SLOPE * abs(factor))
-            case ClusterMeasure() if factor > 0 and (own := node.track_slope(self)) is not None:
-                return own * (_SLOPE * factor)
+            case ClusterMeasure() if self.smooth and factor > 0:
+                own = node.track_slope(self)
+                return None if own is None else own * (_SLOPE * factor)
         return None
 
     def _excess(self, node: Comparison) -> Affine:

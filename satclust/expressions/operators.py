@@ -179,6 +179,13 @@ class Scaled(Operator):
         )
         return float(products.min()), float(products.max())
 
+    def total_interval(self, shape: Shape) -> Interval:
+        if self.operand != OCCUPIED or self.factors.axis is not Axis.CLUSTERS:
+            return super().total_interval(shape)
+        ranked, counts = np.sort(self.factors.array), slice(shape.least - 1, shape.most)
+        slack = 0.0 if self.whole else 1e-12 * np.abs(ranked).sum()
+        return ranked.cumsum()[counts].min() - slack, ranked[::-1].cumsum()[counts].max() + slack
+
     @property
     def finest(self) -> float:
         return self.operand.finest * smallest_size(self.factors.array)

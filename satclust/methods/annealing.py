@@ -34,7 +34,8 @@ _STAGES = 8  # of a run under prices that have to be refitted
 # The first range of temperatures, for a typical move's cost of 1. Sums over points and pairs freeze
 # within a narrow range. A last temperature of 0 is found from the smallest change.
 _SUMS, _DISTANCES, _GENERAL = Heat(0.25, 0.05), Heat(0.25, 0.015), Heat(0.08, 0.0)
-_COOL, _POLISHING = Heat(0.01, 0.0), 0.4  # a run on the objective itself, and its part of the work
+_COOL = Heat(0.01, 0.0)
+_POLISHING = 0.4  # the work of the runs that have no stand-ins, as a part of that of the others
 _HOTTER = 2.4  # the second of two runs, over the first
 _SCALES = 1 / 16, 4  # the range in which both are scaled
 _STIFFER = 10  # the rise in the least penalty weight, after a run that met no valid labels
@@ -100,7 +101,10 @@ class Annealing(Method):
             incumbent.latest = incumbent.labels
 
     def _polish(self, problem: Problem, incumbent: Incumbent, work: float) -> None:
-        """Stand-ins for heavy flat terms block moves that the light terms would gain by."""
+        """Anneal the objective with no stand-ins, which can block the gains of its light terms.
+
+        An objective that is all maxima, or a single term, has no such terms.
+        """
         if self._local is None or not self._local[0].smoothed:
             return
         local, objective, _ = self._local

@@ -1,27 +1,92 @@
-"""Dynamic slope scaling (Kim and Pardalos, 1999), for objectives that charge for opening a cluster.
+"""Objectives that charge for opening a cluster, as in facility location.
 
-No single move closes a full cluster, and none pays for opening an empty one.
+No single move closes a full cluster, and none pays for opening an empty one. So the clusters are
+chosen by add and drop steps (Kuehn and Hamburger, 1963), and by dynamic slope scaling (Kim and
+Pardalos, 1999).
 """
 
 import numpy as np
 
+from satclust import clock, thresholds
 from satclust.effort import Effort
 from satclust.engine.annealer.search import Heat
 from satclust.engine.guesses import orders
-from satclust.engine.loads import Loads
 from satclust.engine.local_search import LocalSearch
+from satclust.engine.problem import Contracted
 from satclust.expressions.node import Axis, Node
 from satclust.expressions.operators import OCCUPIED, Constant, Scaled, Sum, Terms, weighted_sum
+from satclust.measures.chosen import PointCosts
 from satclust.measures.total import Total
-from satclust.methods.base import Method, Problem, annealing_work
+from satclust.methods.base import Method, Problem, annealing_work, repaired
 from satclust.methods.incumbent import Incumbent
-from satclust.native import Floats, ints, totals
+from satclust.native import Bools, Floats, ints, totals
 from satclust.rules.base import annealable
 from satclust.rules.sizes import Count
 
-_ROUNDS = 6
+_ROUNDS, _WORK = 6, 0.25  # of slope scaling; and its annealing, as a part of that of `Annealing`
 _HEAT = Heat(0.05, 0.0)
 _SCATTER = 0.15  # the deviation of the logarithms of the first prices, after the first call
+
+
+def _charges(problem: Problem) -> Floats:
+    """What opening each cluster costs. It is all 0 unless the choice of clusters matters."""
+    k, rules = problem.search.most, problem.rules
+    if problem.shape.least == k or (problem.symmetric and rules.symmetric):
+        return np.zeros(k)
+    return _split(problem.objective, k)[0]
+
+
+class AddAndDrop(Method):
+    """Clusters are opened, closed and exchanged while that lowers charges and points' costs.
+
+    It knows of barred clusters. What else its guess breaks is repaired.
+    """
+
+    share = 0.5
+
+    def applies(self, problem: Problem) -> bool:
+        tabulated = problem.data.n * problem.search.most <= thresholds.TABLE_CELLS
+        return tabulated and bool(_charges(problem).any())
+
+    def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
+        k, self.finished = problem.search.most, True
+        costs = problem.parts.points or PointCosts(problem.data.n)
+        contracted, charges = problem.search.problem(problem.rules, k), _charges(problem)
+        everyone = ints(np.arange(contracted.groups.n))
+        table = costs.by_group(contracted.groups, everyone, k)
+        table[~contracted.allowed(everyone)] = table.max() + np.ptp(table) + charges.sum()
+        opened = np.flatnonzero(_opened(table, charges, contracted))
+        guess = contracted.groups.labels(ints(opened[table[:, opened].argmin(axis=1)]))
+        if (labels := repaired(problem, guess)) is not None:
+            incumbent.offer(labels)
+
+
+def _opened(table: Floats, charges: Floats, problem: Contracted) -> Bools:
+    """A set of clusters that no single addition, removal or exchange makes cheaper."""
+    opened, rows = np.zeros(problem.k, np.bool_), np.arange(len(table))
+    opened[np.argmin(table.sum(axis=0) + charges)] = True
+    while True:
+        clock.check()
+        names, own = np.flatnonzero(opened), table[:, opened]
+        best = own.argmin(axis=1)
+        first = own[rows, best]
+        own[rows, best] = table.max()
+        second = own.min(axis=1)
+        add = np.minimum(table - first[:, None], 0).sum(axis=0) + np.where(opened, np.inf, charges)
+        if len(names) < problem.least or (len(names) < problem.most and add.min() < 0):
+            opened[add.argmin()] = True
+            continue
+        drop = np.bincount(best, second - first, len(names)) - charges[names]
+        if len(names) > problem.least and drop.min() < 0:
+            opened[names[drop.argmin()]] = False
+            continue
+        losses = table.clip(first[:, None], second[:, None]) - first[:, None]
+        exchange = np.array([losses[best == at].sum(axis=0) for at in range(len(names))])
+        exchange += add - charges[names, None]
+        if exchange.min() >= -1e-9 * charges.max():
+            return opened
+        closing, opening = np.unravel_index(exchange.argmin(), exchange.shape)
+        opened[names[closing]], opened[opening] = False, True
 
 
 class SlopeScaling(Method):
@@ -36,40 +101,38 @@ class SlopeScaling(Method):
     def applies(self, problem: Problem) -> bool:
         rules = problem.rules
         followed = problem.objective.tracked and all(map(annealable, rules))
+        # Greedy insertion knows nothing of distances and maps.
         spatial = rules.adjacency or rules.fast.lower(1).far
-        alike = problem.symmetric and rules.symmetric
-        if spatial or alike or not followed or problem.shape.least == problem.search.most:
-            return False
-        return bool(_split(problem.objective, problem.search.most)[0].any())
+        return followed and not spatial and rules.counting and bool(_charges(problem).any())
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
-        search, k = problem.search, problem.search.most
+        search, k, labels = problem.search, problem.search.most, incumbent.labels
         contracted = search.problem(problem.rules, k)
         groups, local = contracted.groups, LocalSearch(contracted, search.rng)
         charges, rest = _split(problem.objective, k)
-        weights, loads = _capacities(local.loads)
-        loads = loads * search.rng.lognormal(0, self._scatter, k)
+        weights, capacities = local.loads.tightest()
+        total = weights.sum() or 1.0
+        expected = capacities.clip(1e-9 * total, total) * search.rng.lognormal(0, self._scatter, k)
         self._scatter = _SCATTER
         load = Total((weights / groups.sizes)[groups.of])
-        heaviest_first = ints(np.argsort(-weights, kind="stable"))
-        order = [*orders(groups, *problem.rules.checked.batched), heaviest_first][0]
-        work, labels = budget.level * annealing_work(problem.data.n) / 4 / _ROUNDS, incumbent.labels
+        by_rules = orders(groups, *problem.rules.checked.batched)
+        order = by_rules[0] if by_rules else ints(np.argsort(-weights, kind="stable"))
+        work = _WORK * budget.level * annealing_work(problem.data.n) / _ROUNDS
         for _ in range(_ROUNDS):
-            prices = Constant(charges / loads, Axis.CLUSTERS)
+            prices = Constant(charges / expected, Axis.CLUSTERS)
             relaxed = weighted_sum([*rest, (1.0, Sum(Scaled(load, prices)))])
             built = local.constructed(order, relaxed, labels[groups.first])
             start = labels if built is None else built
-            found = local.anneal(
-                start[groups.first], relaxed, work, [_HEAT] * 2, n_jobs=search.n_jobs
-            )
+            colours = start[groups.first]
+            found = local.anneal(colours, relaxed, work, [_HEAT] * 2, n_jobs=search.n_jobs)
             labels = min((x for x in [start, *found] if x is not None), key=problem.value)
             incumbent.offer(labels)
             held = totals(labels[groups.first], weights, k)
-            loads = np.where(held > 0, held, loads)
+            expected = np.where(held > 0, held, expected)
 
 
 def _split(objective: Node, k: int) -> tuple[Floats, list[tuple[float, Node]]]:
-    """What opening each cluster costs, and the other terms."""
+    """The charge for opening each cluster, and the other terms. A reward for it is left out."""
     charges, rest = np.zeros(k), []
     for factor, term in Terms.of(objective).weighted:
         summed = term.expression if isinstance(term, Count) else term
@@ -86,12 +149,3 @@ def _split(objective: Node, k: int) -> tuple[Floats, list[tuple[float, Node]]]:
             else:
                 rest.append((own, Sum(node) if node.axis is Axis.CLUSTERS else node))
     return charges.clip(min=0), rest
-
-
-def _capacities(loads: Loads) -> tuple[Floats, Floats]:
-    """The weights of the groups under the tightest limit, and the most that each cluster holds."""
-    weights = loads.tightest_weights()
-    limits = [kind.high for kind in loads.kinds if kind.weights is weights]
-    most = limits[0] if limits else np.full(loads.problem.k, np.inf)
-    total = weights.sum() or 1.0
-    return weights, most.clip(1e-9 * total, total)

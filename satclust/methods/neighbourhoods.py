@@ -14,7 +14,7 @@ from satclust.native import Bools, Ints
 
 _SECONDS = 0.01  # CP-SAT's deterministic time for one neighbourhood
 _FAILURES = 5  # neighbourhoods in a row with no gain, which end a call at level 1
-_LONGEST = 6  # times that many neighbourhoods in one call, so that other methods get their turn
+_MOST_TURNS = 30  # neighbourhoods in a call at level 1, so that other methods get their turn
 _GROWTH, _SHRINKAGE = 1.15, 0.8  # of a neighbourhood, if the last was solved in time and if not
 
 
@@ -27,6 +27,7 @@ class LargeNeighbourhoods(Method):
     share = 0.6
 
     def __init__(self) -> None:
+        # The groups in each kind of neighbourhood. The first ones are solved in milliseconds.
         self._sizes = {_few_clusters: 24.0, _few_groups: 16.0}
 
     def applies(self, problem: Problem) -> bool:
@@ -49,7 +50,7 @@ class LargeNeighbourhoods(Method):
             self.finished = True
             return
         failures, kinds = 0, list(self._sizes)
-        for turn in range(round(_LONGEST * _FAILURES * scale)):
+        for turn in range(round(_MOST_TURNS * scale)):
             if failures >= _FAILURES * scale or incumbent.closed(problem.epsilon):
                 return
             kind, before = kinds[turn % len(kinds)], incumbent.value
@@ -64,19 +65,22 @@ class LargeNeighbourhoods(Method):
 
 
 def _few_clusters(colours: Ints, k: int, size: int, rng: np.random.Generator) -> Bools:
-    """So many groups may change places, within just enough clusters to have that many."""
-    order = rng.permutation(k + 1)
-    members = np.bincount(colours % (k + 1), minlength=k + 1)[order]
-    enough = max(np.searchsorted(members.cumsum(), size), np.flatnonzero(members)[:2].max())
-    chosen = order[: enough + 1]
-    groups = rng.permutation(np.flatnonzero(np.isin(colours % (k + 1), chosen)))[:size]
+    """`size` groups may change places, within just enough clusters to hold them, and two at least.
+
+    The outliers count as cluster k.
+    """
+    clusters, order = np.where(colours < 0, k, colours), rng.permutation(k + 1)
+    members = np.bincount(clusters, minlength=k + 1)[order]
+    second = np.flatnonzero(members)[:2].max()
+    chosen = order[: max(np.searchsorted(members.cumsum(), size), second) + 1]
+    groups = rng.permutation(np.flatnonzero(np.isin(clusters, chosen)))[:size]
     allowed = np.zeros((len(colours), k + 1), np.bool_)
     allowed[np.ix_(groups, chosen)] = True
     return allowed
 
 
 def _few_groups(colours: Ints, k: int, size: int, rng: np.random.Generator) -> Bools:
-    """So many groups may go anywhere."""
+    """`size` groups may go anywhere."""
     allowed = np.zeros((len(colours), k + 1), np.bool_)
     allowed[rng.permutation(len(colours))[:size]] = True
     return allowed

@@ -15,7 +15,7 @@ from satclust.methods.assignment import AssignmentRelaxation
 from satclust.methods.base import Method, Problem, run_methods
 from satclust.methods.bisection import Bisection
 from satclust.methods.carving import CutRelaxation
-from satclust.methods.charges import SlopeScaling
+from satclust.methods.charges import AddAndDrop, SlopeScaling
 from satclust.methods.construction import Greedy
 from satclust.methods.cpsat import CpSat, usually_proves
 from satclust.methods.descent import SatDescent
@@ -74,19 +74,27 @@ def plan(problem: Problem) -> list[Method]:
         return those(*first, *own, Lloyd(), *last)
     relaxations = _relaxations(problem)
     quick, slow, annealing = relaxations.quick(), relaxations.slow(), Annealing(relaxations)
-    exact: list[Method] = [CpSat(), LargeNeighbourhoods()]
-    if not usually_proves(problem):
-        exact.reverse()
+    solvers: list[Method] = [CpSat(), LargeNeighbourhoods()]
+    if not usually_proves(problem):  # it then gains more on neighbourhoods than on the whole
+        solvers.reverse()
     if isinstance(problem.objective, Penalty):
         # MaxSAT is quick on links and logic, and CP-SAT on sums.
         counting = problem.objective.everything.counting and deciding.automatic
         heuristics = [*quick, *slow, Greedy(), annealing, KeepMore()] if deciding.shortcuts else []
-        exact = exact if counting else [MaxSat()]
-        return those(KeepAll(), *first, *own, *heuristics, *exact, *last)
+        solvers = solvers if counting else [MaxSat()]
+        return those(KeepAll(), *first, *own, *heuristics, *solvers, *last)
     if problem.rules.lazy or not deciding.automatic:
-        exact = [SatDescent()]
-    heuristics = [*quick, Greedy(), SlopeScaling(), annealing, Tightening(), Exchange()]
-    return those(*first, *own, *heuristics, *slow, *exact, *last, AllSolutions())
+        solvers = [SatDescent()]
+    heuristics = [
+        AddAndDrop(),
+        *quick,
+        Greedy(),
+        SlopeScaling(),
+        annealing,
+        Tightening(),
+        Exchange(),
+    ]
+    return those(*first, *own, *heuristics, *slow, *solvers, *last, AllSolutions())
 
 
 def minimise(problem: Problem, incumbent: Incumbent) -> None:

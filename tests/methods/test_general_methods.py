@@ -104,6 +104,17 @@ def test_the_clusters_that_are_cheapest_for_their_size_are_opened(brief):
     assert job.known <= result.value <= job.peer() and "SlopeScaling" in names(result)
 
 
+def test_no_single_cluster_is_worth_opening_or_closing(monkeypatch):
+    without(monkeypatch, "Annealing", *CP_SAT)
+    q = np.random.default_rng(0)
+    costs, rents = q.integers(20, size=(500, 30)), q.integers(50, 300, 30)
+    rent = (rents * (sc.count() >= 1)).sum()
+    result = sc.Model(500, (1, 30)).solve(sc.Minimize(rent + sc.chosen(costs).sum()))
+    for opened in np.isin(range(30), result.labels) ^ np.eye(30, dtype=bool):
+        assert result.value <= rents[opened].sum() + costs[:, opened].min(axis=1).sum()
+    assert sc.Model(500, (3, 30)).solve(sc.Minimize(rent)).bound == np.sort(rents)[:3].sum()
+
+
 def test_flat_rules_are_met_in_large_clusters():
     q = np.random.default_rng(0)
     latin, weights = sc.count(q.random(2_000) < 0.1), q.integers(1, 50, 2_000)

@@ -68,8 +68,9 @@ class Annealer:
         self.parts = Parts.of(weighted_sum([(1.0, objective), (1.0, ties)]))
         outputs = build(network, self.parts, problem.groups.labels(colours.clip(min=-1)))
         self._staged = not counts_anything(network)
-        #: Whether the guide has stand-ins, and whether it serves for a run from other colours too.
+        #: Whether the guide has stand-ins.
         self.smoothed = outputs[0] is not outputs[1]
+        #: Whether the annealer serves for a run from other colours too.
         self.reusable = not self.smoothed and len(patch.nodes) == len(colours)
         self._penalise(network)
         totals = {weights.tobytes(): weights for weights, _ in network.tracked[Totals]}
@@ -157,7 +158,7 @@ class Annealer:
         partition, cells = Partition.unplaced(groups.sizes, self.problem.k), self._cells.fresh()
         if PairTables in self._measures.used and not schedule.first_valid:
             # A sum over all pairs grows with the square of a size, and would outrun a linear
-            # penalty. With the square, RanReal480 ends 0.3% from its best known value, not 1.2%.
+            # penalty. The square gains 0.9% on CCPLIB's instance RanReal480.
             cells = cells._replace(curvature=1.0)
         tracked, states = self._measures.fresh(cells, partition)
         vetoes = [(keep_connected, self.regions.contiguity.fresh())] if self.regions else []
