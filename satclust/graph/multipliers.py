@@ -85,7 +85,7 @@ def rebalance(
     regrets = np.abs(sample[:, 1:3] - sample[:, :1])
     regrets = regrets[(regrets > 0) & (regrets < np.inf)]
     scale = float(np.median(regrets)) if len(regrets) else 1.0
-    work = rounds * options.costs.size
+    work = 8 * rounds * options.costs.size  # about the nanoseconds
     clock.run(
         _rebalance, conflicts, options, colours, sizes, multipliers, scale, rounds, seed, work=work
     )
