@@ -57,6 +57,8 @@ class AddAndDrop(Method):
         table[~contracted.allowed(everyone)] = table.max() + np.ptp(table) + charges.sum()
         opened = np.flatnonzero(_opened(table, charges, contracted))
         guess = contracted.groups.labels(ints(opened[table[:, opened].argmin(axis=1)]))
+        if problem.rules.counting and not problem.allows(guess):
+            return  # it is far from valid under limits on sizes, which `SlopeScaling` knows of
         if (labels := repaired(problem, guess)) is not None:
             incumbent.offer(labels)
 
