@@ -37,6 +37,7 @@ from .incremental.update import Update as Update
 from .learn.estimator import ConstrainedClustering as ConstrainedClustering
 from .learn.estimator import InfeasibleError as InfeasibleError
 from .learn.estimator import TimeLimitError as TimeLimitError
+from .learn.folds import BalancedKFold as BalancedKFold
 from .learn.metric import MetricLearner as MetricLearner
 from .learn.sampling import sample_links as sample_links
 from .measures.chosen import chosen as chosen
@@ -76,6 +77,7 @@ from .objectives.distances import MinimizeDiameterSum as MinimizeDiameterSum
 from .objectives.distances import MinimizeRadius as MinimizeRadius
 from .objectives.distances import MinimizeRatio as MinimizeRatio
 from .objectives.diversity import MaximizeDiversity as MaximizeDiversity
+from .objectives.imbalance import MinimizeImbalance as MinimizeImbalance
 from .objectives.inertia import MinimizeInertia as MinimizeInertia
 from .objectives.measured import Maximize as Maximize
 from .objectives.measured import Minimize as Minimize
@@ -86,6 +88,7 @@ from .objectives.penalty import MinimizePenalty as MinimizePenalty
 from .objectives.points import MinimizeCost as MinimizeCost
 from .objectives.points import MinimizeMoves as MinimizeMoves
 from .objectives.purity import MaximizePurity as MaximizePurity
+from .objectives.silhouette import MaximizeSilhouette as MaximizeSilhouette
 from .result import Certificate as Certificate
 from .result import Conflict as Conflict
 from .result import ParetoFront as ParetoFront
@@ -94,5 +97,6 @@ from .result import Progress as Progress
 from .result import Result as Result
 from .result import Stats as Stats
 from .result import Status as Status
+from .why_not import WhyNot as WhyNot
 
 __version__: str

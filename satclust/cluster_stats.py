@@ -3,18 +3,18 @@
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from satclust import clock
-from satclust.constraints.sizes import ClusterSize
-from satclust.constraints.soft import Soft
 from satclust.data import extent
 from satclust.data.space import Space
+from satclust.expressions.node import Axis
 from satclust.model import Model
-from satclust.native import Floats, Ints, totals
 from satclust.objectives.base import DistanceObjective, Objective
+from satclust.tabulation.tables import in_figures
 
 MEASURING_SECONDS = 5  # without the triangle inequality, a diameter takes every pair
 
@@ -28,56 +28,25 @@ class Cluster:
     diameter: float | None = None
     widest_pair: tuple[Hashable, Hashable] | None = None
 
-    #: By the heading of each `Total`.
+    #: Its other measures, by their headings; and its name, if it has one.
     totals: dict[str, float] = field(default_factory=dict)
+    name: str | None = None
 
     def cells(self) -> dict[str, str]:
         """The text under each heading."""
-        diameter = "-" if self.diameter is None else f"{self.diameter:.7g}"
-        pair = ", ".join(map(str, self.widest_pair)) if self.widest_pair and self.size > 1 else "-"
-        totals = {heading: _in_figures(total) for heading, total in self.totals.items()}
-        sized = {"cluster": str(self.cluster), "size": f"{self.size:,}"}
-        return sized | totals | {"diameter": diameter, "widest pair": pair}
-
-
-class Total(NamedTuple):
-    """What each cluster, from 0, holds of something that a `ClusterSize` limits for all of them."""
-
-    name: str
-    held: Floats
-    limit: ClusterSize
-
-    @property
-    def heading(self) -> str:
-        low, high = (
-            each and _in_figures(each) for each in (self.limit.at_least, self.limit.at_most)
-        )
-        span = (
-            f"to {high}" if low is None else f"from {low}" if high is None else f"{low} to {high}"
-        )
-        return f"{self.name} ({span})"
-
-
-def _in_figures(amount: float) -> str:
-    return f"{amount:,.0f}" if 1e6 <= abs(amount) < 1e15 else f"{amount:,.7g}"
-
-
-def limited_totals(model: Model, labels: Ints) -> list[Total]:
-    """One for each such limit, hard or soft."""
-    inner = (each.constraint if isinstance(each, Soft) else each for each in model.constraints)
-    limits = (each for each in inner if isinstance(each, ClusterSize) and each.cluster is None)
-    return [
-        Total(each.name or "weight", totals(labels, np.array(each.weights)), each)
-        if each.weights
-        else Total("points", totals(labels), each)
-        for each in limits
-    ]
+        cells = {"cluster": self.name or str(self.cluster), "size": f"{self.size:,}"}
+        cells |= {heading: in_figures(total) for heading, total in self.totals.items()}
+        cells["diameter"] = "-" if self.diameter is None else f"{self.diameter:.7g}"
+        wide = self.widest_pair if self.widest_pair and self.size > 1 else "-"
+        return cells | {"widest pair": ", ".join(map(str, wide))}
 
 
 def as_rows(clusters: Sequence[Cluster]) -> list[tuple[str, ...]]:
     """The headings, and then each cluster's cells."""
     cells = [cluster.cells() for cluster in clusters]
-    return [tuple(each) for each in cells[:1]] + [tuple(each.values()) for each in cells]
+    headings = tuple(dict.fromkeys(chain(max(cells, key=len, default=()), *cells)))
+    rows = [tuple(each.get(heading, "-") for heading in headings) for each in cells]
+    return [headings, *rows] if rows else []
 
 
 def measure_clusters(
@@ -92,16 +61,19 @@ def measure_clusters(
         with suppress(clock.OutOfTime), clock.limit(MEASURING_SECONDS):
             for distance, a, b in extent.wide_pairs(space, labels, -1):
                 widest[int(labels[a])] = distance, (data.name(a), data.name(b))
-    sizes = enumerate(totals(labels).tolist())
-    weighed = {
-        each.heading: each.held for each in limited_totals(model, labels) if each.limit.weights
-    }
+    tables, names = model._tables(labels, objective), data.cluster_names
+    readings = {x.as_text()[0]: x.values for x in tables.readings(Axis.CLUSTERS, False)[1:]}
     return [
         replace(
             Cluster(c, size, *widest.get(c, ())),
-            totals={name: float(held[c]) for name, held in weighed.items()},
+            totals={
+                heading: float(x[at]) for heading, x in readings.items() if not np.isnan(x[at])
+            },
+            name=names[c] if names else None,
         )
-        for c, size in sizes
+        for at, (c, size) in enumerate(
+            zip(tables.clusters.tolist(), tables.sizes.tolist(), strict=True)
+        )
         if size
     ]
 

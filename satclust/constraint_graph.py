@@ -31,7 +31,7 @@ class ConstraintGraph:
     def __init__(self, statement: Statement, time_limit: float | None = 60) -> None:
         import networkx as nx  # slow to import
 
-        self._statement, self._data, self._k = statement, statement.data, statement.counts[1]
+        self._statement, self._data, self._k = statement, statement.data, statement.n_labels
         self._entailment = LinkEntailment(statement, time_limit)
         self._links = links_among(statement.rules)
         forms, n = self._links.lower(1), self._data.n

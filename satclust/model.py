@@ -32,6 +32,8 @@ from satclust.objectives.distances import MinimizeDiameter
 from satclust.repairs import Change, find_repairs
 from satclust.result import ParetoFront, Plan, Progress, Result
 from satclust.solving import Run, Settings, TimeLimit, suited
+from satclust.tabulation.tables import Tables
+from satclust.why_not import WhyNot, why_not
 
 Goal = Objective | Callable[[np.ndarray], float] | None
 Count = int | tuple[int, int | None] | None
@@ -59,6 +61,9 @@ class Model:
         A name for each point. Constraints then name points by id, and not by position.
     outliers
         How many points may be left out of every cluster, with the label -1. By default, none.
+    cluster_names
+        Text for each cluster, which may stand wherever its number does. `n_clusters` still counts
+        the non-empty ones, so 10 with 45 names opens any ten.
 
     Examples
     --------
@@ -84,12 +89,19 @@ class Model:
         metric: Metric | None = None,
         ids: Iterable[Hashable] | None = None,
         outliers: int | None = None,
+        cluster_names: Iterable[str] | None = None,
     ) -> None:
         points = data if isinstance(data, Data) else Data(data, metric, ids)
         if points is data and (metric is not None or ids is not None):
             points = points.replace(metric, points.ids if ids is None else ids)
         points = points if outliers is None else points.with_outliers(outliers)
+        points = points if cluster_names is None else points.with_cluster_names(cluster_names)
         counts = _counts(n_clusters, points.n)
+        if counts[0] > (named := points.n_labels(counts[1])):
+            raise InputError(
+                f"n_clusters={n_clusters} asks for more than the {named} named clusters"
+            )
+        counts = counts[0], min(counts[1], named)
         n_clusters = tuple(n_clusters) if isinstance(n_clusters, list) else n_clusters
         vars(self).update(data=points, n_clusters=n_clusters, counts=counts)
         vars(self).update(constraints=self._checked(constraints))
@@ -101,6 +113,16 @@ class Model:
     def outliers(self) -> int:
         """How many points may be left out."""
         return self.data.outliers
+
+    @property
+    def cluster_names(self) -> tuple[str, ...] | None:
+        """The name of each cluster, by its label."""
+        return self.data.cluster_names
+
+    @property
+    def n_labels(self) -> int:
+        """Labels are below this."""
+        return self.data.n_labels(self.counts[1])
 
     def __repr__(self) -> str:
         constraints = counted(len(self.constraints), "constraint")
@@ -115,7 +137,7 @@ class Model:
         for constraint in listed:
             try:
                 checked.append(constraint.matched(self.data))
-                checked[-1].check(self.data, self.counts[1])
+                checked[-1].check(self.data, self.n_labels)
             except InputError as error:
                 raise type(error)(f"{constraint!r}: {error}") from None
         return tuple(checked)
@@ -140,6 +162,8 @@ class Model:
         """A new model in which some of the arguments of `Model` differ."""
         data = self.data
         own: dict[str, Any] = {"n_clusters": self.n_clusters, "constraints": self.constraints}
+        if "cluster_names" in changes:
+            data = data.with_cluster_names(changes.pop("cluster_names"))
         if "data" in changes:
             new, ids = changes["data"], data.ids
             renamed = is_graph(new) and set(new) != set(ids or ())  # a graph names its own points
@@ -147,6 +171,7 @@ class Model:
                 "metric": data.metric,
                 "ids": None if renamed else ids,
                 "outliers": data.outliers,
+                "cluster_names": data.cluster_names,
             }
         elif "ids" in changes:
             data = data.replace(None, changes.pop("ids"))
@@ -158,6 +183,51 @@ class Model:
         Broken soft constraints are listed too, with `hard` false.
         """
         return list(Statement.of(self).violations(self.data.labelling(labels)))
+
+    def cluster_table(self, labels: Any, objective: Goal = None) -> Any:
+        """A data frame by cluster, of each measure that the model uses, beside its limits.
+
+        `labels` may be a `Result`. The measures of its objective, or of `objective`, are there too.
+        """
+        return self._tables(labels, objective).cluster_frame()
+
+    def point_table(self, labels: Any, objective: Goal = None) -> Any:
+        """The same by point: its cluster, and such measures as wishes met and rank received."""
+        return self._tables(labels, objective).point_frame()
+
+    def _tables(self, labels: Any, objective: Goal = None) -> Tables:
+        goal, numbers = self._goal_of(labels, objective), self._labels_of(labels)
+        if numbers.max() >= self.data.n_labels(numbers.max() + 1):
+            raise InputError(f"there is a label {numbers.max()}, but {self.n_labels} are named")
+        return Tables(Statement.of(self), goal, numbers)
+
+    def _labels_of(self, given: Any) -> np.ndarray:
+        if isinstance(given, Result) and given.labels is None:
+            raise InputError(f"a result that is {given.status.name} has no labels")
+        return self.data.labelling(given)
+
+    def _goal_of(self, labels: Any, objective: Goal) -> Objective:
+        if objective is None and isinstance(labels, Result):
+            objective = labels.objective
+        return AnyClustering() if objective is None else as_objective(objective)
+
+    def why_not(
+        self,
+        wish: Constraint,
+        result: Any,
+        objective: Goal = None,
+        *,
+        time_limit: TimeLimit = "auto",
+        random_state: Any = 0,
+    ) -> WhyNot:
+        """Why a result breaks some constraint: the rules that forbid it, or the price of it.
+
+        The price is the fewest points to move, and what then gets worse for whom. `result` may be
+        any valid labels. The `objective` is by default that of the result.
+        """
+        (checked,), settings = self._checked([wish]), Settings.of(time_limit, random_state)
+        labels, goal = self._labels_of(result), self._goal_of(result, objective)
+        return why_not(Statement.of(self), checked, labels, goal, settings)
 
     def solve(
         self,
@@ -224,7 +294,7 @@ class Model:
         """A `Result`, or labels of any kind, as cluster numbers with -1 for none."""
         if isinstance(labels, Result) and labels.labels is None:
             raise InputError(f"a result that is {labels.status.name} has no labels to start from")
-        return self.data.rough_labelling(labels, self.counts[1])
+        return self.data.rough_labelling(labels, self.n_labels)
 
     def solutions(
         self, limit: int | None = None, *, time_limit: float | None = 60
@@ -299,13 +369,17 @@ class Model:
         settings = Settings(time_limit, random_state, n_jobs)
         return cross_check(Statement.of(self), goal, backends, settings, dimacs)
 
-    def repairs(self, *, time_limit: float | None = 60, random_state: Any = 0) -> list[Repair]:
+    def repairs(
+        self, objective: Goal = None, *, time_limit: float | None = 60, random_state: Any = 0
+    ) -> list[Repair]:
         """Ways to make an infeasible model feasible, each with the repaired model.
 
         These are the fewest constraints to drop, the smallest number of clusters that works, and
-        the nearest limits that work, as far as time allows. A feasible model has none.
+        the nearest limits that work, as far as time allows. A feasible model has none. The
+        `objective` matters only if its costs bar some clusters, which no repair changes.
         """
-        found = find_repairs(Statement.of(self), Settings(time_limit, random_state))
+        statement = suited(Statement.of(self), self._goal_of(None, objective))
+        found = find_repairs(statement, Settings(time_limit, random_state))
         return [self._repair(change) for change in found]
 
     def _repair(self, change: Change) -> Repair:
@@ -314,9 +388,8 @@ class Model:
             model = self.replace(constraints=[new if x == old else x for x in self.constraints])
         else:
             model = self.without_constraints(*change.dropped).replace(**change.arguments)
-        return Repair(
-            change.kind, change.description, model, change.minimal, change.dropped, change.added
-        )
+        changed = change.dropped, change.added
+        return Repair(change.kind, change.description, model, change.minimal, *changed)
 
     def to_cnf(self) -> ModelCNF:
         """The whole model in the papers' plain encoding, with a clause for every pair."""

@@ -1,5 +1,6 @@
 """The least changes that make an infeasible model feasible."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,10 +8,12 @@ from functools import partial
 from typing import Any
 
 from satclust import catalog, clock
+from satclust.constraints.barred import Barred
 from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
+from satclust.diagnose.explain import by_kind
 from satclust.effort import Effort
-from satclust.errors import InputError
+from satclust.errors import InputError, counted
 from satclust.expressions.node import Axis
 from satclust.methods.bisection import bisect
 from satclust.methods.incumbent import Incumbent
@@ -91,27 +94,33 @@ class _Repairer:
         dropped, minimal, data = None, True, self.hard.data
         with clock.share(0.3):
             for part in conflict.constraints[::-1][:20]:
-                left = (each.without(data, [part]) for each in self.hard.constraints)
+                left = [each.without(data, [part]) for each in self.hard.constraints]
+                if all(map(operator.is_, left, self.hard.constraints)):
+                    continue  # it is a bar in some costs
                 if self.feasible(self.hard.of_only([each for each in left if each is not None])):
                     dropped = [part]
                     break
         if dropped is None:
-            distinct = self.hard.constraints  # dropping a constraint drops its copies too
+            bars = [each for each in self.hard.constraints if isinstance(each, Barred)]
+            # Dropping a constraint drops its copies too.
+            distinct = tuple(x for x in self.hard.constraints if not isinstance(x, Barred))
             with suppress(TypeError):  # a user's constraint need not be hashable
                 distinct = tuple(dict.fromkeys(distinct))
             # A condition with entries is dropped whole, so it is charged once.
             wholes: Any = [x if x._axis is Axis.SINGLE else x.all() for x in distinct]  # type: ignore[attr-defined]
-            result = self.solve(self.hard.of_only(list(map(Soft, wholes))), AnyClustering())
+            result = self.solve(self.hard.of_only([*map(Soft, wholes), *bars]), AnyClustering())
             if result.labels is None:
                 return None
             own = {id(whole): each for whole, each in zip(wholes, distinct, strict=True)}
             broken = (each.constraint for each in result.broken if isinstance(each, Soft))
             dropped = [own.get(id(each), each) for each in broken]
             minimal = result.penalty == result.penalty_bound
-        shown = ", ".join(map(repr, dropped[:8]))
-        if len(dropped) > 8:
-            shown += f" and {len(dropped) - 8:,} more"
-        return Change("drop", f"Drop {shown}", minimal, tuple(dropped))
+        if len(dropped) == 1:
+            text = f"Drop the rule that {dropped[0].describe(data)} [{dropped[0]!r}]"
+        else:
+            rules = (f"{words} [{code}]" for words, code in by_kind(dropped, data))
+            text = f"Drop these {len(dropped):,} rules: {'; '.join(rules)}"
+        return Change("drop", text, minimal, tuple(dropped))
 
     def _suits(self, statement: Statement, most: int) -> bool:
         """Whether the constraints allow that many clusters at all."""
@@ -123,17 +132,20 @@ class _Repairer:
         return True
 
     def recount(self) -> Change | None:
-        n = self.hard.data.n
-        if not self._suits(self.hard, n):
+        data = self.hard.data
+        n_labels = data.n_labels(data.n)
+        if not self._suits(self.hard, n_labels):
             return None
         with suppress(InputError):  # a table may be too short for fewer clusters
-            result = self.solve(replace(self.hard, counts=(1, n)), MinimizeClusters())
-            if result.labels is not None and self._suits(
-                self.whole, slots := int(result.labels.max()) + 1
-            ):
-                count, self.recounted = len(result.sizes), True
-                n_clusters = count if count == slots else (count, slots)
-                proved, text = result.status is Status.OPTIMAL, f"Use n_clusters={n_clusters}"
+            free = replace(self.hard, counts=(1, min(data.n, n_labels)))
+            result = self.solve(free, MinimizeClusters())
+            if result.labels is None:
+                return None
+            count, slots = len(result.sizes), data.n_labels(int(result.labels.max()) + 1)
+            if self._suits(self.whole, slots):
+                n_clusters = count if count == slots or data.cluster_names else (count, slots)
+                text = f"Make {counted(count, 'cluster')} [n_clusters={n_clusters}]"
+                proved, self.recounted = result.status is Status.OPTIMAL, True
                 return Change("n_clusters", text, proved, arguments={"n_clusters": n_clusters})
         return None
 
@@ -157,7 +169,7 @@ class _Repairer:
         if not data.outliers:
             # A user's own constraint need not know of the label -1.
             parts = (each for whole in self.whole.constraints for each in within(whole))
-            kinds = {type(each) for each in parts if isinstance(each, Constraint)}
+            kinds = {type(each) for each in parts if isinstance(each, Constraint)} - {Barred}
             if self.recounted or any(catalog.find(k.__name__, Constraint) is not k for k in kinds):
                 return None
             counts, effort = counts[: max(data.n // 10, 3)], Effort()
@@ -166,7 +178,8 @@ class _Repairer:
         )
         if count is None:
             return None
-        return Change("outliers", f"Use outliers={count}", proved, arguments={"outliers": count})
+        text = f"Leave {counted(count, 'point')} out of every cluster [outliers={count}]"
+        return Change("outliers", text, proved, arguments={"outliers": count})
 
     def relax(
         self, constraint: Constraint, counts: range, with_count: Callable[[int], Constraint]
@@ -174,7 +187,7 @@ class _Repairer:
         count, proved = self.first_feasible(
             counts, lambda to: self.swapped(constraint, [with_count(to)])
         )
-        return None if count is None else _changing(constraint, with_count(count), proved)
+        return None if count is None else self._changing(constraint, with_count(count), proved)
 
     def shift(
         self,
@@ -189,7 +202,7 @@ class _Repairer:
             if result.labels is not None and result.value is not None and result.value > 0:
                 new = shifted(result.value)
                 if holds(new, self.hard.data, ints(result.labels)):
-                    return _changing(constraint, new, result.status is Status.OPTIMAL)
+                    return self._changing(constraint, new, result.status is Status.OPTIMAL)
         return None
 
     def loosen(self, constraint: Constraint, measure: Threshold) -> Change | None:
@@ -205,8 +218,8 @@ class _Repairer:
                 bisect(search, best, free.query)
         if best.labels is None:
             return None
-        return _changing(constraint, with_limit(abs(best.value)), best.closed())
+        return self._changing(constraint, with_limit(abs(best.value)), best.closed())
 
-
-def _changing(old: Constraint, new: Constraint, proved: bool) -> Change:
-    return Change("limit", f"Change {old!r} to {new!r}", proved, (old,), (new,))
+    def _changing(self, old: Constraint, new: Constraint, proved: bool) -> Change:
+        text = f"Loosen a rule, so that {new.describe(self.hard.data)} [{old!r} to {new!r}]"
+        return Change("limit", text, proved, (old,), (new,))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from satclust.data.cluster_names import named_labels
 from satclust.data.inputs import plain
 from satclust.data.labelled import names_of
 from satclust.data.paths import is_graph
@@ -19,7 +20,9 @@ from satclust.methods.base import MethodRun
 from satclust.modelling.constraint import Constraint
 from satclust.native import totals
 from satclust.objectives.base import Objective
-from satclust.templating import fragment
+from satclust.templating import aligned, fragment
+
+_PRINTED = 12, 8  # the clusters and the measures that a result prints
 
 
 class Status(enum.Enum):
@@ -127,6 +130,8 @@ class Conflict:
         True once it is shown that dropping any one of them leaves the rest feasible.
     together, apart
         The pairs of points that the explanation says must be joined, and split.
+    rules, reasons
+        The explanation in words alone: what the constraints ask, and why that cannot be.
     """
 
     constraints: list[Constraint]
@@ -134,6 +139,8 @@ class Conflict:
     explanation: str
     together: tuple[tuple[Hashable, Hashable], ...] = ()
     apart: tuple[tuple[Hashable, Hashable], ...] = ()
+    rules: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return self.explanation
@@ -179,8 +186,11 @@ class Result:
         For each non-empty cluster, its point at the centre, if the objective has such points.
     values
         The value of each objective in a sum, a `Lexicographic` or a front; or else just `value`.
-    ids
+    ids, cluster_names
         Those of the model.
+    overview, outcomes
+        The main part of the cluster table, as headings and rows of text; and a sentence for each
+        measure by point, on who has what.
     notes
         Sentences on what the model took for granted, such as neighbours that are far apart.
     diameter, separation
@@ -204,16 +214,20 @@ class Result:
     values: tuple[float, ...] | None = None
     ids: tuple[Hashable, ...] | None = None
     notes: tuple[str, ...] = ()
+    cluster_names: tuple[str, ...] | None = None
+    overview: Sequence[tuple[str, ...]] = ()
+    outcomes: Sequence[str] = ()
 
     def onto(self, target: Any, name: str = "cluster") -> Any:
         """A copy of a networkx graph or a data frame, with the labels as an attribute or a column.
 
         Nodes name points. A frame's rows are matched by index if that holds the model's ids, and
-        by position if it does not, or is the default one.
+        by position if it does not, or is the default one. Clusters that have names go by those.
         """
         if self.labels is None:
             raise InputError(f"a result that is {self.status.name} has no labels")
-        by_name = dict(zip(self.ids or range(len(self.labels)), self.labels.tolist(), strict=True))
+        labels = named_labels(self.cluster_names, self.labels)
+        by_name = dict(zip(self.ids or range(len(labels)), labels.tolist(), strict=True))
         if is_graph(target):
             graph = target.copy()
             for node, attributes in graph.nodes(data=True):
@@ -228,7 +242,7 @@ class Result:
         if len(target) != len(self.labels):
             raise InputError(f"the frame has {len(target):,} rows for {len(self.labels):,} points")
         add = getattr(target, "assign", None) or target.with_columns
-        return add(**{name: self.labels.copy()})
+        return add(**{name: labels})
 
     @property
     def sizes(self) -> dict[int, int]:
@@ -257,7 +271,9 @@ class Result:
         side = "least" if self.objective.sign > 0 else "most"
         return f"Valid: {value}; the optimum is at {side} {self.bound:.7g}."
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """All that it prints, but for the table."""
         lines, sizes = [self.headline], [f"{size:,}" for size in self.sizes.values()]
         if self.conflict:
             lines = [f"{self.headline} {self.conflict}"]
@@ -281,7 +297,20 @@ class Result:
                     else f"(at least {self.penalty_bound:.7g} must go)."
                 )
             )
-        return "\n".join([*lines, *self.notes])
+        return "\n".join([*lines, *self.outcomes, *self.notes])
+
+    def __str__(self) -> str:
+        rows, columns = _PRINTED
+        if not self.overview:
+            return self.summary
+        lines = [self.summary, aligned([row[: columns + 1] for row in self.overview[: rows + 1]])]
+        more = {
+            "cluster": len(self.overview) - 1 - rows,
+            "column": len(self.overview[0]) - 1 - columns,
+        }
+        if left := [counted(count, f"more {noun}") for noun, count in more.items() if count > 0]:
+            lines.append(f"The cluster table has {' and '.join(left)}.")
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<Result {self.status.name}: value={self.value}, bound={self.bound}>"

@@ -50,9 +50,11 @@ from satclust.rules.base import Rules
 from satclust.rules.diameter import Diameter
 from satclust.rules.frame import ClusterCount
 from satclust.rules.separation import narrowness
+from satclust.rules.sizes import SizeMiss, SizeSpread
 from satclust.search.fronts import TradeOffs, along_the_front, split_for_front
 from satclust.search.plan import minimise, plan, require_linear
 from satclust.search.stages import Stage, in_turn, no_worse
+from satclust.tabulation.tables import Tables
 
 TimeLimit = float | Literal["auto"] | None
 GRACE = 0.35  # seconds past the limit, in which the best labels are made compact and described
@@ -103,7 +105,7 @@ class Settings:
         """Start the engine. A 2SAT solver that the model is beyond is refused at once."""
         rng = as_generator(self.random_state)
         search = Search(
-            statement.data, statement.counts[1], self.deciding, rng, self.workers(statement)
+            statement.data, statement.n_labels, self.deciding, rng, self.workers(statement)
         )
         search.patience = math.inf if self.time_limit is None else self.time_limit
         search.methods, search.hurried = tuple(self.methods), self.hurried
@@ -123,8 +125,9 @@ def suited(statement: Statement, objective: Objective, least: int = 1) -> Statem
     objective = as_objective(objective).for_model(statement)
     least, most = max(statement.counts[0], objective.least, least), statement.counts[1]
     if least > most:
-        raise InputError(f"separation needs two clusters or more, but the model allows {most}")
-    objective.check(statement.data, least, most)
+        what = objective.quantity if objective.least > most else "separation"
+        raise InputError(f"{what} needs two clusters or more, but the model allows {most}")
+    objective.check(statement.data, least, statement.n_labels)
     if least > statement.counts[0]:
         statement = replace(statement, counts=(least, most))
     check_tables(statement, [*statement.constraints, *objective.subparts()])
@@ -151,7 +154,10 @@ class Run:
         self.statement = statement = suited(statement, objective)
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
         self.search, self.stages = settings.search(statement), objective.as_stages(statement)
-        self._valued_at = int(objective.even_first)  # the stage whose value is the result's
+        # The stage whose value is the result's.
+        self._valued_at = [isinstance(x.node, SizeSpread | SizeMiss) for x in self.stages].index(
+            False
+        )
         node = self.stages[self._valued_at].node
         self._ties = tie_break(node, statement.data)
         check = partial(statement.checked, renumber=objective.symmetric)
@@ -459,6 +465,7 @@ class Run:
                 centres = dict(
                     zip(labels[rows].tolist(), map(data.name, rows.tolist()), strict=True)
                 )
+        tables = Tables(statement, self._named(), labels)
         return Result(
             Status.OPTIMAL if optimal else Status.FEASIBLE,
             self._stats(),
@@ -474,6 +481,9 @@ class Run:
             values=values,
             ids=data.ids,
             notes=self._notes(),
+            cluster_names=data.cluster_names,
+            overview=LazyList(tables.overview),
+            outcomes=LazyList(tables.outcomes),
         )
 
     def _notes(self) -> tuple[str, ...]:

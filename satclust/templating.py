@@ -1,5 +1,6 @@
-"""Fill in the HTML templates. They escape every value, so that users' text stays text."""
+"""Tables as text; and HTML templates, which escape every value so that users' text stays text."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,12 @@ MOST_ROWS = 500  # of any one table
 def fill(template: str, **values: Any) -> str:
     """One of the templates in templates/, as HTML."""
     return _templates().get_template(template).render(values)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Headings and rows as plain text, with each column aligned to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
 def fragment(shown: object) -> str:

@@ -69,7 +69,7 @@ def _check_clauses(statement: Statement, labellings: list[Ints]) -> list[float]:
             fault = "allow too much" if paid < wanted else "forbid too much"
             verdict = "satisfy" if not wanted else "violate"
             raise AssertionError(
-                f"the clauses of {statement.constraints[0]!r} {fault}: with {statement.counts[1]} "
+                f"the clauses of {statement.constraints[0]!r} {fault}: with {statement.n_labels} "
                 f"clusters, labels {labels.tolist()} {verdict} it, but the clauses say otherwise"
             )
     return cost
@@ -132,7 +132,7 @@ def _check_symmetry(
 
 def _prices(statement: Statement, labellings: list[Ints]) -> list[float]:
     """What the clauses charge for each labelling, once lazy rules have had their say on all."""
-    k, scale = statement.counts[1], statement.penalty.scale
+    k, scale = statement.n_labels, statement.penalty.scale
     formula, cuts = Formula.plainly(statement.data, k), CutPool()
     formula.state(statement.all_rules)
     with Solvers(QUICK).open(formula.cnf, narrow=False) as session:

@@ -14,6 +14,8 @@ TABLE_CELLS = 20_000_000
 DENSE_POINTS = 12_000
 #: Points up to which the medoid methods keep all distances, which takes 128 MB.
 TABULATED_MEDOIDS = 4_000
+#: Points whose silhouette is measured, in about 0.2 s. More are sampled.
+SILHOUETTE_POINTS = 5_000
 
 # What annealing follows exactly
 
@@ -104,6 +106,8 @@ class Stopping(NamedTuple):
         itself, nor the gap by the part `closing`.
     near, enough
         A relative gap within `near` is always worth waiting for, and one within `enough` never.
+    scale
+        The gain is a part of this where the value is smaller.
     first
         The first level.
     settles
@@ -116,6 +120,7 @@ class Stopping(NamedTuple):
     closing: float = 0.1
     near: float = 0.0
     enough: float = 0.0
+    scale: float = 0.0
     first: float = 1.0
     settles: bool = False
 

@@ -133,7 +133,7 @@ def cross_check(
     """See `Model.cross_check`."""
     statement, time_limit = suited(statement, objective), settings.time_limit
     if backends is None:
-        narrow = statement.counts[1] <= 2 and statement.all_rules.binary
+        narrow = statement.n_labels <= 2 and statement.all_rules.binary
         backends = ["2sat", *DEFAULT_BACKENDS] if narrow else list(DEFAULT_BACKENDS)
         with suppress(InputError):  # CP-SAT is left out if something has no linear form
             if statement.data.n <= PLAIN_POINTS:

@@ -30,7 +30,7 @@ class ModelCNF(CNF):
         if statement.all_rules.lazy:
             lazy = (c for c in statement.constraints if statement.of_only([c]).all_rules.lazy)
             raise InputError(f"{next(lazy)!r} is lazy, so it has no complete encoding")
-        self._formula = formula = Formula.plainly(statement.data, statement.counts[1])
+        self._formula = formula = Formula.plainly(statement.data, statement.n_labels)
         formula.state(statement.all_rules)
         self._data, self.variables = statement.data, formula.member
         vars(self).update(vars(formula.cnf))

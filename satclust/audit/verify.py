@@ -261,7 +261,7 @@ class Verifier:
 
     @property
     def _few(self) -> bool:
-        data, k = self.statement.data, self.statement.counts[1]
+        data, k = self.statement.data, self.statement.n_labels
         return data.n <= 20 and (k + bool(data.outliers)) ** data.n <= _ENUMERATED
 
     def _enumerated(self, objective: Objective) -> str:
@@ -279,7 +279,7 @@ class Verifier:
 
     def _labellings(self, objective: Objective) -> Iterator[Ints]:
         """All of them or, past a few, one for each way to name the clusters that matters."""
-        statement, data, k = self.statement, self.statement.data, self.statement.counts[1]
+        statement, data, k = self.statement, self.statement.data, self.statement.n_labels
         if self._few:
             return map(ints, itertools.product(range(-bool(data.outliers), k), repeat=data.n))
         nodes = [statement.penalty, *(stage.node for stage in objective.as_stages(statement))]

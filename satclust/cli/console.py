@@ -58,14 +58,8 @@ def in_flags(message: str) -> str:
     return (
         ranged.replace("n_clusters=", "-k ")
         .replace("pass edges=", "add --edges")
-        .replace("Use outliers=", "Use --outliers ")
+        .replace("[outliers=", "[--outliers ")
     )
-
-
-def tabulate(rows: Sequence[Sequence[str]]) -> str:
-    """Align a header and rows to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
 
 
 def itemise(heading: str, items: Sequence[object], most: int = 10) -> str:

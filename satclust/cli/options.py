@@ -13,7 +13,7 @@ from click import option
 
 from satclust.catalog import objective_names
 
-_NEED_A_FILE = ("cost", "disagreement")  # so they have a place in --spec, or a command
+_NEED_A_FILE = ("cost", "disagreement", "imbalance")  # so they have a place in --spec, or a command
 MINIMIZE = [name for name in objective_names("Minimize") if name not in _NEED_A_FILE]
 MAXIMIZE = list(objective_names("Maximize"))
 OBJECTIVES = list(dict.fromkeys(MINIMIZE + MAXIMIZE))

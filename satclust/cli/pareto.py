@@ -1,7 +1,7 @@
 """``satclust pareto``."""
 
 import satclust as sc
-from satclust.cli.console import Exit, show, tabulate
+from satclust.cli.console import Exit, show
 from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture
@@ -9,6 +9,7 @@ from satclust.cli.progress import activity
 from satclust.cli.solve import write_labels
 from satclust.cli.summary import conflict_facts
 from satclust.errors import InputError
+from satclust.templating import aligned
 
 
 def run(options: Options, backend: str, between: tuple[str, str] | None, pick: int | None) -> Exit:
@@ -45,6 +46,6 @@ def _describe(front: sc.ParetoFront) -> list[str]:
         return [f"Impossible. {front.conflict}"]
     picks = ["pick", *map(str, range(1, len(front) + 1))]
     return [
-        tabulate([(pick, *row) for pick, row in zip(picks, front.table, strict=True)]),
+        aligned([(pick, *row) for pick, row in zip(picks, front.table, strict=True)]),
         front.caveat,
     ]

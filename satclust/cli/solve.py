@@ -160,10 +160,10 @@ def _verdict(result: sc.Result, interrupted: bool) -> str:
     if interrupted and result.labels is None:
         return "Interrupted before any valid labels were found."
     if interrupted:
-        return f"Interrupted. {result}"
+        return f"Interrupted. {result.summary}"
     if result.stats.timed_out and result.status is not sc.Status.OPTIMAL:
-        return f"{result}\nA longer --time-limit may do better."
-    return str(result)
+        return f"{result.summary}\nA longer --time-limit may do better."
+    return result.summary
 
 
 def _receipt(options: Options, result: sc.Result, written: list[Path]) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import satclust as sc
-from satclust.cli.console import itemise, tabulate
+from satclust.cli.console import itemise
 from satclust.cluster_stats import Cluster, as_rows
+from satclust.templating import aligned
 
 _SHOWN = 20
 
@@ -14,7 +15,7 @@ def cluster_table(clusters: Sequence[Cluster]) -> str:
     """Each cluster's size and diameter, and the two points that are that far apart."""
     if not clusters:
         return ""
-    table = tabulate(as_rows(clusters[:_SHOWN]))
+    table = aligned(as_rows(clusters[:_SHOWN]))
     if len(clusters) > _SHOWN:
         table += f"\nand {len(clusters) - _SHOWN:,} more clusters"
     return table

@@ -94,7 +94,8 @@ class Connected(Constraint):
         for cluster in np.unique(labels[lost]).tolist():
             rows = lost[labels[lost] == cluster]
             count = 1 + len(np.unique(piece[rows]))
-            message = f"cluster {cluster} is in {count:,} pieces; cut off: {_names(data, rows)}"
+            which = data.cluster_words(cluster)
+            message = f"{which} is in {count:,} pieces; cut off: {_names(data, rows)}"
             yield Violation(self, tuple(rows.tolist()), message)
 
     def encode(self, enc: Encoder) -> None:

@@ -25,9 +25,9 @@ def _listed(constraint: Any, key: str) -> tuple[Any, ...]:
     return listed(given, type(constraint).__name__, key)
 
 
-def _judged(constraint: InRange, labels: Ints, held: Ints) -> Iterator[tuple[int, int]]:
+def _judged(constraint: InRange, data: Data, labels: Ints, held: Ints) -> Iterator[tuple[int, int]]:
     """The clusters that hold too few or too many, each with its number."""
-    (low, high), named = constraint._range, constraint.cluster
+    (low, high), named = constraint._range, constraint._number(data)
     clusters = np.flatnonzero(totals(labels)) if named is None else ints([named])
     counts = np.append(held, 0)[np.minimum(clusters, len(held))]
     wrong = (counts < low) | (counts > high)
@@ -47,7 +47,7 @@ class Quota(InRange):
     at_most: int | None = None
     _: KW_ONLY
     or_none: bool = False
-    cluster: int | None = None
+    cluster: int | str | None = None
     name: str | None = field(default=None, compare=False)
 
     per_row = "points"
@@ -98,15 +98,17 @@ class Quota(InRange):
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         rows, members = self._rows(data), defaultdict[int, list[int]](list)
-        for cluster, count in _judged(self, labels, totals(labels[rows])):
+        for cluster, count in _judged(self, data, labels, totals(labels[rows])):
             if count or not self.or_none:
                 for row in () if members else rows.tolist():
                     members[labels[row]].append(row)
-                message = f"cluster {cluster} has {count or 'none'} of them"
+                message = f"{data.cluster_words(cluster)} has {count or 'none'} of them"
                 yield Violation(self, tuple(members[cluster]), message)
 
     def encode(self, enc: Encoder) -> None:
-        enc.limit_count(self._rows(enc.data), *self._range, self.cluster, self.or_none)
+        enc.limit_count(
+            self._rows(enc.data), *self._range, self.cluster, self.or_none, name=self.name
+        )
 
     def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
         return looser_counts(self, len(self._rows(data)))
@@ -115,7 +117,7 @@ class Quota(InRange):
         rows = self._rows(data)
         who = listing([data.name(row) for row in rows], most=5) or "no points"
         who = f"the {len(rows):,} points marked {self.name!r}" if self.name else who
-        text = f"{self._must('hold')} of {who}"
+        text = f"{self._must(data, 'hold')} of {who}"
         return f"{text}, or none of them" if self.or_none else text
 
 
@@ -158,7 +160,7 @@ class Distinct(_OnValues, InRange):
     at_least: int | None = None
     at_most: int | None = None
     _: KW_ONLY
-    cluster: int | None = None
+    cluster: int | str | None = None
     name: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -167,9 +169,9 @@ class Distinct(_OnValues, InRange):
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         held = np.bincount(np.unique(self._keys(labels)[1]) // len(labels))
-        for cluster, count in _judged(self, labels, held):
+        for cluster, count in _judged(self, data, labels, held):
             noun = "value" if count == 1 else "values"
-            message = f"cluster {cluster} has {count} different {noun}"
+            message = f"{data.cluster_words(cluster)} has {count} different {noun}"
             yield Violation(self, (), message)
 
     def encode(self, enc: Encoder) -> None:
@@ -185,7 +187,7 @@ class Distinct(_OnValues, InRange):
         return super().simplified(data, kept)
 
     def describe(self, data: Data) -> str:
-        return f"{self._must('have')} different values{self._of}"
+        return f"{self._must(data, 'have')} different values{self._of}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -212,7 +214,8 @@ class OnePer(_OnValues):
             a, b = rows[order[at : at + 2]].tolist()
             value: Hashable = (self.entries or ())[a]
             names = listing([data.name(a), data.name(b)])
-            yield Violation(self, (a, b), f"{names} both have {value!r}, in cluster {labels[a]}")
+            where = data.cluster_words(labels[a])
+            yield Violation(self, (a, b), f"{names} both have {value!r}, in {where}")
 
     def encode(self, enc: Encoder) -> None:
         enc.one_per(self.values)

@@ -22,8 +22,8 @@ from satclust.modelling.constraint import (
     Constraint,
     Violation,
     as_written,
+    check_cluster,
     require_amount,
-    require_cluster,
 )
 from satclust.native import Ints
 from satclust.tolerance import narrowed
@@ -86,7 +86,7 @@ class DistanceLimit(Measured, Constraint):
         for pair in extent.wide_pairs(
             self.space(data), labels, self._at_most(data, limit), cluster
         ):
-            yield self._violation(data, pair, f"share cluster {labels[pair.a]}")
+            yield self._violation(data, pair, f"share {data.cluster_words(labels[pair.a])}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,7 +97,7 @@ class MaxDiameter(DistanceLimit):
     _: KW_ONLY
     dims: Dims = None
     metric: Metric | None = None
-    cluster: int | None = None
+    cluster: int | str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,17 +105,17 @@ class MaxDiameter(DistanceLimit):
 
     def check(self, data: Data, n_clusters: int) -> None:
         super().check(data, n_clusters)
-        if self.cluster is not None:
-            require_cluster(self.cluster, n_clusters)
+        check_cluster(self.cluster, data, n_clusters)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        return self._too_wide(data, labels, self.limit, self.cluster)
+        named = None if self.cluster is None else data.cluster(self.cluster)
+        return self._too_wide(data, labels, self.limit, named)
 
     def encode(self, enc: Encoder) -> None:
         enc.limit_diameter(self.space(enc.data), self._at_most(enc.data, self.limit), self.cluster)
 
     def describe(self, data: Data) -> str:
-        which = "a cluster" if self.cluster is None else f"cluster {self.cluster}"
+        which = "a cluster" if self.cluster is None else data.cluster_words(self.cluster)
         return f"the points of {which} may be at most {self.limit:.10g} apart{self._where(data)}"
 
     def with_limit(self, limit: float, cluster: int | None) -> Constraint:
@@ -176,9 +176,10 @@ class TwoDiameter(DistanceLimit):
         enc.limit_diameter(self.space(enc.data), self._at_most(enc.data, self.second), 1)
 
     def describe(self, data: Data) -> str:
+        first, second = map(data.cluster_words, (0, 1))
         return (
-            f"the points of cluster 0 may be at most {self.first:.10g} apart{self._where(data)}, "
-            f"and those of cluster 1 at most {self.second:.10g}"
+            f"the points of {first} may be at most {self.first:.10g} apart{self._where(data)}, "
+            f"and those of {second} at most {self.second:.10g}"
         )
 
     def with_limit(self, limit: float, cluster: int | None) -> Constraint:

@@ -34,6 +34,7 @@ from satclust.rules.sizes import SizeOrNone
 from satclust.rules.values import DistinctLimit, NoRepeats
 from satclust.tolerance import add_up_exactly, cancellation, margins
 
+Cluster = int | str  # its number, or its name
 _INNER = -2  # the first entry of an atom that stands for another constraint
 
 
@@ -77,10 +78,10 @@ class Encoder:
         self._read_count = True
         return self._k
 
-    def member(self, row: int, cluster: int) -> int:
+    def member(self, row: int, cluster: Cluster) -> int:
         """The literal "this row is in this cluster". Negate a literal with a minus sign."""
         require_cluster(cluster)
-        return self._variable(self._row(row), -1 - int(cluster))
+        return self._variable(self._row(row), -1 - self.data.cluster(cluster))
 
     def same(self, a: int, b: int) -> int:
         """The literal "these rows share a cluster". An outlier shares none, even with itself."""
@@ -149,55 +150,69 @@ class Encoder:
         """Two rows, or the matching rows of two arrays, are in different clusters."""
         self._link(Apart, a, b)
 
-    def assign(self, row: int, cluster: int) -> None:
+    def assign(self, row: int, cluster: Cluster) -> None:
         """The row has this label."""
-        self._pairs[Assigned].append((self._row(row), cluster))
+        self._pairs[Assigned].append((self._row(row), self.data.cluster(cluster)))
 
-    def exclude(self, row: int, cluster: int) -> None:
+    def exclude(self, row: int, cluster: Cluster) -> None:
         """The row does not have this label."""
-        self._pairs[Excluded].append((self._row(row), cluster))
+        self._pairs[Excluded].append((self._row(row), self.data.cluster(cluster)))
 
-    def limit_diameter(self, space: Space, limit: float, cluster: int | None = None) -> None:
+    def limit_diameter(self, space: Space, limit: float, cluster: Cluster | None = None) -> None:
         """No two points of a cluster, or of that one, are more than `limit` apart in `space`."""
-        self.add_rule(DiameterLimit(space, float(limit), cluster))
+        self.add_rule(DiameterLimit(space, float(limit), self._number(cluster)))
 
     def limit_separation(self, space: Space, limit: float) -> None:
         """No two points of different clusters are less than `limit` apart in `space`."""
         self.add_rule(separation_limit(space, float(limit), self.data.outliers))
 
     def limit_size(
-        self, weights: ArrayLike, low: float, high: float, cluster: int | None = None
+        self,
+        weights: ArrayLike,
+        low: float,
+        high: float,
+        cluster: Cluster | None = None,
+        *,
+        name: str | None = None,
     ) -> None:
-        """Every non-empty cluster, or that one, weighs from `low` to `high`; weights are by row."""
+        """Every non-empty cluster, or that one, weighs from `low` to `high`; weights are by row.
+
+        `name` is what messages call them.
+        """
         if np.shape(weights) != (self.data.n,):
             raise InputError(
                 f"there are {np.size(weights):,} weights for {self.data.n:,} points; a constraint "
                 "that has something for each point needs `extended` and `restricted` to follow them"
             )
-        self.state(in_range(Total(np.asarray(weights, float)), low, high, cluster))
+        self.state(
+            in_range(Total(np.asarray(weights, float), name), low, high, self._number(cluster))
+        )
 
     def limit_count(
         self,
         rows: ArrayLike,
         low: float,
         high: float,
-        cluster: int | None = None,
+        cluster: Cluster | None = None,
         or_none: bool = False,
+        *,
+        name: str | None = None,
     ) -> None:
         """Every non-empty cluster, or that one, has `low` to `high` of these rows, `or_none`."""
         marked = np.zeros(self.data.n)
         marked[ints(rows)] = 1
         if or_none and low > 1:
-            self.add_rule(SizeOrNone(marked, low, high, cluster, self.data.outliers))
-        self.limit_size(marked, 0 if or_none else low, high, cluster)
+            counted, number = Total(marked, name), self._number(cluster)
+            self.add_rule(SizeOrNone(counted, low, high, number, self.data.outliers))
+        self.limit_size(marked, 0 if or_none else low, high, cluster, name=name)
 
     def limit_distinct(
-        self, values: Any, low: float, high: float, cluster: int | None = None
+        self, values: Any, low: float, high: float, cluster: Cluster | None = None
     ) -> None:
         """Every non-empty cluster, or that one, has so many different values; they are by row."""
-        codes = value_codes(values, self.data.n)[0]
-        node = in_range(Distinct(codes), low, high, cluster)
-        self.add_rule(DistinctLimit(node, codes, low, high, cluster, self.data.outliers))
+        codes, number = value_codes(values, self.data.n)[0], self._number(cluster)
+        node = in_range(Distinct(codes), low, high, number)
+        self.add_rule(DistinctLimit(node, codes, low, high, number, self.data.outliers))
 
     def one_per(self, values: Any) -> None:
         """No two rows with the same value share a cluster."""
@@ -276,6 +291,9 @@ class Encoder:
             terms.append(Scaled(rule, Constant(gains, Axis.LIST)))
         total = weighted_sum([(1.0, each) for each in terms])
         return [holding(every(at_most(Constant(bounds, Axis.LIST), total)), definition)]
+
+    def _number(self, cluster: Cluster | None) -> int | None:
+        return None if cluster is None else self.data.cluster(cluster)
 
     def _row(self, row: Any) -> int:
         if not is_whole(row) or not 0 <= row < self.data.n:

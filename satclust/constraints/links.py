@@ -103,7 +103,8 @@ class CannotLink(_Link):
             if labels[row] in holder:
                 other = holder[labels[row]]
                 names = listing([data.name(other), data.name(row)])
-                yield Violation(self, (other, row), f"{names} are both in cluster {labels[row]}")
+                where = data.cluster_words(labels[row])
+                yield Violation(self, (other, row), f"{names} are both in {where}")
             holder[labels[row]] = row
 
     def encode(self, enc: Encoder) -> None:

@@ -6,26 +6,32 @@ from dataclasses import dataclass
 from satclust.constraints.encoder import Encoder
 from satclust.data.inputs import plain
 from satclust.data.points import Data
-from satclust.modelling.constraint import Constraint, Violation, as_written, require_cluster
+from satclust.modelling.constraint import (
+    Constraint,
+    Violation,
+    as_written,
+    check_cluster,
+    require_cluster,
+)
 from satclust.native import Bools, Ints
 
 
 @dataclass(frozen=True, repr=False)
 class _Membership(Constraint):
     point: Hashable
-    cluster: int
+    cluster: int | str
 
     def __post_init__(self) -> None:
         require_cluster(self.cluster)
         object.__setattr__(self, "point", plain(self.point))
-        object.__setattr__(self, "cluster", int(self.cluster))
+        object.__setattr__(self, "cluster", plain(self.cluster))
 
     def __repr__(self) -> str:
         return as_written(self, positional=2)
 
     def check(self, data: Data, n_clusters: int) -> None:
         data.row(self.point)
-        require_cluster(self.cluster, n_clusters)
+        check_cluster(self.cluster, data, n_clusters)
 
     def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
         if inside[data.row(self.point)]:
@@ -40,8 +46,8 @@ class _Membership(Constraint):
 
     def _violations(self, data: Data, labels: Ints, wanted: bool) -> Iterator[Violation]:
         row = data.row(self.point)
-        if (labels[row] == self.cluster) != wanted:
-            where = f"in cluster {labels[row]}" if labels[row] >= 0 else "an outlier"
+        if (labels[row] == data.cluster(self.cluster)) != wanted:
+            where = f"in {data.cluster_words(labels[row])}" if labels[row] >= 0 else "an outlier"
             yield Violation(self, (row,), f"{self.point!r} is {where}")
 
 
@@ -55,7 +61,7 @@ class InCluster(_Membership):
         enc.assign(enc.data.row(self.point), self.cluster)
 
     def describe(self, data: Data) -> str:
-        return f"{self.point!r} must be in cluster {self.cluster}"
+        return f"{self.point!r} must be in {data.cluster_words(self.cluster)}"
 
 
 class NotInCluster(_Membership):
@@ -68,4 +74,4 @@ class NotInCluster(_Membership):
         enc.exclude(enc.data.row(self.point), self.cluster)
 
     def describe(self, data: Data) -> str:
-        return f"{self.point!r} must not be in cluster {self.cluster}"
+        return f"{self.point!r} must not be in {data.cluster_words(self.cluster)}"

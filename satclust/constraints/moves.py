@@ -9,6 +9,7 @@ import numpy as np
 
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.sizes import PerRow
+from satclust.data.cluster_names import with_labels_numbered
 from satclust.data.inputs import as_home, plain
 from satclust.data.labelled import note_names
 from satclust.data.points import Data
@@ -35,6 +36,9 @@ class MaxMoves(PerRow):
 
     def __repr__(self) -> str:
         return as_written(self, positional=2)
+
+    def matched(self, data: Data) -> Constraint:
+        return with_labels_numbered(super().matched(data), data.cluster_names)
 
     @cached_property
     def home(self) -> Ints:  # type: ignore[override]

@@ -28,9 +28,8 @@ class MaxRadius(DistanceLimit):
         for distance, centre, row in extent.best_centres(self.space(data), labels):
             if distance > widened(self._at_most(data, self.limit)):
                 where = f"{distance:.10g} from {data.name(row)!r}{self._where(data)}"
-                message = (
-                    f"the best centre of cluster {labels[row]}, {data.name(centre)!r}, is {where}"
-                )
+                which = data.cluster_words(labels[row])
+                message = f"the best centre of {which}, {data.name(centre)!r}, is {where}"
                 yield Violation(self, (centre, row), message)
 
     def encode(self, enc: Encoder) -> None:

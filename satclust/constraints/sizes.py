@@ -20,6 +20,7 @@ from satclust.modelling.constraint import (
     Constraint,
     Violation,
     as_written,
+    check_cluster,
     looser_counts,
     range_in_words,
     require_amount,
@@ -70,17 +71,19 @@ class InRange(PerRow):
 
     at_least: float | None
     at_most: float | None
-    cluster: int | None
+    cluster: int | str | None
 
     def _check_range(self, signed: bool = False) -> None:
         kind = type(self).__name__
         if self.at_least is None and self.at_most is None:
             raise InputError(f"{kind} needs at_least, at_most or both")
-        for name in ("at_least", "at_most", "cluster"):
+        for name in ("at_least", "at_most"):
             object.__setattr__(self, name, value := plain(getattr(self, name)))
             if value is not None and not (signed and isinstance(value, Real) and value < 0):
                 require_amount(f"{name} of {kind}", value)
-        object.__setattr__(self, "symmetric", self.cluster is None)
+        if self.cluster is not None:
+            require_cluster(self.cluster)
+        vars(self).update(cluster=plain(self.cluster), symmetric=self.cluster is None)
         note_names(self, self.per_row)
 
     @property
@@ -88,14 +91,16 @@ class InRange(PerRow):
         low, high = self.at_least, self.at_most
         return -math.inf if low is None else low, math.inf if high is None else high
 
-    def _must(self, verb: str) -> str:
-        which = "each cluster" if self.cluster is None else f"cluster {self.cluster}"
+    def _number(self, data: Data) -> int | None:
+        return None if self.cluster is None else data.cluster(self.cluster)
+
+    def _must(self, data: Data, verb: str) -> str:
+        which = "each cluster" if self.cluster is None else data.cluster_words(self.cluster)
         return f"{which} must {verb} {range_in_words(self.at_least, self.at_most)}"
 
     def check(self, data: Data, n_clusters: int) -> None:
         super().check(data, n_clusters)
-        if self.cluster is not None:
-            require_cluster(self.cluster, n_clusters)
+        check_cluster(self.cluster, data, n_clusters)
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,7 +116,7 @@ class ClusterSize(InRange):
     at_most: float | None = None
     _: KW_ONLY
     weights: Sequence[float] | None = None
-    cluster: int | None = None
+    cluster: int | str | None = None
     name: str | None = field(default=None, compare=False)
 
     per_row = "weights"
@@ -131,19 +136,24 @@ class ClusterSize(InRange):
         return np.ones(data.n) if self.weights is None else np.array(self.weights)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        sizes = Total(self._weights(data))
-        at = Labelling(labels, max(int(labels.max()), self.cluster or 0) + 1)
-        judged = at.occupied if self.cluster is None else np.arange(at.k) == self.cluster
+        sizes, named = Total(self._weights(data)), self._number(data)
+        at = Labelling(labels, max(int(labels.max()), named or 0) + 1)
+        judged = at.occupied if named is None else np.arange(at.k) == named
         for cluster in np.flatnonzero(judged & ~at.of(between(sizes, *self._range))):
-            yield Violation(self, (), f"cluster {cluster} has size {at.of(sizes)[cluster]:.15g}")
+            message = f"{data.cluster_words(cluster)} has size {at.of(sizes)[cluster]:.15g}"
+            yield Violation(self, (), message)
 
     def encode(self, enc: Encoder) -> None:
-        enc.limit_size(self._weights(enc.data), *self._range, self.cluster)
+        enc.limit_size(self._weights(enc.data), *self._range, self.cluster, name=self.name)
 
     def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
         return looser_counts(self, data.n) if self.weights is None else iter(())
 
     def describe(self, data: Data) -> str:
         if self.weights is None:
-            return f"{self._must('hold')} points"
-        return f"{self._must('hold')} of {self.name!r}" if self.name else self._must("weigh")
+            return f"{self._must(data, 'hold')} points"
+        return (
+            f"{self._must(data, 'hold')} of {self.name!r}"
+            if self.name
+            else self._must(data, "weigh")
+        )

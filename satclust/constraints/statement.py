@@ -12,6 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from satclust import clock
+from satclust.constraints.barred import tables_in, with_bars
 from satclust.constraints.encoder import Encoder, encoded
 from satclust.constraints.soft import Soft
 from satclust.costs.inertia import InertiaCost
@@ -49,7 +50,13 @@ class Statement:
 
     @classmethod
     def of(cls, model: Stated) -> Statement:
-        return cls(model.data, model.constraints, model.counts)
+        constraints = with_bars(model.constraints, tables_in(model.constraints))
+        return cls(model.data, constraints, model.counts)
+
+    @property
+    def n_labels(self) -> int:
+        """Labels are below this. With named clusters it can be more than may be in use at once."""
+        return self.data.n_labels(self.counts[1])
 
     def of_only(self, constraints: Sequence[Constraint]) -> Statement:
         """The statement of other constraints."""
@@ -60,7 +67,7 @@ class Statement:
         return Shape(self.data.n, *self.counts, self.data.outliers)
 
     def encoded(self, constraints: Iterable[Constraint]) -> Encoder:
-        return encoded(constraints, self.data, min(self.counts[1], _PROBE))
+        return encoded(constraints, self.data, min(self.n_labels, _PROBE))
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -76,9 +83,9 @@ class Statement:
     def _soft(self) -> list[Soft]:
         """The soft constraints, and those that hard ones state through `Encoder.prefer`."""
         nested = self._encoder.preferred
-        if nested and self.counts[1] > _PROBE:  # there may be one for each cluster
+        if nested and self.n_labels > _PROBE:  # there may be one for each cluster
             hard = (each for each in self.constraints if each.is_hard)
-            nested = encoded(hard, self.data, self.counts[1]).preferred
+            nested = encoded(hard, self.data, self.n_labels).preferred
         given = [each for each in self.constraints if isinstance(each, Soft)]
         return given + [Soft(constraint, weight) for constraint, weight in nested]
 
@@ -158,8 +165,9 @@ class Statement:
         if not least <= count <= most:
             wanted = f"{least}" if least == most else f"{least} to {most}"
             yield Violation(None, (), f"the number of non-empty clusters is {count}, not {wanted}")
-        elif len(sizes) > most:
-            message = f"there is a label {len(sizes) - 1}, but labels run from 0 to {most - 1}"
+        elif len(sizes) > self.n_labels:
+            last = self.n_labels - 1
+            message = f"there is a label {len(sizes) - 1}, but labels run from 0 to {last}"
             yield Violation(None, (int(labels.argmax()),), message)
 
     def allows(self, labels: Ints) -> bool:

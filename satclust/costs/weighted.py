@@ -16,6 +16,7 @@ from satclust.expressions.operators import Sum, Terms, weighted_sum
 from satclust.graph.groups import Groups
 from satclust.measures.chosen import PointCosts
 from satclust.measures.dense import Closeness
+from satclust.measures.imbalance import Imbalance
 from satclust.measures.inertia import Inertia
 from satclust.measures.medoids import MedoidDistances
 from satclust.native import Floats, Ints, ints
@@ -50,6 +51,9 @@ def tie_break(objective: Node, data: Data) -> Cost:
         return Moves(data, ints(np.where(home < 0, NO_HOME, home)))
     if cost := cost_of(objective, data, partly=True):
         return cost
+    for leaf in objective.leaves():
+        if isinstance(leaf, Imbalance):
+            return Dealing(leaf.column)
     if any(isinstance(leaf, Closeness) for leaf in objective.leaves()):
         x = data.embedding
         return Dealing(x[:, x.var(axis=0).argmax()] if x.size else np.zeros(data.n))

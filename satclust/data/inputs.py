@@ -156,9 +156,13 @@ def as_weights(weights: Any, owner: str, signed: bool = False) -> tuple[float, .
     return tuple((as_typed(array) if precision_of(weights) else array).tolist())
 
 
-def as_home(labels: Any, owner: str) -> tuple[int, ...]:
-    """A cluster number or -1 for each point, from those or from a `Result`. NaN is -1 too."""
+def as_home(labels: Any, owner: str) -> tuple[Any, ...]:
+    """A cluster or -1 for each point, from those or from a `Result`. NaN is -1 too."""
     given = labels.labels if is_result(labels) else labels
+    if np.ndim(given) == 1 and np.asarray(given).dtype.kind in "UO":
+        listed = as_list(np.asarray(given, object))
+        if any(isinstance(each, str) for each in listed):
+            return tuple(-1 if is_missing(each) else each for each in listed)
     try:
         array = np.array(given, float)
     except (TypeError, ValueError) as error:
@@ -265,6 +269,11 @@ def _measured_from(origin: int, values: list[Any], name: Hashable) -> list[Any]:
                 "digits to be measured exactly; use a larger unit, or convert it to floats"
             )
     return offsets
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, NaT or pandas' NA."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 def listing(names: Sequence[Hashable], most: int = 12) -> str:

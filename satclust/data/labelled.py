@@ -70,5 +70,6 @@ def with_rows_matched(owner: T, data: Any) -> T:
     if not changes:
         return owner
     matched = dataclasses.replace(owner, **changes)  # type: ignore[type-var]
+    vars(matched).update({key: value for key, value in vars(owner).items() if key == "_clusters"})
     vars(matched)["_names"] = noted | dict.fromkeys(changes, data.ids)
     return matched

@@ -8,7 +8,8 @@ import numpy as np
 
 from satclust.data import inputs
 from satclust.data.centres import is_sparse
-from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_whole, plain
+from satclust.data.cluster_names import checked_names, cluster_number, label_numbers, named_labels
+from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_missing, is_whole, plain
 from satclust.data.labelled import Names, in_order_of, mismatch, names_of, positions
 from satclust.data.metrics import (
     GLOBE_UNITS,
@@ -54,6 +55,8 @@ class Data:
         How many rows were there at first. Metrics such as "seuclidean" stay fitted to those.
     outliers
         How many points may have the label -1, which is in no cluster.
+    cluster_names
+        The name of each cluster, or None.
     """
 
     def __init__(
@@ -66,7 +69,9 @@ class Data:
         origin: Sequence[int] = (),
         precision: float = 0.0,
         outliers: int = 0,
+        cluster_names: Iterable[str] | None = None,
     ) -> None:
+        self.cluster_names = checked_names(cluster_names)
         if is_graph(data):
             if metric not in (None, SHORTEST_PATH):
                 raise InputError(f"a graph is measured by its shortest paths, not by {metric!r}")
@@ -142,6 +147,28 @@ class Data:
     def name(self, row: int) -> Hashable:
         """The user's name for a row."""
         return int(row) if self.ids is None else self.ids[row]
+
+    def cluster(self, cluster: int | str) -> int:
+        """The number of a cluster as the user names it."""
+        return cluster_number(self.cluster_names, cluster)
+
+    def cluster_name(self, number: int) -> int | str:
+        """The user's name for a cluster's number."""
+        names = self.cluster_names
+        return names[number] if names and 0 <= number < len(names) else int(number)
+
+    def cluster_words(self, cluster: int | str) -> str:
+        """A cluster as sentences call it: "cluster 2", or its name in quotes."""
+        name = cluster if isinstance(cluster, str) else self.cluster_name(cluster)
+        return repr(name) if isinstance(name, str) else f"cluster {name}"
+
+    def named_labels(self, labels: Ints) -> np.ndarray:
+        """A copy of labels or, if the clusters have names, those; an outlier's is then None."""
+        return named_labels(self.cluster_names, labels)
+
+    def n_labels(self, most: int) -> int:
+        """Labels are below this, with at most so many non-empty clusters."""
+        return len(self.cluster_names) if self.cluster_names else most
 
     def space(self, dims: Dims = None, metric: Metric | None = None) -> Space:
         """Distances on some columns (default: all) under a metric (default: the model's)."""
@@ -222,16 +249,8 @@ class Data:
             source = among(self.source(), kept)
         ids, old = self.ids and self.names_left(kept, kept), int(np.sum(kept < self.fitted))
         fitted = old if 2 * old > self.fitted else None  # or a metric would rest on too few
-        return Data(
-            source,
-            self.metric,
-            ids,
-            self.columns,
-            fitted,
-            self.origin,
-            self.precision,
-            self.outliers,
-        )
+        same = self.origin, self.precision, self.outliers, self.cluster_names
+        return Data(source, self.metric, ids, self.columns, fitted, *same)
 
     def names_left(self, rows: Any, kept: Ints) -> list[Hashable]:
         """Those of some rows that are among the `kept`, by the names that they have in `subset`."""
@@ -252,12 +271,18 @@ class Data:
 
     def _remade(self, source: Any, metric: Metric, ids: Iterable[Hashable] | None) -> "Data":
         same = self.columns, self.fitted, self.origin, self.precision, self.outliers
-        return Data(source, metric, ids, *same)
+        return Data(source, metric, ids, *same, self.cluster_names)
 
     def with_outliers(self, outliers: int) -> "Data":
         """The same points, of which that many may be left out."""
         other = copy.copy(self)
         other.outliers = _outliers(outliers)
+        return other
+
+    def with_cluster_names(self, names: Iterable[str] | None) -> "Data":
+        """The same points, for clusters of those names."""
+        other = copy.copy(self)
+        other.cluster_names = checked_names(names)
         return other
 
     def extended(self, rows: Any, ids: Iterable[Hashable] | None) -> "Data":
@@ -335,6 +360,8 @@ class Data:
         array = self.by_row(labels)
         if array.shape != (self.n,):
             raise InputError(f"expected {self.n} labels, one per point, not shape {array.shape}")
+        if self.cluster_names and array.dtype.kind in "USO":
+            array = label_numbers(self.cluster_names, array)
         if array.dtype.kind not in "iubf":
             raise InputError(f"labels must be cluster numbers from 0, not {plain(array[0])!r}")
         least = -1 if self.outliers else 0
@@ -348,9 +375,14 @@ class Data:
         return ints(array)
 
     def rough_labelling(self, labels: Any, most: int) -> Ints:
-        """Labels that may have -1 anywhere. Names, or too high numbers for `most`, are ranked."""
+        """Labels that may have -1 anywhere. Text, or too high numbers for `most`, are ranked.
+
+        If the clusters have names, any text must be one of those.
+        """
         array = self.by_row(labels)
-        if array.dtype.kind in "USO" and array.shape == (self.n,):
+        if array.dtype.kind in "USO" and self.cluster_names and array.shape == (self.n,):
+            array = label_numbers(self.cluster_names, array)
+        elif array.dtype.kind in "USO" and array.shape == (self.n,):
             blank = np.array([is_missing(each) or each == -1 for each in array.tolist()])
             ranks = np.unique(array[~blank].astype(str), return_inverse=True)[1]
             array = np.full(self.n, -1)
@@ -390,11 +422,6 @@ def _table(matrix: Any, metric: Metric, precision: float) -> Space:
         space = CondensedSpace(as_numbers(inputs.checked_table(matrix)), precision)
     space.precision = precision
     return space
-
-
-def is_missing(value: Any) -> bool:
-    """Whether a value is None, NaN, NaT or pandas' NA."""
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 def value_codes(values: Any, n: int) -> tuple[Ints, list[Hashable]]:

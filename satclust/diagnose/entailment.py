@@ -25,7 +25,7 @@ class LinkEntailment:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self.statement.data, self.statement.counts[1], Deciding(), 0)
+        return Search(self.statement.data, self.statement.n_labels, Deciding(), 0)
 
     @contextmanager
     def _in_time(self) -> Iterator[Search]:
@@ -69,7 +69,7 @@ class LinkEntailment:
         """
         known, rules, node = self._known(), self.statement.rules, node.copy()
         firsts, used = np.unique(node), np.unique(known[known >= 0])
-        spare = np.setdiff1d(np.arange(min(len(used) + 1, self.statement.counts[1])), used)[:1]
+        spare = np.setdiff1d(np.arange(min(len(used) + 1, self.statement.n_labels)), used)[:1]
         proved: set[tuple[int, int]] = set()
         for at, a in enumerate(firsts.tolist()):
             later = firsts[at + 1 :]

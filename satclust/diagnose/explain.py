@@ -1,5 +1,6 @@
 """Put a conflict into plain sentences."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -19,33 +20,58 @@ from satclust.rules.base import Refuted
 from satclust.rules.separation import SeparationLimit
 from satclust.tolerance import narrowed
 
-_SHOWN = 12
+_SHOWN, _FEW_OF_A_KIND = 12, 3
 
 
 def explain(
-    statement: Statement, constraints: list[Constraint], minimal: bool, refuted: Refuted | None
+    statement: Statement,
+    constraints: list[Constraint],
+    minimal: bool,
+    refuted: Refuted,
+    told: list[Constraint] | None = None,
 ) -> Conflict:
-    """The conflict, told as its constraints and then the argument that `refuted` makes."""
-    data, count = statement.data, len(constraints)
-    subject = "This constraint cannot" if count == 1 else f"These {count:,} constraints cannot all"
-    lines = [f"{subject} hold{_with_clusters(statement)}{_with_outliers(data)}:"]
-    lines += [f"  {each!r}: {each.describe(data)}" for each in constraints[:_SHOWN]]
-    if count > _SHOWN:
-        lines.append(f"  and {count - _SHOWN:,} more")
+    """The conflict, as its constraints and then the argument that `refuted` makes.
+
+    It is `told` by parts of those constraints, if they are known to be enough.
+    """
+    data, told = statement.data, constraints if told is None else told
+    subject = "This rule cannot" if len(told) == 1 else f"These {len(told):,} rules cannot all"
+    rules, reasons = by_kind(told, data), []
     together = apart = pairs()
-    if isinstance(refuted, Uncolourable):
+    if isinstance(refuted, Uncolourable) and minimal:
         with suppress(clock.OutOfTime):
             argument = _Argument(refuted)
-            lines += argument.sentences()
+            reasons += argument.sentences()
             together, apart = argument.joins, argument.apart
-    lines += _counting(statement.of_only(constraints)) if refuted else []
-    if refuted and refuted.reason:
-        lines.append(refuted.reason)
+    reasons += _counting(statement.of_only(constraints)) if minimal else []
+    if refuted.reason:
+        reasons.append(refuted.reason)
+    if not reasons:
+        reasons.append("However the points are placed, something here is broken.")
     if not minimal:
-        lines.append("Time ran out before every one of them was shown to be needed.")
-    return Conflict(
-        constraints, minimal, "\n".join(lines), _named(data, together), _named(data, apart)
-    )
+        reasons.append("Some of these rules may play no part in that.")
+    lines = [f"{subject} hold{_with_clusters(statement)}{_with_outliers(data)}:"]
+    lines += [f"  {words} [{code}]" for words, code in rules]
+    in_words = tuple(words for words, _ in rules), tuple(reasons)
+    named = _named(data, together), _named(data, apart)
+    return Conflict(constraints, minimal, "\n".join(lines + reasons), *named, *in_words)
+
+
+def by_kind(constraints: Sequence[Constraint], data: Data) -> list[tuple[str, str]]:
+    """Each constraint in words and in code. Of many, those of one kind are summed up."""
+    if len(constraints) <= _SHOWN:
+        return [(each.describe(data), repr(each)) for each in constraints]
+    kinds = defaultdict(list)
+    for each in constraints:
+        kinds[type(each).__name__].append(each)
+    found = []
+    for kind, own in kinds.items():
+        if len(own) <= _FEW_OF_A_KIND:
+            found += by_kind(own, data)
+        else:
+            summary = f"{len(own):,} rules like this one: {own[0].describe(data)}"
+            found.append((summary, kind))
+    return found
 
 
 def _counting(statement: Statement) -> list[str]:
@@ -111,7 +137,10 @@ class _Argument:
                 f"So around the cycle {names}, each must be apart from the next.",
                 f"Two clusters cannot alternate around a cycle of odd length {count:,}.",
             ]
-        return [*lines, f"The {count:,} points {names} have no valid split into {k} clusters."]
+        return [
+            *lines,
+            f"The {count:,} points {names} cannot be shared among {k} clusters under these rules.",
+        ]
 
     def _chains(self) -> list[str]:
         paths: list[list[int]] = []

@@ -10,6 +10,7 @@ import numpy as np
 from satclust import clock
 from satclust.constraints.statement import Statement
 from satclust.diagnose.conflict import find_conflict
+from satclust.diagnose.explain import by_kind
 from satclust.engine.search import Search
 from satclust.engine.solutions import solutions
 from satclust.engine.workspace import Deciding
@@ -57,7 +58,7 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
     denial, data = Not(constraint), statement.data
     hard = [each for each in statement.constraints if each.is_hard]
     doubting = statement.of_only([*hard, denial])
-    search = Search(data, statement.counts[1], Deciding(), 0)
+    search = Search(data, statement.n_labels, Deciding(), 0)
     with search, clock.limit(time_limit), suppress(clock.OutOfTime):
         answer = search.ask(doubting.query)
         if answer.labels is not None:
@@ -67,10 +68,8 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
             return Entailment(constraint, False, text, counterexample=labels)
         if answer.refutation:
             found = find_conflict(search, statement.of_only(hard), answer.refutation, denial)
-            lines = [f"  {each!r}: {each.describe(data)}" for each in found.constraints]
+            lines = [f"  {words} [{code}]" for words, code in by_kind(found.constraints, data)]
             source = "from:" if lines else "with no constraint at all."
-            if len(lines) > 12:
-                lines[12:] = ["  ..."]
             text = "\n".join([f"{constraint!r} follows {source}", *lines])
             return Entailment(constraint, True, text, found.constraints, found.minimal)
     return Entailment(constraint, None, f"Time ran out before {constraint!r} was settled.")
@@ -82,7 +81,7 @@ def list_solutions(
     """See `Model.solutions`. The clock runs only while the next one is being looked for."""
     hard = statement.of_only([each for each in statement.constraints if each.is_hard])
     left, count = np.inf if time_limit is None else time_limit, 0
-    with Search(hard.data, hard.counts[1], Deciding(), 0) as search:
+    with Search(hard.data, hard.n_labels, Deciding(), 0) as search:
         symmetric = hard.rules.symmetric or all(each.symmetric for each in hard.constraints)
         found: Any = solutions(search, hard.query, symmetric)
         with closing(found):

@@ -116,13 +116,22 @@ def orders(groups: Groups, *nodes: Node) -> list[Ints]:
 def in_runs(loads: Loads, order: Ints) -> Iterator[Ints]:
     """Labels that cut an order of the groups into even runs, and labels that deal it out.
 
-    Each comes with the most and with the fewest clusters that the sizes allow.
+    Each comes with the most and with the fewest clusters that the sizes allow. If each cluster has
+    a size of its own, the order is also dealt out in proportion to those.
     """
     groups, turn = loads.problem.groups, np.argsort(order)
     for k in dict.fromkeys(loads.counts[[-1, 0]].tolist()):
         yield groups.labels(ints(turn * k // groups.n))
         lap, place = np.divmod(turn, k)
         yield groups.labels(ints(np.where(lap % 2, k - 1 - place, place)))
+    for weights, low, high in loads.kinds:
+        if np.array_equal(weights, groups.sizes) and np.isfinite(high).all() and np.ptp(high):
+            middles = (low + high).clip(min=0)
+            sizes = groups.n * middles / middles.sum()
+            counts = np.diff(np.round(np.cumsum(sizes)), prepend=0).astype(int)
+            moments = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+            dealt = np.repeat(np.arange(len(counts)), counts)[np.argsort(moments, kind="stable")]
+            yield groups.labels(ints(dealt[turn]))
 
 
 def _separated(colours: Ints, weights: Floats, edges: Ints) -> Ints:

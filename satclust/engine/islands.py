@@ -31,7 +31,7 @@ class Band(NamedTuple):
 def bands(rules: Rules) -> list[Band]:
     """Tightest first."""
     found: dict[bytes, Band] = {}
-    for weights, low, high, cluster, _ in rules.fast.lower(1).loads:
+    for weights, low, high, cluster, *_ in rules.fast.lower(1).loads:
         if cluster is None and weights.min() >= 0 and high > 0:
             old = found.get(key := weights.tobytes(), Band(weights, 0.0, np.inf))
             found[key] = Band(weights, max(old.low, low), min(old.high, high))
@@ -51,7 +51,7 @@ def refute_islands(data: Data, rules: Rules, graph: Graph) -> None:
 
     if (join := first_true(island[forms.joins[:, 0]] != island[forms.joins[:, 1]])) is not None:
         a, b = forms.joins[join].tolist()
-        raise Refuted(reason=f"Yet no path leads from {data.name(a)!r} to {data.name(b)!r}.")
+        raise Refuted(reason=f"No path leads from {data.name(a)!r} to {data.name(b)!r}.")
     parts, (least, most) = np.unique(island[placed]), rules.counts
     if len(parts) < 2 or (data.outliers and not forms.left_out):
         return
@@ -63,7 +63,7 @@ def refute_islands(data: Data, rules: Rules, graph: Graph) -> None:
         if len(impossible := np.flatnonzero(fewest > allowed)):
             at = impossible[totals[impossible].argmin()]
             raise Refuted(
-                reason=f"Yet {named(parts[at])} is an island of size {totals[at]:.10g}, "
+                reason=f"{named(parts[at])} is an island of size {totals[at]:.10g}, "
                 "and no number of such clusters adds up to that."
             )
     if fewest.sum() > most or allowed.sum() < least:
@@ -74,7 +74,7 @@ def refute_islands(data: Data, rules: Rules, graph: Graph) -> None:
         )
         smallest = named(parts[np.bincount(island)[parts].argmin()])
         raise Refuted(
-            reason=f"Yet {len(parts):,} islands make {need} clusters. The smallest is {smallest}."
+            reason=f"The {len(parts):,} islands make {need} clusters. The smallest is {smallest}."
         )
 
 

@@ -1,7 +1,7 @@
 """All that the engine knows about sizes: what arithmetic says, and the limits for moves."""
 
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from satclust.errors import counted
 from satclust.graph.moves import SizeTracker
 from satclust.native import Bools, Floats, Ints, ints, totals
 from satclust.rules.base import Refuted
+from satclust.rules.forms import Load
 
 
 class LoadKind(NamedTuple):
@@ -60,7 +61,7 @@ class Loads:
 
     def _merge(self) -> list[LoadKind]:
         k, kinds = self.problem.k, {}
-        for weights, low, high, cluster, if_used in self.problem.forms.loads:
+        for weights, low, high, cluster, if_used, _ in self.problem.forms.loads:
             key = weights.tobytes()
             if key not in kinds:
                 least = np.full(k, -np.inf if (weights < 0).any() else 0.0)
@@ -82,11 +83,12 @@ class Loads:
         """Keep the numbers of clusters that could share out the total weight."""
         problem, weights, usable = self.problem, kind.weights, kind.low <= kind.high
         if (self.needed & ~usable).any() or not usable.any():
-            raise Refuted(reason="No cluster can have a size in that range.")
+            raise Refuted(reason="No size is within those limits.")
         certain = np.where(problem.optional, 0, weights)
         if certain.max() > kind.high[usable].max() and weights.min() >= 0:
             groups, heaviest = problem.groups, int(certain.argmax())
-            reason = f"Yet {self._who(heaviest)} has size {weights[heaviest]:.10g}."
+            most = kind.high[usable].max()
+            reason = f"{self._who(kind, heaviest)}, and no cluster may have over {most:,.8g}."
             raise Refuted(reason=reason, suspects=groups.rows(ints([heaviest])))
         free, total, spared = (
             usable & ~self.needed,
@@ -102,19 +104,19 @@ class Loads:
         self.counts = counts[(lows[counts] <= top) & (bottom <= highs[counts])]
         if len(self.counts) and top < lows[min(self.counts[-1] + 1, counts[-1])]:
             more = self.counts[-1] + 1
-            need = f"{more:,} clusters must hold at least {lows[more]:.8g}"
-            self.crowding = f"But {need}, and {self._in_words(kind)}."
+            need = f"{more:,} clusters need at least {lows[more]:,.8g}"
+            self.crowding = f"{self._in_all(kind)}, but {need}."
         if len(counts) and not len(self.counts):
             few, many = counts[0], counts[-1]
             if bottom > highs[many]:
-                limit = f"{counted(many, 'cluster')} can hold at most {highs[many]:.8g}"
+                limit = f"{counted(many, 'cluster')} can hold at most {highs[many]:,.8g}"
                 if problem.spare:
                     limit += f", and only {problem.spare:,} may be left out"
             elif top < lows[few]:
-                limit = f"{counted(few, 'cluster')} must hold at least {lows[few]:.8g}"
+                limit = f"{counted(few, 'cluster')} must hold at least {lows[few]:,.8g}"
             else:
                 limit = "no number of such clusters adds up to that"
-            raise Refuted(reason=f"{self._in_words(kind).capitalize()}, but {limit}.")
+            raise Refuted(reason=f"{self._in_all(kind)}, but {limit}.")
 
     def _share_out(self, kind: LoadKind) -> None:
         """What a group weighs beyond the least size helps no other cluster to reach it."""
@@ -122,10 +124,11 @@ class Loads:
             return
         most = int(np.minimum(kind.weights / low, 1).sum() * (1 + 1e-12))
         if most < self.counts[0]:
-            who = self._who(heaviest := int(kind.weights.argmax()))
-            clusters = counted(most, "cluster")
-            enough = f"the {kind.weights.sum():.10g} in all are enough for only {clusters}"
-            raise Refuted(reason=f"Yet {who} has {kind.weights[heaviest]:.10g}, so {enough}.")
+            who, total = self._who(kind, int(kind.weights.argmax())), kind.weights.sum()
+            raise Refuted(
+                reason=f"{who}, where {low:,.8g} would do. So the {total:,.10g} in all can cover "
+                f"only {most:,} of the {self.counts[0]:,} clusters."
+            )
         self.counts = self.counts[self.counts <= most]
 
     def _fill_named(self, kind: LoadKind) -> None:
@@ -135,25 +138,44 @@ class Loads:
             return
         heavy, wanted = kind.weights > kind.high[needy].max(), kind.low[needy].sum()
         if heavy.any() and (left := kind.weights[~heavy].sum()) * (1 + 1e-12) < wanted:
-            heaviest, named = int(kind.weights.argmax()), listing(np.flatnonzero(needy).tolist())
+            data, who = self.problem.data, self._who(kind, int(kind.weights.argmax()))
+            named = " and ".join(map(data.cluster_words, np.flatnonzero(needy)[:12]))
             reason = (
-                f"Yet {self._who(heaviest)} has {kind.weights[heaviest]:.10g}, which is too much. "
-                f"Only {left:.10g} can go to cluster {named}, where {wanted:.10g} must."
+                f"{who}, which is too much for {named}. "
+                f"Only {left:,.10g} can go there, where {wanted:,.10g} must."
             )
             raise Refuted(reason=reason, suspects=self.problem.groups.rows(np.flatnonzero(heavy)))
 
-    def _who(self, group: int) -> str:
-        groups = self.problem.groups
-        name = repr(self.problem.data.name(groups.first[group]))
-        return f"{name} alone" if groups.sizes[group] == 1 else f"the group joined to {name}"
+    def _load(self, kind: LoadKind) -> Load:
+        """One of the limits that were merged into a kind, with a name if any has one."""
+        loads, total = self.problem.forms.loads, self.problem.groups.total
+        own = (x for x in loads if np.array_equal(total(x.weights), kind.weights))
+        first = next(own)
+        return first if first.heading else next((x for x in islice(own, 9) if x.heading), first)
 
-    def _in_words(self, kind: LoadKind) -> str:
-        total = kind.weights.sum()
-        own = (each.weights for each in self.problem.forms.loads)
-        marks = (w for w in own if np.array_equal(self.problem.groups.total(w), kind.weights))
-        if np.isin(weights := next(marks), [0, 1]).all() and not weights.all():
-            return f"there {'is' if total == 1 else 'are'} {total:,.0f} of those points"
-        return f"the total size is {total:.10g}"
+    def amount(self, kind: LoadKind, amount: float) -> str:
+        """So much of a kind of weight, in words."""
+        load, figure = self._load(kind), f"{amount:,.10g}"
+        if (load.weights == 1).all():
+            return counted(int(amount), "point")
+        if np.isin(load.weights, [0, 1]).all():
+            return (
+                f"{figure} marked {load.heading!r}" if load.heading else f"{figure} of those points"
+            )
+        return f"{figure} of {load.heading!r}" if load.heading else f"a weight of {figure}"
+
+    def _who(self, kind: LoadKind, group: int) -> str:
+        """What one group weighs, as the start of a sentence."""
+        rows, name = self.problem.groups.rows(ints([group])), self.problem.data.name
+        who = listing([name(row) for row in rows[:6]] + [None] * (len(rows) - 6), 6)
+        amount = self.amount(kind, kind.weights[group])
+        return f"{who} alone has {amount}" if len(rows) == 1 else f"Together, {who} make {amount}"
+
+    def _in_all(self, kind: LoadKind) -> str:
+        total, counts = kind.weights.sum(), np.isin(self._load(kind).weights, [0, 1]).all()
+        if counts:
+            return f"There {'is' if total == 1 else 'are'} {self.amount(kind, total)}"
+        return f"In all there is {self.amount(kind, total)}"
 
     def refute_loners(self) -> None:
         """Raise `Refuted` if too little lies near some point to make up the least size."""
@@ -169,7 +191,7 @@ class Loads:
             )
             if near.min() < load.low:
                 where = f"{far.cutoff:.6g} of {data.name(int(near.argmin()))!r}"
-                reason = f"Yet all that lies within {where} has size {near.min():.10g}."
+                reason = f"All that lies within {where} has size {near.min():,.10g}."
                 raise Refuted(np.arange(data.n, dtype=np.int32), reason=reason, suspects=ints([]))
 
     def capacities(self) -> tuple[Floats, Floats]:
@@ -183,7 +205,7 @@ class Loads:
     def forced_moves(self, labels: Ints) -> float:
         """The fewest rows that must leave their clusters for the limits to hold."""
         problem, forced = self.problem, 0.0
-        for weights, low, high, cluster, _ in problem.forms.loads:
+        for weights, low, high, cluster, *_ in problem.forms.loads:
             held = totals(labels, weights, problem.k)
             held = held if cluster is None else held[[cluster]]
             under = np.maximum(low - held, 0) * (problem.least == problem.k)

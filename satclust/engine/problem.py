@@ -117,6 +117,13 @@ class Contracted:
             allowed[at >= 0] = self._domains[at[at >= 0]]
         return allowed
 
+    def choices(self, groups: Ints | None = None) -> int:
+        """How many pairs of a group and a colour the pins and bans leave, by default of all."""
+        domains = (
+            self._domains if groups is None else self._domains[np.isin(self._restricted, groups)]
+        )
+        return (self.groups.n if groups is None else len(groups)) * self.k - int((~domains).sum())
+
     def limited(self, more: Forms) -> Contracted:
         """The same groups, under the distance and size limits of some more forms as well."""
         if not more.far and not more.loads:

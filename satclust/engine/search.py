@@ -16,6 +16,7 @@ from satclust.engine.encoding import Decision
 from satclust.engine.enumeration import Enumeration
 from satclust.engine.guesses import each_group_alone, guess
 from satclust.engine.loads import Loads
+from satclust.engine.matching import refute_choices
 from satclust.engine.problem import Contracted
 from satclust.engine.query import Answer, Query
 from satclust.engine.refutation import Uncolourable
@@ -165,7 +166,7 @@ class Search(Workspace):
 
     def _by_cp_sat(self, rules: Rules, effort: Effort, cells: float) -> Ints:
         problem = self.problem(rules, self.colours_needed(rules))
-        if problem.groups.n * problem.k > cells:
+        if problem.choices() > cells:
             raise GaveUp
         most_terms = thresholds.CP_SAT_TERMS * max(cells, thresholds.CP_SAT_CELLS * effort.level)
         programme = Programme(problem, self.cuts, most_terms)
@@ -216,6 +217,7 @@ class Search(Workspace):
     def _attempt(self, query: Query, k: int, effort: Effort, escalates: bool) -> Ints:
         problem, rules = self._consistent(query.rules, k), query.rules
         loads, forms = Loads(problem), problem.forms
+        refute_choices(loads)
         if loads.crowding and rules.symmetric:  # sizes leave fewer colours, which a clique may beat
             try:
                 return self._attempt(query, int(loads.counts[-1]), effort, escalates)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from satclust import thresholds
 from satclust.effort import GaveUp
 from satclust.engine.cuts import CutPool, stuck
 from satclust.engine.encoding import Decision
@@ -112,10 +113,12 @@ class Programme:
         self._ceiling: float | None = None
         groups = ints(np.arange(problem.groups.n)) if groups is None else groups
         measured = ints(np.arange(len(of))) if measured is None else measured
-        if len(groups) * problem.k > most_terms / 4:
+        cells, choices = len(groups) * problem.k, problem.choices(groups)
+        if choices > most_terms / 4 or cells > thresholds.TABLE_CELLS:
             raise GaveUp
+        allowed = problem.allowed(groups) if choices < cells else None
         self.formula = formula = Formula(
-            problem.k, problem.shape, of, groups, measured, cuts, CpSat
+            problem.k, problem.shape, of, groups, measured, cuts, CpSat, allowed
         )
         formula.cnf.limit = int(min(most_terms, formula.cnf.limit))
         assert isinstance(formula.writer, CpSat)

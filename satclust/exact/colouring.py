@@ -23,6 +23,8 @@ class Colouring:
         colour 1; more take one per node and colour.
     out
         The literal "this node has no colour", for a node that may go without; otherwise 0.
+    false
+        The literal that stands in `member` for every colour that a node cannot have; or else 0.
     narrow
         Whether this is 2SAT, but for the clauses that keep colours from being empty.
     """
@@ -34,14 +36,25 @@ class Colouring:
         self.member = np.zeros((0, k), np.int32)
         self.out = ints([])
         self._used: Ints | None = None
+        self.false = 0
 
-    def add_nodes(self, count: int, optional: bool = False, exclusive: bool = True) -> Ints:
+    def add_nodes(
+        self,
+        count: int,
+        optional: bool = False,
+        exclusive: bool = True,
+        allowed: Bools | None = None,
+    ) -> Ints:
         """Add nodes, and return their `out`. Unless they are `exclusive`, they may take several
         colours and be `out` as well, which does no harm if they are only ever kept apart."""
         k, cnf = self.k, self.cnf
-        cnf.make_room(count * k)
+        cnf.make_room(count * k if allowed is None else int(allowed.sum()))
         if k == 2 and not optional:
             choices = cnf.new_variables(count)[:, None] * ints([-1, 1])
+        elif allowed is not None:
+            choices = self._sparse_choices(
+                np.pad(allowed, [(0, 0), (0, int(optional))], constant_values=1)
+            )
         else:
             choices = cnf.new_variables(count * (k + optional)).reshape(count, k + optional)
             self.narrow &= choices.shape[1] <= 2 or not count
@@ -51,6 +64,16 @@ class Colouring:
             self.either(-member, self._used)
         self.member, self.out = np.concatenate([self.member, member]), np.append(self.out, out)
         return out
+
+    def _sparse_choices(self, allowed: Bools) -> Ints:
+        """Variables for the allowed cells alone, of which one is true in each row."""
+        self.false, self.narrow = self.false or -self.constant_true(), False
+        choices, widths = np.full(allowed.shape, self.false, np.int32), allowed.sum(axis=1)
+        choices[allowed] = self.cnf.new_variables(int(widths.sum()))
+        for width in np.unique(widths).tolist():
+            rows = widths == width
+            self.writer.exactly_one(choices[rows][allowed[rows]].reshape(rows.sum(), width))
+        return choices
 
     def constant_true(self) -> int:
         self.cnf.extend([[literal := self.new_variable()]])
@@ -62,6 +85,8 @@ class Colouring:
     def add(self, block: Ints, unless: Sequence[int] = ()) -> None:
         """Add a clause for each row of `block`. Any literal in `unless` excuses them all."""
         clock.check()
+        if self.false:
+            block = block[(block != -self.false).all(axis=1)]
         if len(unless):
             block = np.column_stack([block, np.broadcast_to(unless, (len(block), len(unless)))])
         self.narrow &= block.shape[1] <= 2 or not len(block)
@@ -89,7 +114,7 @@ class Colouring:
 
         Row i of the sources belongs to row `target_of[i]` of the targets.
         """
-        self.cnf.make_room(2 * sources.size)
+        self.cnf.make_room(2 * np.count_nonzero(sources != self.false))
         self.either(-sources, targets[target_of])
         order, counts = (
             np.argsort(target_of, kind="stable"),

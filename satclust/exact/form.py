@@ -12,7 +12,7 @@ from satclust.expressions.affine import Affine
 from satclust.expressions.conditions import Comparison, Enough, Every, Not
 from satclust.expressions.node import Algebra, Axis, Global, Interval, Node, Shape
 from satclust.expressions.operators import OCCUPIED, Constant, Entry, Occupied, Quotient, when_empty
-from satclust.native import Floats, Ints, ints
+from satclust.native import Bools, Floats, Ints, ints
 
 
 class LinearForm(Colouring, Algebra):
@@ -28,8 +28,15 @@ class LinearForm(Colouring, Algebra):
     """
 
     def __init__(
-        self, k: int, shape: Shape, group_of: Ints, groups: Ints, writer: type[Writer] = Writer
+        self,
+        k: int,
+        shape: Shape,
+        group_of: Ints,
+        groups: Ints,
+        writer: type[Writer] = Writer,
+        allowed: Bools | None = None,
     ) -> None:
+        """Colours that are not `allowed` to the groups get no variables."""
         Colouring.__init__(self, k, writer)
         Algebra.__init__(self)
         self.shape, self.group_of, self.groups = shape, group_of, ints([])
@@ -37,18 +44,18 @@ class LinearForm(Colouring, Algebra):
         self._node = np.full(int(group_of.max()) + 2, -1, np.int32)
         self._implying: dict[tuple[Node, bool], Ints] = {}
         self._exact: dict[Node, Ints] = {}
-        self.cover(groups)
+        self.cover(groups, allowed)
         self.whole = len(groups) == len(self._node) - 1
         if group_of.min() < 0:
             self._node[-1], self.groups = len(self.groups), ints(np.append(self.groups, -1))
             self.either(self.add_nodes(1, optional=True))
 
-    def cover(self, groups: Ints) -> None:
+    def cover(self, groups: Ints, allowed: Bools | None = None) -> None:
         """Add a node for each of some groups that has none."""
         new = groups[self._node[groups] < 0]
         self._node[new] = len(self.groups) + np.arange(len(new))
         self.groups = ints(np.append(self.groups, new))
-        self.add_nodes(len(new), bool(self.shape.spare))
+        self.add_nodes(len(new), bool(self.shape.spare), allowed=allowed)
 
     def nodes(self, rows: Any = slice(None)) -> Ints:
         """The node of each of some rows, by default of all; or -1."""
@@ -65,8 +72,8 @@ class LinearForm(Colouring, Algebra):
 
     def by_cluster(self, literals: Ints, weights: Floats) -> Affine:
         """For each column of literals, the sum of the weights of the rows in which it is true."""
-        entries = np.tile(np.arange(self.k), len(literals))
-        return Affine(np.zeros(self.k), entries, literals.ravel(), np.repeat(weights, self.k))
+        rows, clusters = np.nonzero(literals != self.false)
+        return Affine(np.zeros(self.k), clusters, literals[rows, clusters], 1.0 * weights[rows])
 
     def largest(self, literals: Ints, values: Floats, floor: float) -> Affine:
         """For each column, the greatest value of a row in which it is true, or else `floor`."""

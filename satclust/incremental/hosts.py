@@ -35,10 +35,11 @@ class TargetMembers:
         """Also the members of the clusters that the `held` constraints name, whoever moves."""
         data, labels = state.model.data, state.labels
         sent, kept = list(_memberships(new)), list(_memberships(held))
-        targets = [each.cluster for each in kept]
+        targets = [data.cluster(each.cluster) for each in kept]
         for each in sent:
-            if isinstance(each, InCluster) and labels[data.row(each.point)] != each.cluster:
-                targets.append(each.cluster)
+            target = data.cluster(each.cluster)
+            if isinstance(each, InCluster) and labels[data.row(each.point)] != target:
+                targets.append(target)
         if not targets:
             return cls(labels[:0])
         home = np.where(np.isin(labels, targets), labels, -1)

@@ -82,7 +82,7 @@ class NearbySearch:
 
     def clusters(self, moves: Changes) -> list[int]:
         """The clusters worth trying: those in use or named, and the first of the others."""
-        known, most = self._known | set(moves.values()), self.state.model.counts[1]
+        known, most = self._known | set(moves.values()), self.state.model.n_labels
         return [c for c in (*sorted(known), next(c for c in count() if c not in known)) if c < most]
 
     def cheapest_moves(self, new: Forms) -> list[Changes]:

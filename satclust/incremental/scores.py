@@ -96,7 +96,7 @@ class Score:
             return replace(self, value=self.moments.inertia)
         if not isinstance(self.objective, MinimizeDiameter):
             value = self.objective.sign * signed_value(self.objective, self.data, labels)
-            several = self.objective.even_first or isinstance(self.objective, Lexicographic)
+            several = self.objective.sizes is not None or isinstance(self.objective, Lexicographic)
             rank = self.objective.rank(self.data, labels) if several else ()
             return replace(self, value=value, rank=rank)
         space = self.objective.space(self.data)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from satclust.constraints.barred import tables_in, with_bars
 from satclust.constraints.links import CannotLink, Links, MustLink
 from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.statement import Statement
@@ -55,7 +56,8 @@ class State:
     def constrained(self, constraints: Sequence[Constraint]) -> State:
         """These labels under more constraints, which they may break."""
         model = self.model.with_constraints(*constraints)
-        facts, others = sort_out(model, constraints)
+        added = model.constraints[len(self.model.constraints) :]
+        facts, others = sort_out(model, with_bars(added, tables_in(added)))
         linked = replace(self, model=model, facts=Forms.of_all([self.facts, facts]))
         if not others.constraints:
             return linked

@@ -28,7 +28,16 @@ from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 
 FORMAT, VERSION = "satclust-incremental", 4
-_DESCRIBED = ("metric", "ids", "columns", "fitted", "origin", "precision", "outliers")
+_DESCRIBED = (
+    "metric",
+    "ids",
+    "columns",
+    "fitted",
+    "origin",
+    "precision",
+    "outliers",
+    "cluster_names",
+)
 _ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
 _PARTS = {x.__name__: x for x in (Edges, Measure, Column, Points, Pairs, Numbers, Distances)}
 _COMPRESSED = 1_000_000  # bytes
@@ -195,7 +204,8 @@ def _migrated(manifest: dict[str, Any], arrays: Any) -> tuple[dict[str, Any], An
         manifest |= {"outliers": 0, "earlier": [], "states": states, "objectives": objectives}
         arrays |= {"objectives": ints([0] * len(states)), "removed_rows": ints([])}
     if manifest["version"] < 4:
-        manifest |= {"constraints": _with_long_edges(manifest["constraints"])}
+        constraints = _with_long_edges(manifest["constraints"])
+        manifest |= {"constraints": constraints, "cluster_names": None}
     return manifest, arrays
 
 

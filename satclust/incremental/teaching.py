@@ -62,7 +62,7 @@ class Inference:
     def beliefs(self) -> Beliefs:
         """The fitted scores, with a spare cluster, if allowed, for a point that fits no other."""
         model, labels, facts = self.state.model, self.state.labels, self.facts
-        k = min(max(int(labels.max()) + 2, facts.pins[:, 1].max(initial=0) + 1), model.counts[1])
+        k = min(max(int(labels.max()) + 2, facts.pins[:, 1].max(initial=0) + 1), model.n_labels)
         if k > MOST_CLUSTERS:
             raise InputError(f"learning is for up to {MOST_CLUSTERS:,} clusters, not {k:,}")
         answers = Answers.of(facts, model.counts[1] + model.outliers * model.data.n)
@@ -138,7 +138,7 @@ class Inference:
             ClusterCount(1, model.counts[1]), Apart(pairs(answers.apart.edges())), other, *named
         )
         data = Data(answers.apart.n)
-        most = model.counts[1] if named else min(model.counts[1], data.n)
+        most = model.n_labels if named else min(model.counts[1], data.n)
         with Search(data, most, Deciding(), 0) as search:
             return search.ask(Query(rules, InertiaCost(data), effort=Effort(3))).labels is None
 

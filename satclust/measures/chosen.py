@@ -26,17 +26,29 @@ from satclust.tolerance import add_up_exactly, net
 
 
 def chosen(table: Any, *, name: str | None = None) -> Measure:
-    """For each point, `table[point, its cluster]`. An outlier has no entry."""
-    return Measure("chosen", (Column.of_numbers(table, "chosen", name, ndim=2),))
+    """For each point, `table[point, its cluster]`. An outlier has no entry.
+
+    An entry that is infinite or NaN bars that cluster to that point, as `NotInCluster` does.
+    """
+    return Measure("chosen", (Column.of_table(table, "chosen", name),))
 
 
-@defines("chosen", Axis.POINTS, "its entry of {} for its cluster", symmetric=False)
+def without_bars(table: Floats) -> Floats:
+    """The table with the greatest number of its row in each barred cell, which no labels use."""
+    if (known := np.isfinite(table)).all():
+        return table
+    greatest = np.where(known, table, table[known].min(initial=0)).max(axis=1, keepdims=True)
+    return np.where(known, table, greatest)
+
+
+@defines("chosen", Axis.POINTS, "the value of {} for the cluster given", symmetric=False)
 def _chosen(data: Data, folded: bool, table: Column) -> Compiled:
+    node = Chosen(without_bars(table.by_row(data)))
     if not data.outliers:
-        return Compiled(Chosen(table.by_row(data)), TRUE)
+        return Compiled(node, TRUE)
     rows = np.arange(data.n)
     placed = Indicators(pairs(np.repeat(rows, 2)), entries=rows, length=data.n, axis=Axis.POINTS)
-    return Compiled(Chosen(table.by_row(data)), at_most(1.0, placed))
+    return Compiled(node, at_most(1.0, placed))
 
 
 class Chosen(Node):
@@ -66,9 +78,9 @@ class Chosen(Node):
         return smallest_size(self.table)
 
     def linear_form(self, form: LinearForm) -> Affine:
-        entries = np.repeat(np.arange(self.length), form.k)
-        literals, factors = form.member[form.nodes()], self.table[:, : form.k]
-        return Affine(np.zeros(self.length), entries, literals.ravel(), factors.ravel())
+        literals = form.member[form.nodes()]
+        cells = np.nonzero(literals != form.false)
+        return Affine(np.zeros(self.length), cells[0], literals[cells], self.table[cells])
 
     def track(self, network: Network) -> Affine:
         rows, clusters = np.nonzero(self.table[:, : network.k])
@@ -165,9 +177,9 @@ class PointCosts(Node):
         costs[~optional, -1] = np.inf
         least, extra = costs.min(axis=1), np.zeros((len(form.member), form.k + 1))
         np.add.at(extra, nodes[nodes >= 0], (costs - least[:, None])[nodes >= 0])
-        used = (extra > 0) & (extra < np.inf)
-        literals = np.column_stack([form.member, form.out])[used]
-        return (Affine.of(literals) * extra[used]).total() + net(least)
+        literals = np.column_stack([form.member, form.out])
+        used = (extra > 0) & (extra < np.inf) & (literals != form.false)
+        return (Affine.of(literals[used]) * extra[used]).total() + net(least)
 
     def track(self, network: Network) -> Affine:
         groups, k = network.groups, network.k

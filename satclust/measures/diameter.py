@@ -52,7 +52,7 @@ class Distances(Argument):
         return self.dims, self.metric
 
 
-@defines("diameter", Axis.CLUSTERS, "the diameter")
+@defines("diameter", Axis.CLUSTERS, "the diameter on {}", "the diameter")
 def _diameter(data: Data, folded: bool, distances: Distances) -> Compiled:
     return Compiled(Diameters(data.space(distances.dims, distances.metric)))
 

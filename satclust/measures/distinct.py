@@ -30,7 +30,7 @@ def distinct(values: Any, *, name: str | None = None) -> Measure:
     return Measure("distinct", (Column.of_values(values, "distinct", name),))
 
 
-@defines("distinct", Axis.CLUSTERS, "the number of different values of {}")
+@defines("distinct", Axis.CLUSTERS, "the number of different values in {}")
 def _distinct(data: Data, folded: bool, column: Column) -> Compiled:
     return Compiled(Distinct(value_codes(column.by_row(data), data.n)[0]))
 

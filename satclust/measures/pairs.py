@@ -48,12 +48,12 @@ def mates(pairs: Any, scores: Any = None, *, name: str | None = None) -> Measure
     return Measure("mates", (Pairs.of(pairs, scores, "mates", name),))
 
 
-@defines("within", Axis.CLUSTERS, "the score of the pairs of {} inside it")
+@defines("within", Axis.CLUSTERS, "the total for {} inside it")
 def _within(data: Data, folded: bool, pairs: Pairs) -> Compiled:
     return Compiled(Within(data.n, pairs.rows(data), pairs.scores))
 
 
-@defines("mates", Axis.POINTS, "the count of its mates in {}")
+@defines("mates", Axis.POINTS, "the number of {} in the same cluster")
 def _mates(data: Data, folded: bool, pairs: Pairs) -> Compiled:
     ends = pairs.rows(data)
     node = Mates(ends, pairs.scores, entries=ends[:, 0], length=data.n, axis=Axis.POINTS)

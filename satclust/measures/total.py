@@ -42,7 +42,7 @@ def count(points: Any = None, *, name: str | None = None) -> Measure:
     given = listed(points, "count", "points")
     if not is_mask(given, "count"):
         return Measure("count", (Points(given, name or heading(points)),))
-    return Measure("count", (Column._labelled(points, read_only(np.array(given)), name, "values"),))
+    return Measure("count", (Column.labelled(points, read_only(np.array(given)), name, "values"),))
 
 
 def total(weights: Any, *, name: str | None = None) -> Measure:
@@ -55,16 +55,18 @@ def mean(values: Any, *, name: str | None = None) -> Measure:
     return Measure("mean", (Column.of_numbers(values, "mean", name, blanks=True),))
 
 
-@defines("count", Axis.CLUSTERS, "the number of members among {}")
+@defines("count", Axis.CLUSTERS, "the number of members among {}", "the number of members")
 def _count(data: Data, folded: bool, points: Column | Points | None = None) -> Compiled:
+    if points is None:
+        return Compiled(Total(np.ones(data.n)))
     if isinstance(points, Points):
-        return Compiled(Total(1.0 * np.isin(np.arange(data.n), points.rows(data))))
-    return Compiled(Total(np.ones(data.n) if points is None else 1.0 * points.by_row(data)))
+        return Compiled(Total(1.0 * np.isin(np.arange(data.n), points.rows(data)), points.name))
+    return Compiled(Total(1.0 * points.by_row(data), points.name))
 
 
 @defines("total", Axis.CLUSTERS, "the total of {}")
 def _total(data: Data, folded: bool, weights: Column) -> Compiled:
-    return Compiled(Total(weights.by_row(data)))
+    return Compiled(Total(weights.by_row(data), weights.name))
 
 
 @defines("mean", Axis.CLUSTERS, "the mean of {}")
@@ -84,12 +86,13 @@ def has_any(marked: Bools, folded: bool) -> Node:
 
 
 class Total(ClusterMeasure):
-    """The sum of some weights, which are by row."""
+    """The sum of some weights, which are by row. `heading` is the user's name for them."""
 
     name, linear, tracked = "total", True, True
 
-    def __init__(self, weights: Floats) -> None:
+    def __init__(self, weights: Floats, heading: str | None = None) -> None:
         self.weights = self.column = weights
+        self.heading = heading
         self.whole = add_up_exactly(weights)
         self.rounding = 0.0 if self.whole else cancellation(weights)
         self._range = float(weights[weights < 0].sum()), float(weights[weights > 0].sum())

@@ -18,6 +18,7 @@ from satclust.expressions.conditions import Not
 from satclust.expressions.node import Node
 from satclust.expressions.operators import Constant, Maximum, Sum, Terms, weighted_sum
 from satclust.measures.dense import Closeness
+from satclust.measures.imbalance import Imbalance
 from satclust.measures.inertia import Inertia
 from satclust.measures.medoids import MedoidDistances
 from satclust.methods.base import GoodEnough, Method, Problem, annealing_work
@@ -66,7 +67,10 @@ class Annealing(Method):
         gain = thresholds.SUMS.gain if problem.objective.linear else thresholds.DISTANCE_GAIN
         if problem.data.n > thresholds.LARGE_SUM or _is_costly(problem):
             gain = 1e-3
-        stopping = thresholds.SUMS._replace(gain=gain)
+        # An imbalance tends to 0, so its gains are judged beside what chance leaves in one cluster.
+        summed = ((factor, _summed(term)) for factor, term in problem.parts.others)
+        scale = sum(abs(f) * x.by_chance for f, x in summed if isinstance(x, Imbalance))
+        stopping = thresholds.SUMS._replace(gain=max(gain, 2e-3) if scale else gain, scale=scale)
         if problem.rules.adjacency and gain < 1e-4:  # regions gain by new starts, which are rare
             return stopping._replace(patience=1, settles=False)
         return stopping

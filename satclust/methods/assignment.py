@@ -56,7 +56,7 @@ class AssignmentRelaxation(Relaxation):
             active = ints(np.union1d(problem.linked, groups.containing(self._far)))
             if counted:
                 active = ints(np.arange(groups.n))
-            if not 0 < len(active) * k <= thresholds.CP_SAT_CELLS * level:
+            if not 0 < problem.choices(active) <= thresholds.CP_SAT_CELLS * level:
                 return
             found = None
             with suppress(GaveUp):

@@ -193,8 +193,12 @@ def _levels(incumbent: Incumbent, stopping: Stopping, problem: Problem) -> Itera
     history: list[tuple[float, float]] = []
 
     def has_stalled(since: tuple[float, float], gain: float) -> bool:
-        gained = since[0] - value > gain * abs(value)
-        closing = stopping.enough * abs(value) < gap < (1 - stopping.closing) * since[1]
+        gained = since[0] - value > gain * max(abs(value), stopping.scale)
+        closing = (
+            max(stopping.enough * abs(value), stopping.scale)
+            < gap
+            < (1 - stopping.closing) * since[1]
+        )
         return not (gained or closing or gap <= stopping.near * abs(value))
 
     for level in rising_levels(stopping.first):

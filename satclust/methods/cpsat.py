@@ -30,7 +30,7 @@ class CpSat(Method):
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         search, (cells, seconds) = problem.search, _allowance(problem, budget.level)
         contracted = search.problem(problem.rules, search.most)
-        if contracted.groups.n * contracted.k > cells:
+        if contracted.choices() > cells:
             return
         try:
             most_terms = thresholds.CP_SAT_TERMS * max(cells, thresholds.CP_SAT_CELLS)

@@ -7,11 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from satclust.data.cluster_names import note_clusters, with_clusters_matched
 from satclust.data.edges import Edges, pair_array, pair_numbers, surviving
-from satclust.data.inputs import MAX_AMOUNT, as_list, as_numbers, as_typed, plain, precision_of
+from satclust.data.inputs import (
+    MAX_AMOUNT,
+    as_list,
+    as_numbers,
+    as_typed,
+    is_missing,
+    listing,
+    plain,
+    precision_of,
+)
 from satclust.data.labelled import names_of, with_rows_matched
 from satclust.data.paths import is_graph
-from satclust.data.points import Data, is_missing
+from satclust.data.points import Data
 from satclust.errors import InputError, first_true
 from satclust.modelling.constraint import Part
 from satclust.native import Floats, Ints, read_only
@@ -24,6 +34,10 @@ class Argument(Part):
 
     def content(self) -> Hashable:
         raise NotImplementedError
+
+    def in_words(self, data: Data) -> str:
+        """What sentences call it."""
+        return repr(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.content() == other.content()
@@ -44,23 +58,32 @@ class Column(Argument):
     per_row: str = "values"
 
     @classmethod
-    def of_numbers(
-        cls, given: Any, owner: str, name: str | None, blanks: bool = False, ndim: int = 1
-    ) -> "Column":
+    def of_numbers(cls, given: Any, owner: str, name: str | None, blanks: bool = False) -> "Column":
         """Finite numbers or, with `blanks`, NaN for none."""
         _require_list(given, owner)
         array = checked_numbers(given, owner, blanks)
-        if array.ndim != ndim or not array.size:
-            each = "a number" if ndim == 1 else "a row, with a column for each cluster,"
-            raise InputError(f"{owner} takes {each} for each point, not shape {array.shape}")
-        return cls._labelled(given, array, name, "weights" if owner == "total" else "values")
+        if array.ndim != 1 or not array.size:
+            raise InputError(f"{owner} takes a number for each point, not shape {array.shape}")
+        return cls.labelled(given, array, name, "weights" if owner == "total" else "values")
+
+    @classmethod
+    def of_table(cls, given: Any, owner: str, name: str | None) -> "Column":
+        """A row of numbers for each point. One that is infinite or NaN bars that cluster."""
+        _require_list(given, owner)
+        array = checked_numbers(given, owner, blanks=True, infinite=True)
+        if array.ndim != 2 or not array.size:
+            each = "a row, with a column for each cluster, for each point"
+            raise InputError(f"{owner} takes {each}, not shape {array.shape}")
+        column = cls.labelled(given, array, name, "values")
+        note_clusters(column, given)
+        return column
 
     @classmethod
     def of_values(cls, given: Any, owner: str, name: str | None) -> "Column":
-        return cls._labelled(given, listed(given, owner, "values"), name, "values")
+        return cls.labelled(given, listed(given, owner, "values"), name, "values")
 
     @classmethod
-    def _labelled(cls, given: Any, values: Any, name: str | None, per_row: str) -> "Column":
+    def labelled(cls, given: Any, values: Any, name: str | None, per_row: str) -> "Column":
         column = cls(values, name or heading(given), per_row)
         if (names := names_of(given)) is not None:
             vars(column)["_names"] = {"values": names}
@@ -91,9 +114,7 @@ class Column(Argument):
         given, old = list(entries), self.values
         if isinstance(old, tuple):
             return replace(self, values=listed(given, repr(self), "values"))
-        array = checked_numbers(
-            given, repr(self), blanks=self.per_row == "values" and old.ndim == 1
-        )
+        array = checked_numbers(given, repr(self), self.per_row == "values", old.ndim == 2)
         if old.dtype == np.bool_ and not np.isin(array, [0, 1]).all():
             raise InputError(f"the mask {self!r} takes True or False for each point")
         return replace(self, values=read_only(array.astype(old.dtype)))
@@ -107,7 +128,14 @@ class Column(Argument):
         matched = with_rows_matched(self, data)
         if isinstance(matched.values, list):
             vars(matched)["values"] = tuple(matched.values)
-        return matched
+        return with_clusters_matched(matched, "values", data.cluster_names)
+
+    def in_words(self, data: Data) -> str:
+        if getattr(self.values, "dtype", None) == np.bool_:
+            return _some_points(data, np.flatnonzero(self.values), self.name)
+        if self.name:
+            return repr(self.name)
+        return "the table" if getattr(self.values, "ndim", 1) == 2 else f"the {self.per_row}"
 
     def extended(self, data: Data, weights: Any) -> "Column":
         new = weights.get(id(self)) if isinstance(weights, Mapping) else weights
@@ -135,6 +163,9 @@ class Points(Argument):
 
     def rows(self, data: Data) -> Ints:
         return data.rows(self.points)
+
+    def in_words(self, data: Data) -> str:
+        return _some_points(data, self.rows(data), self.name)
 
     def restricted(self, data: Data, kept: Ints) -> "Points":
         return replace(self, points=tuple(data.names_left(self.rows(data), kept)))
@@ -184,6 +215,9 @@ class Pairs(Argument):
     def rows(self, data: Data) -> Ints:
         return data.rows(self.ends).reshape(-1, 2)
 
+    def in_words(self, data: Data) -> str:
+        return repr(self.name) if self.name else "listed partners"
+
     def restricted(self, data: Data, kept: Ints) -> "Pairs":
         at, names = surviving(data, self.rows(data), kept)
         return replace(self, ends=names, scores=self.scores[at])
@@ -199,11 +233,42 @@ class Numbers(Argument):
     values: Floats
     name: str | None = None
 
+    @classmethod
+    def by_cluster(cls, given: Any, owner: str, infinite: bool = False) -> "Numbers":
+        """From a list, a Series or a mapping. Their labels are matched to the clusters' names."""
+        listed = list(given.values()) if isinstance(given, Mapping) else given
+        numbers = cls(checked_numbers(listed, owner, infinite=infinite), heading(given))
+        note_clusters(numbers, given)
+        return numbers
+
     def __repr__(self) -> str:
         return self.name or summary(self.values, "numbers")
 
     def content(self) -> Hashable:
         return self.values.tobytes()
+
+    def matched(self, data: Data) -> "Numbers":
+        return with_clusters_matched(self, "values", data.cluster_names)
+
+    def in_words(self, data: Data) -> str:
+        return f"its {self.name!r}" if self.name else f"its entry in {self!r}"
+
+
+def require_entries(given: Any, count: int, data: Data, n_clusters: int) -> None:
+    """Refuse an array whose `count` of entries is not that of the clusters."""
+    if count != n_clusters and data.cluster_names:
+        raise InputError(f"{given!r} is for {count:,} clusters, but {n_clusters:,} are named")
+    if count != n_clusters:
+        raise InputError(
+            f"{given!r} is for {count:,} clusters, but labels run from 0 to {n_clusters - 1:,}; "
+            f"use n_clusters={count:,}, or (1, {count:,}) if some may stay empty"
+        )
+
+
+def _some_points(data: Data, rows: Ints, name: str | None) -> str:
+    if name:
+        return f"the {len(rows):,} marked {name!r}"
+    return listing([data.name(row) for row in rows[:5]] + [None] * (len(rows) - 5), 5) or "nobody"
 
 
 def heading(given: Any) -> str | None:

@@ -328,9 +328,15 @@ def range_in_words(low: float | None, high: float | None) -> str:
     return " and ".join(f"{word} {v:.15g}" for word, v in limits.items() if v is not None)
 
 
-def require_cluster(cluster: Any, n_clusters: float = math.inf) -> None:
-    """Refuse anything but a cluster number below `n_clusters`."""
-    if not is_whole(cluster) or cluster < 0:
-        raise InputError(f"a cluster is named by a number from 0, not {cluster!r}")
-    if cluster >= n_clusters:
-        raise InputError(f"there is no cluster {cluster}; they run from 0 to {n_clusters - 1}")
+def require_cluster(cluster: Any) -> None:
+    """Refuse anything but the number or the name of a cluster."""
+    if not isinstance(cluster, str) and (not is_whole(cluster) or cluster < 0):
+        raise InputError(f"a cluster is named by a number from 0, or by text, not {cluster!r}")
+
+
+def check_cluster(cluster: Any, data: Data, n_clusters: int) -> None:
+    """Refuse anything but one of so many clusters, or None."""
+    if cluster is not None:
+        require_cluster(cluster)
+        if data.cluster(cluster) >= n_clusters:
+            raise InputError(f"there is no cluster {cluster}; they run from 0 to {n_clusters - 1}")

@@ -1,7 +1,7 @@
 """Measures and conditions as users write them: a tree of operations that is plain data."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NoReturn
@@ -13,24 +13,28 @@ from satclust.data.inputs import MAX_AMOUNT, is_whole, plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
 from satclust.expressions.node import Axis
-from satclust.modelling.arguments import Column, Numbers, Points, checked_numbers, heading
+from satclust.modelling.arguments import (
+    Column,
+    Numbers,
+    Points,
+    checked_numbers,
+    heading,
+    require_entries,
+)
 from satclust.modelling.compiled import Compiled, Context, Definitions
 from satclust.modelling.constraint import (
     MAX_DEPTH,
     Constraint,
     Part,
     Violation,
+    check_cluster,
     check_protocol,
     require_cluster,
     within,
 )
 from satclust.modelling.operations import COMPARISONS, LEAVES, OPERATIONS, show
+from satclust.modelling.wording import phrase, place, requirement
 from satclust.native import Ints
-
-_WORDS = {
-    **{"<=": "at most", ">=": "at least", "==": "exactly", "!=": "other than"},
-    **{"<": "less than", ">": "more than", "between": "between"},
-}
 
 
 class Vector:
@@ -145,7 +149,7 @@ class Vector:
             require_cluster(key)
         elif not isinstance(key, Hashable) or isinstance(key, slice):
             raise InputError(f"an entry is of one point, not of {key!r}")
-        index = int(key) if self._axis is Axis.CLUSTERS else Points((plain(key),))
+        index = plain(key) if self._axis is Axis.CLUSTERS else Points((plain(key),))
         return (Measure if isinstance(self, Measure) else Condition)("entry", (self, index))
 
     def __iter__(self) -> NoReturn:
@@ -248,7 +252,7 @@ class _Operation(Vector, Part):
         if self.operation in LEAVES:
             self.by_definition(data)
         elif self.operation == "entry" and not isinstance(index := self.operands[1], Points):
-            require_cluster(index, n_clusters)
+            check_cluster(index, data, n_clusters)
         elif self.operation == "entry":
             self.operands[1].rows(data)
         elif self.operation == "map":
@@ -259,7 +263,7 @@ class _Operation(Vector, Part):
             if isinstance(each, Numbers) or (
                 isinstance(each, Column) and self.operation == "chosen"
             ):
-                _require_entries(each, each.values.shape[-1], n_clusters)
+                require_entries(each, each.values.shape[-1], data, n_clusters)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -292,11 +296,6 @@ class Measure(_Operation):
 
     __or__ = __rand__ = __ror__ = __and__
 
-    def in_words(self) -> str:
-        if self.operation not in LEAVES:
-            return repr(self)
-        return LEAVES[self.operation].words.format(*self.operands or ["the points"])
-
 
 class Composed(Vector, Constraint):
     """A condition that may have several entries. In a model's list, all of them must hold."""
@@ -319,22 +318,13 @@ class Composed(Vector, Constraint):
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         if not (failing := self._failing(data, labels)):
             return
-        shown = {each: each.by_definition(data).value.evaluate(labels) for each in _measures(self)}
+        shown = [(x, x.by_definition(data).value.evaluate(labels)) for x in _measures(self)]
         for at in failing:
-            values = (f"{each!r} is {v[min(at, len(v) - 1)]:.10g}" for each, v in shown.items())
-            text = " and ".join(values) or "it does not hold"
-            if self._axis is Axis.POINTS:
-                yield Violation(self, (at,), f"for {data.name(at)!r}, {text}")
-            else:
-                yield Violation(
-                    self, (), f"in cluster {at}, {text}" if self._axis is Axis.CLUSTERS else text
-                )
-
-    @property
-    def _everywhere(self) -> str:
-        return {Axis.CLUSTERS: "in each cluster, ", Axis.POINTS: "for each point, "}.get(
-            self._axis, ""
-        )
+            values = ((phrase(x, data), v[min(at, len(v) - 1)]) for x, v in shown)
+            text = " and ".join(f"{x} is {v:,.10g}" for x, v in values) or "it does not hold"
+            if self._axis is not Axis.SINGLE:
+                text = f"{place(data, self._axis, at)}, {text}"
+            yield Violation(self, (at,) if self._axis is Axis.POINTS else (), text)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -359,12 +349,7 @@ class Condition(_Operation, Composed):
         return None if isinstance(left, bool) else left
 
     def describe(self, data: Data) -> str:
-        if self.operation not in COMPARISONS or not isinstance(self.operands[0], Measure):
-            return f"{self._everywhere}{self!r} must hold"
-        first, *others = (
-            x.in_words() if isinstance(x, Measure) else repr(x) for x in self.operands
-        )
-        return f"{self._everywhere}{first} must be {_WORDS[self.operation]} {' and '.join(others)}"
+        return requirement(self, data)
 
     def sides(self) -> Iterator[tuple[Measure, list["Condition"], Callable[[float], "Condition"]]]:
         """For repairs, each limit in it: by how much it is exceeded at worst, the other limit if
@@ -426,22 +411,16 @@ def _operand(given: Any, axis: Axis, infinite: bool) -> Any:
         if not (abs(number) < MAX_AMOUNT or (infinite and math.isinf(number))):  # type: ignore[operator]
             raise InputError(f"a measure takes finite numbers below {MAX_AMOUNT}, not {number!r}")
         return number if type(number) is int else float(number)
+    if isinstance(given, Mapping) and axis is Axis.CLUSTERS:
+        return Numbers.by_cluster(given, "a mapping in an expression", infinite)
     if isinstance(given, str) or np.ndim(given) != 1:
         raise InputError(f"{given!r} is neither a measure, a number nor a list of numbers")
     if axis is Axis.SINGLE:
         raise InputError("a single value takes a number, and not an array; did you mean no fold?")
-    values = checked_numbers(given, "an array in an expression", infinite=infinite)
     if axis is Axis.CLUSTERS:
-        return Numbers(values, heading(given))
-    return Column._labelled(given, values, None, "values")
-
-
-def _require_entries(given: Any, count: int, n_clusters: int) -> None:
-    if count != n_clusters:
-        raise InputError(
-            f"{given!r} is for {count:,} clusters, but labels run from 0 to {n_clusters - 1:,}; "
-            f"use n_clusters={count:,}, or (1, {count:,}) if some may stay empty"
-        )
+        return Numbers.by_cluster(given, "an array in an expression", infinite)
+    values = checked_numbers(given, "an array in an expression", infinite=infinite)
+    return Column.labelled(given, values, None, "values")
 
 
 def _measures(condition: Any) -> list[Measure]:

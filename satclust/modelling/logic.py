@@ -25,6 +25,7 @@ from satclust.modelling.constraint import (
 )
 from satclust.modelling.expression import Composed, Condition, compiled, nesting
 from satclust.modelling.operations import bracketed
+from satclust.modelling.wording import everywhere
 from satclust.native import Ints
 
 _SHOWN = 6
@@ -92,8 +93,8 @@ class Not(_Logic):
         return compiled(self.constraint, context, folded).negated()
 
     def describe(self, data: Data) -> str:
-        inner = self.constraint.describe(data).removeprefix(self._everywhere)
-        return f"{self._everywhere}it is not so that {inner}"
+        inner = self.constraint.describe(data).removeprefix(everywhere(self._axis))
+        return f"{everywhere(self._axis)}it is not so that {inner}"
 
     def mapped(self, change: Callable[[Any], Any]) -> Constraint:
         inner = change(self.constraint)
@@ -155,13 +156,16 @@ class _Several(_Logic):
 
     def describe(self, data: Data) -> str:
         (least, most), count = self._range(), len(self.constraints)
-        how_many = (
-            "all" if least == count > 1 else f"at least {least}" if least else f"at most {most}"
-        )
-        parts = [x.describe(data).removeprefix(self._everywhere) for x in self.constraints[:_SHOWN]]
+        opening = everywhere(self._axis)
+        parts = [x.describe(data).removeprefix(opening) for x in self.constraints[:_SHOWN]]
         if count > _SHOWN:
-            parts.append("...")
-        return f"{self._everywhere}{how_many} of these ({'; '.join(parts)})"
+            parts.append(f"{count - _SHOWN:,} more")
+        if least == count > 0:
+            return opening + "; and ".join(parts)
+        if least == 1 < count == most:
+            return f"{opening}either {'; or '.join(parts)}"
+        how_many = f"at least {least}" if least else f"at most {most}"
+        return f"{opening}{how_many} of these must hold ({'; '.join(parts)})"
 
     def mapped(self, change: Callable[[Any], Any]) -> Constraint:
         changed = list(map(change, self.constraints))

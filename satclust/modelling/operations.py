@@ -30,11 +30,15 @@ _COMPARISON, _LOGIC, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(7)
 
 
 class Leaf(NamedTuple):
-    """A measure. `compile` takes the points, whether it is folded, and then its arguments."""
+    """A measure. `compile` takes the points, whether it is folded, and then its arguments.
+
+    `words` is what sentences call it, around its arguments; and `alone`, if it was given none.
+    """
 
     compile: Callable[..., Compiled]
     axis: Axis
     words: str
+    alone: str
     symmetric: bool
 
 
@@ -50,11 +54,13 @@ class Operation(NamedTuple):
 LEAVES: dict[str, Leaf] = {}
 
 
-def defines(name: str, axis: Axis, words: str, symmetric: bool = True) -> Callable[[F], F]:
+def defines(
+    name: str, axis: Axis, words: str, alone: str = "", symmetric: bool = True
+) -> Callable[[F], F]:
     """Make a function the way that the measure of that name is compiled."""
 
     def register(function: F) -> F:
-        LEAVES[name] = Leaf(function, axis, words, symmetric)
+        LEAVES[name] = Leaf(function, axis, words, alone or words, symmetric)
         return function
 
     return register
@@ -120,9 +126,9 @@ def _comparison(symbol: str, data: Data, *operands: Any) -> Compiled:
     return Compiled.condition(negation(node) if symbol in ("<", ">", "!=") else node, *terms)
 
 
-def _entry(data: Data, operand: Compiled, index: int | Points) -> Compiled:
+def _entry(data: Data, operand: Compiled, index: int | str | Points) -> Compiled:
     if not isinstance(index, Points):
-        return operand.entry(index)
+        return operand.entry(data.cluster(index))
     if not index.points:  # the point has been removed
         return Compiled.condition(FALSE, Compiled(FALSE, FALSE))
     return operand.entry(int(index.rows(data)[0]))

@@ -1,6 +1,6 @@
 """The protocol that objectives follow: each is a way to write an expression to minimise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, is_dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, NoReturn
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from satclust import catalog
+from satclust.constraints.barred import tables_in, with_bars
 from satclust.constraints.distances import Measured
 from satclust.constraints.statement import Statement
 from satclust.data.edges import pair_array, pair_numbers
@@ -17,16 +18,17 @@ from satclust.data.labelled import with_rows_matched
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
 from satclust.errors import InputError, first_cell
-from satclust.expressions.node import Evaluated, Node, Shape
+from satclust.expressions.node import Evaluated, Node
 from satclust.expressions.operators import weighted_sum
 from satclust.measures.chosen import PointCosts
 from satclust.measures.pairs import PairCosts
+from satclust.modelling.arguments import require_entries
 from satclust.modelling.constraint import Part
 from satclust.native import Floats, Ints
 from satclust.rules.base import Rules
 from satclust.rules.penalty import Penalty
 from satclust.rules.separation import Narrowness
-from satclust.rules.sizes import Count, SizeSpread
+from satclust.rules.sizes import Count
 from satclust.rules.threshold import Threshold
 from satclust.search.stages import Stage
 
@@ -72,8 +74,10 @@ class Objective:
     adds_up: ClassVar[bool] = False
     #: True if it puts a price on the soft constraints, which then no longer rank before it.
     prices_soft: ClassVar[bool] = False
-    #: True if even sizes of clusters rank just above the value.
-    even_first: ClassVar[bool] = False
+    #: How far the sizes are from those that it wants, which ranks just above the value. `for_model`
+    #: sets it. If the `sizes_lead`, that ranks above the earlier objectives too.
+    sizes: Node | None = None
+    sizes_lead: ClassVar[bool] = False
 
     def __add__(self, other: Any) -> "Objective":
         if is_whole(other) and other == 0:  # as `sum` starts
@@ -107,6 +111,10 @@ class Objective:
         """The value for users, from that of the expression."""
         return self.sign * (minimised if type(minimised) is int else float(minimised)) + 0
 
+    def in_words(self, data: Data) -> str:
+        """The value as the subject of a sentence."""
+        return f"the {self.quantity}"
+
     def values(self, data: Data, labels: Ints) -> tuple[float, ...]:
         """If it is made of other objectives, the value of each."""
         return ()
@@ -114,8 +122,7 @@ class Objective:
     def rank(self, data: Data, labels: Ints) -> tuple[float, ...]:
         """What sorts better labels first."""
         value = signed_value(self, data, labels)
-        spread = SizeSpread(Shape(data.n, 1, data.n, data.outliers))
-        return (spread.value(labels), value) if self.even_first else (value,)
+        return (value,) if self.sizes is None else (self.sizes.value(labels), value)
 
     def point_costs(self, data: Data) -> ArrayLike | None:
         """If the value is a sum over points, or has such a part: a table by row and label."""
@@ -146,27 +153,33 @@ class Objective:
     def as_stages(self, statement: Statement) -> list[Stage]:
         """What is minimised, in order of priority."""
         own = Stage(self.quantity, self.as_node(statement.data))
-        if self.even_first:
-            return [Stage(SizeSpread.name, SizeSpread(statement.shape)), own]
-        return [own]
+        return [own] if self.sizes is None else [Stage(self.sizes.name, self.sizes), own]
 
     def for_model(self, statement: Statement) -> "Objective":
         """Itself, with whatever it needs to know of the model's points and constraints."""
         return with_rows_matched(self, statement.data)
 
     def implied(self, statement: Statement) -> Statement:
-        """The model, with no more clusters than a table of costs has columns."""
+        """The model, with no more clusters than a table of costs has columns, and with its bars."""
         leaves = self.as_node(statement.data).leaves()
         for table in (each.table for each in leaves if isinstance(each, PointCosts)):
-            (least, most), n = statement.counts, statement.data.n
-            columns = most if table is None else table.shape[1]
-            if not least <= columns <= most or columns < most < n:
+            (least, most), data = statement.counts, statement.data
+            if table is None:
+                continue
+            columns = table.shape[1]
+            if data.cluster_names:
+                require_entries(self, columns, data, statement.n_labels)
+            elif not least <= columns <= most or columns < most < data.n:
                 raise InputError(
                     f"the costs have {columns:,} columns, but labels run from 0 to {most - 1:,}; "
                     f"use n_clusters={columns:,}, or (1, {columns:,}) if some may stay empty"
                 )
-            statement = replace(statement, counts=(least, columns))
-        return statement
+            statement = replace(statement, counts=(least, min(columns, most)))
+        return replace(statement, constraints=with_bars(statement.constraints, self._tables()))
+
+    def _tables(self) -> Iterable[Floats]:
+        """Those in it that may bar clusters."""
+        return tables_in(self.subparts())
 
     def subparts(self) -> tuple[Part, ...]:
         """The measures that are in it."""
@@ -247,18 +260,23 @@ def signed_value(objective: Objective, data: Data, labels: Ints) -> float:
     return objective.sign * (value if type(value) is int else float(value))
 
 
-def cost_table(given: Any, n: int | None) -> Floats:
-    """A finite cost for each row, of which there are `n` if that is known, and each label."""
+def cost_table(given: Any, n: int | None, bars: bool = False) -> Floats:
+    """A cost for each row, of which there are `n` if that is known, and each label.
+
+    With `bars`, it may be infinite or NaN.
+    """
     table = np.array(as_numbers(given))
     if table.ndim != 2 or n not in (None, len(table)) or not table.size:
         raise InputError(
             f"costs need a row per point and a column per cluster, not shape {table.shape}"
         )
-    if (cell := first_cell(~(np.abs(table) < MAX_AMOUNT))) is not None:
+    if (
+        cell := first_cell(~((np.abs(table) < MAX_AMOUNT) | (bars & ~np.isfinite(table))))
+    ) is not None:
         row, column = cell
         raise InputError(
             f"the cost in row {row}, column {column} is {table[row, column]}, and not below "
-            f"{MAX_AMOUNT}; to bar a cluster, use NotInCluster"
+            f"{MAX_AMOUNT}; to bar a cluster, use inf in MinimizeCost, or NotInCluster"
         )
     return table
 

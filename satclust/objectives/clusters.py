@@ -17,6 +17,9 @@ from satclust.rules.sizes import Count
 class _OnCount(Objective):
     quantity, symmetric = "clusters", True
 
+    def in_words(self, data: Data) -> str:
+        return "the number of clusters"
+
     def as_reported(self, minimised: Any) -> float:
         return self.sign * int(minimised)
 

@@ -119,7 +119,10 @@ class WeightedSum(_Combined):
             terms += [(factor * own, term) for own, term in inner]
         self._adopt([term for _, term in terms])
         vars(self).update(factors=tuple(factor for factor, _ in terms), adds_up=True)
-        vars(self).update(even_first=any(each.even_first for _, each in self._terms))
+        sized = [each for _, each in self._terms if each.sizes is not None]
+        if sized:
+            first = max(sized, key=lambda each: each.sizes_lead)
+            vars(self).update(sizes=first.sizes, sizes_lead=first.sizes_lead)
 
     def __repr__(self) -> str:
         terms = zip(self.factors, self.objectives, strict=True)
@@ -173,7 +176,8 @@ class Lexicographic(_Combined):
             ]
         )
         first = self.objectives[0]
-        vars(self).update(quantity=first.quantity, sign=first.sign, even_first=first.even_first)
+        leading = (x.sizes for x in self.objectives if x.sizes_lead and x.sizes is not None)
+        vars(self).update(quantity=first.quantity, sign=first.sign, sizes=next(leading, None))
 
     def __repr__(self) -> str:
         return f"Lexicographic({', '.join(map(repr, self.objectives))})"
@@ -185,7 +189,8 @@ class Lexicographic(_Combined):
         return self.objectives[0].evaluate(data, labels)
 
     def rank(self, data: Data, labels: Ints) -> tuple[float, ...]:
-        return tuple(figure for each in self.objectives for figure in each.rank(data, labels))
+        leading = () if self.sizes is None else (self.sizes.value(labels),)
+        return leading + tuple(x for each in self.objectives for x in each.rank(data, labels))
 
     def as_reported(self, minimised: Any) -> float:
         return self.objectives[0].as_reported(minimised)
@@ -194,7 +199,10 @@ class Lexicographic(_Combined):
         return self.objectives[0].as_node(data)
 
     def as_stages(self, statement: Statement) -> list[Stage]:
-        return [stage for each in self.objectives for stage in each.as_stages(statement)]
+        stages = [stage for each in self.objectives for stage in each.as_stages(statement)]
+        if self.sizes is None:
+            return stages
+        return [Stage(self.sizes.name, self.sizes), *(x for x in stages if x.node != self.sizes)]
 
     def _threshold(self, data: Data) -> None:
         return None

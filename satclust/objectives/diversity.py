@@ -13,6 +13,7 @@ from satclust.measures.dense import Closeness
 from satclust.modelling.constraint import within
 from satclust.modelling.expression import Measure
 from satclust.objectives.base import DistanceObjective, Objective
+from satclust.rules.sizes import SizeSpread
 
 
 class MaximizeDiversity(DistanceObjective):
@@ -38,7 +39,8 @@ class MaximizeDiversity(DistanceObjective):
     def for_model(self, statement: Statement) -> Objective:
         inner = (each for constraint in statement.constraints for each in within(constraint))
         bound = copy.copy(self)
-        vars(bound).update(even_first=not any(map(_limits_sizes, inner)))
+        limited = any(map(_limits_sizes, inner))
+        vars(bound).update(sizes=None if limited else SizeSpread(statement.shape))
         return bound
 
 

@@ -12,6 +12,7 @@ from satclust.expressions.node import Axis, Node
 from satclust.expressions.operators import Linear, Terms, weighted_sum
 from satclust.modelling.constraint import Constraint, Part
 from satclust.modelling.expression import Measure, compiled
+from satclust.modelling.wording import phrase
 from satclust.native import Ints
 from satclust.objectives.base import Objective
 from satclust.rules.base import Rule
@@ -46,6 +47,10 @@ class _OfMeasure(Objective):
 
     def __hash__(self) -> int:
         return hash(self.value)
+
+    def in_words(self, data: Data) -> str:
+        text = phrase(self.value, data)
+        return f"{text}," if "," in text.rpartition(")")[2] else text
 
     def subparts(self) -> tuple[Part, ...]:
         return (self.value,)

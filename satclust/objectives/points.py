@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from satclust.constraints.statement import Statement
+from satclust.data.cluster_names import note_clusters, with_clusters_matched, with_labels_numbered
 from satclust.data.inputs import as_home, as_weights
 from satclust.data.labelled import note_names
 from satclust.data.points import Data
 from satclust.errors import InputError
-from satclust.measures.chosen import PointCosts
+from satclust.measures.chosen import PointCosts, without_bars
 from satclust.modelling.constraint import as_written
 from satclust.native import Floats, Ints, ints, pairs, read_only
 from satclust.objectives.base import Objective, cost_table
@@ -44,6 +46,9 @@ class MinimizeMoves(Objective):
     def __repr__(self) -> str:
         return as_written(self, positional=1)
 
+    def for_model(self, statement: Statement) -> Objective:
+        return with_labels_numbered(super().for_model(statement), statement.data.cluster_names)
+
     def _home(self, data: Data) -> tuple[Ints, Floats]:
         home = ints(by_row(data, tuple(self.labels), -1, "labels"))
         return home, by_row(data, self.weights, 1.0, "weights")
@@ -65,7 +70,10 @@ class MinimizeMoves(Objective):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MinimizeCost(Objective):
-    """The sum of `costs[row, label]`: for distances to fixed depots, or ranked choices."""
+    """The sum of `costs[row, label]`: for distances to fixed depots, or ranked choices.
+
+    A cost that is infinite or NaN bars that cluster to that point, as `NotInCluster` does.
+    """
 
     costs: Any
 
@@ -73,13 +81,16 @@ class MinimizeCost(Objective):
 
     def __post_init__(self) -> None:
         note_names(self, "costs")
-        object.__setattr__(self, "costs", read_only(cost_table(self.costs, None)))
+        note_clusters(self, self.costs)
+        object.__setattr__(self, "costs", read_only(cost_table(self.costs, None, bars=True)))
 
     def __repr__(self) -> str:
         return "MinimizeCost(<{:,} by {:,}>)".format(*self.costs.shape)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, MinimizeCost) and np.array_equal(self.costs, other.costs)
+        return isinstance(other, MinimizeCost) and np.array_equal(
+            self.costs, other.costs, equal_nan=True
+        )
 
     def __hash__(self) -> int:
         return hash(self.costs.shape)
@@ -87,7 +98,18 @@ class MinimizeCost(Objective):
     def _node(self, data: Data) -> PointCosts:
         if len(self.costs) != data.n:
             raise InputError(f"the costs have {len(self.costs):,} rows for {data.n:,} points")
-        return PointCosts(data.n, self.costs)
+        return PointCosts(data.n, without_bars(self.costs))
+
+    def evaluate(self, data: Data, labels: Ints) -> float:
+        value, rows = super().evaluate(data, labels), np.flatnonzero(labels >= 0)
+        return value if np.isfinite(self.costs[rows, labels[rows]]).all() else np.inf
+
+    def _tables(self) -> Iterable[Floats]:
+        return [self.costs]
+
+    def for_model(self, statement: Statement) -> Objective:
+        by_row = super().for_model(statement)
+        return with_clusters_matched(by_row, "costs", statement.data.cluster_names)
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return MinimizeCost(self.costs[kept])

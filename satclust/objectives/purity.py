@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from satclust.data.inputs import plain
+from satclust.data.inputs import is_missing, plain
 from satclust.data.labelled import note_names
-from satclust.data.points import Data, is_missing
+from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.expressions.node import Node
 from satclust.native import Ints, ints

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -45,11 +46,16 @@ def render(format: str, draw: Callable[..., object], *subjects: Any) -> bytes:
     return file.getvalue()
 
 
-def literal(name: Hashable) -> str:
+def literal(name: Hashable, length: int = NAME_LENGTH) -> str:
     """A user's name as short, printable text that matplotlib does not take for mathematics."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    text = text if len(text) <= NAME_LENGTH else text[: NAME_LENGTH - 1] + "…"
+    text = text if len(text) <= length else text[: length - 1] + "…"
     return text.replace("$", r"\$")
+
+
+def wrapped(title: str) -> str:
+    """A title in lines that fit the picture."""
+    return textwrap.fill(literal(title, 300), 100)
 
 
 def evenly(count: int, most: int) -> np.ndarray:
@@ -60,17 +66,23 @@ def evenly(count: int, most: int) -> np.ndarray:
 
 
 def draw_clusters(
-    ax: Axes, xy: np.ndarray, labels: np.ndarray, sizes: np.ndarray | None = None, **style: Any
+    ax: Axes,
+    xy: np.ndarray,
+    labels: np.ndarray,
+    names: Sequence[str] | None,
+    sizes: np.ndarray | None = None,
+    **style: Any,
 ) -> None:
     """Scatter points in their clusters' colours and shapes. Outliers are crosses.
 
-    The legend shows any `sizes`, of which the first is that of the outliers.
+    The legend shows any `names`, and any `sizes`, of which the first is that of the outliers.
     """
     styles = len(COLOURS) * len(MARKERS)
     outliers, xy, labels = xy[labels < 0], xy[labels >= 0], labels[labels >= 0]
     named = len(np.unique(labels)) <= MOST_IN_LEGEND and labels.max(initial=0) < styles
     for kind in np.unique(labels % styles).tolist():
-        label = f"cluster {kind}" + ("" if sizes is None else f" ({sizes[kind + 1]:,})")
+        name = literal(names[kind]) if names and named else f"cluster {kind}"
+        label = name + ("" if sizes is None else f" ({sizes[kind + 1]:,})")
         ax.scatter(
             *xy[labels % styles == kind].T,
             color=COLOURS[kind % len(COLOURS)],

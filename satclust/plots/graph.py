@@ -47,7 +47,7 @@ def constraint_graph(model: Model, labels: Any = None, *, ax: Axes | None = None
         ax.scatter(xy[:, 0], xy[:, 1], s=size, color=canvas.INK, linewidths=0)
     else:
         leaders = data.rows([points[0] for points in members])
-        canvas.draw_clusters(ax, xy, data.labelling(labels)[leaders], s=size)
+        canvas.draw_clusters(ax, xy, data.labelling(labels)[leaders], data.cluster_names, s=size)
     canvas.draw_names(ax, xy, [_name(points) for points in members])
     cut = f" ({len(nodes):,} of {len(linked):,})" if len(nodes) < len(linked) else ""
     return canvas.finish(

@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from satclust.cluster_stats import Total, limited_totals
 from satclust.constraints.connected import Connected
 from satclust.data.labelled import names_of
 from satclust.data.metrics import GLOBE_UNITS
+from satclust.data.points import Data
 from satclust.data.shapes import across_the_date_line, are_areas, in_degrees_if_global, touching
 from satclust.errors import InputError
+from satclust.expressions.node import Axis
 from satclust.model import Model
 from satclust.modelling.constraint import within
-from satclust.native import Floats, Ints, pairs, shared, totals
+from satclust.native import Bools, Floats, Ints, pairs, shared, totals
 from satclust.plots import canvas
 from satclust.plots.canvas import COLOURS, GREY, INK, RED
 from satclust.plots.plane import flatten
 from satclust.result import Result
+from satclust.tabulation.tables import Reading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,17 +71,18 @@ def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | Non
         borders.plot(ax=ax, color=INK, linewidth=0.6, rasterized=len(xy) > 500)
     else:
         _draw_points(ax, xy, labels, colours, edges)
-    _number(ax, xy, labels)
+    _number(ax, xy, labels, model.data)
     ax.set_aspect(1 / max(np.cos(np.radians(np.median(xy[:, 1]))), 0.2) if globe else 1, "datalim")
     ax.set_axis_off()
     ax.margins(0.02)
-    if (shown := limited_totals(model, labels)[:_MOST_PANELS]) and (place := ax.get_subplotspec()):
+    tables = model._tables(labels)
+    shown = [x for x in tables.readings(Axis.CLUSTERS, distances=False) if x.limits][:_MOST_PANELS]
+    if shown and (place := ax.get_subplotspec()):
         grid = place.subgridspec(max(len(shown), 2), 2, width_ratios=[2, 1])
         ax.set_subplotspec(grid[:, 0])
-        for at, total in enumerate(shown):
-            _draw_total(
-                ax.figure.add_subplot(grid[at, 1]), total, np.flatnonzero(totals(labels)), colours
-            )
+        for at, reading in enumerate(shown):
+            panel = ax.figure.add_subplot(grid[at, 1])
+            _draw_total(panel, reading, tables.clusters, tables.sizes > 0, colours)
     return canvas.finish(
         ax, result.headline if result else f"{len(np.unique(labels[labels >= 0])):,} regions"
     )
@@ -116,8 +119,8 @@ def _draw_points(ax: Axes, xy: Floats, labels: Ints, colours: np.ndarray, edges:
     ax.scatter(xy[labels < 0, 0], xy[labels < 0, 1], color=INK, marker="x", s=30, linewidths=1)
 
 
-def _number(ax: Axes, xy: Floats, labels: Ints) -> None:
-    """Write each cluster's number on the member nearest its middle."""
+def _number(ax: Axes, xy: Floats, labels: Ints, data: Data) -> None:
+    """Write each cluster's number or name on the member nearest its middle."""
     used, box = (
         np.flatnonzero(totals(labels)),
         {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8},
@@ -125,17 +128,19 @@ def _number(ax: Axes, xy: Floats, labels: Ints) -> None:
     for cluster in used if len(used) <= _MOST_NUMBERS else ():
         own = xy[labels == cluster]
         x, y = own[((own - own.mean(axis=0)) ** 2).sum(axis=1).argmin()]
-        ax.text(x, y, str(cluster), ha="center", va="center", fontsize=8, bbox=box)
+        name = canvas.literal(data.cluster_name(cluster))
+        ax.text(x, y, name, ha="center", va="center", fontsize=8, bbox=box)
 
 
-def _draw_total(ax: Axes, total: Total, used: Ints, colours: np.ndarray) -> None:
-    ax.scatter(
-        used, total.held[used], color=colours[used], s=np.clip(500 / len(used), 6, 30), zorder=3
-    )
-    for limit in total.limit.at_least, total.limit.at_most:
-        if limit is not None and np.isfinite(limit):
-            ax.axhline(limit, color=RED, linestyle="--", linewidth=0.8)
-    ax.set_title(f"{canvas.literal(total.name)}, and its limits", loc="left", fontsize=9)
+def _draw_total(
+    ax: Axes, reading: Reading, clusters: Ints, used: Bools, colours: np.ndarray
+) -> None:
+    places, size = clusters[used], np.clip(500 / used.sum(), 6, 30)
+    ax.scatter(places, reading.values[used], color=colours[places], s=size, zorder=3)
+    for limits in reading.range:
+        ax.hlines(limits[used], places - 0.5, places + 0.5, color=RED, linewidth=0.8)
+    title = f"{canvas.literal(reading.quantity.heading)}, and its limits"
+    ax.set_title(title, loc="left", fontsize=9)
     ax.set_xlabel("cluster", fontsize=8)
     ax.locator_params(axis="x", integer=True)
     ax.yaxis.set_major_formatter("{x:,.7g}")

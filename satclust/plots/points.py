@@ -15,6 +15,7 @@ from satclust.model import Model
 from satclust.plots import canvas
 from satclust.plots.canvas import APART, GREY, INK, TOGETHER
 from satclust.plots.links import link_rows
+from satclust.plots.make_up import make_up
 from satclust.plots.plane import flatten
 from satclust.result import Conflict, Result
 
@@ -27,6 +28,8 @@ MOST_POINTS = 20_000
 def clusters(model: Model, clustering: Any, *, dims: Dims = None, ax: Axes | None = None) -> Axes:
     """The clusters, their links, and the pair of points that sets the diameter.
 
+    Points with no geometry, as in a roster, get the picture of `make_up`.
+
     Parameters
     ----------
     clustering
@@ -34,6 +37,8 @@ def clusters(model: Model, clustering: Any, *, dims: Dims = None, ax: Axes | Non
     dims
         The columns to show. More than two are projected on their principal components.
     """
+    if not model.data.has_distances:
+        return make_up(model, clustering, ax=ax)
     result = clustering if isinstance(clustering, Result) else None
     if result and result.labels is None:
         raise InputError(f"a result that is {result.status.name} has no clusters to draw")
@@ -111,7 +116,8 @@ def _scatter(
     if labels is None:
         ax.scatter(*plane.xy[rows].T, color=GREY, linewidths=0, **style)
     else:
-        canvas.draw_clusters(ax, plane.xy[rows], labels[rows], np.bincount(labels + 1), **style)
+        names, sizes = model.cluster_names, np.bincount(labels + 1)
+        canvas.draw_clusters(ax, plane.xy[rows], labels[rows], names, sizes, **style)
     sampled = f"\n{len(rows):,} of {n:,} points shown" if len(rows) < n else ""
     ax.set_xlabel(plane.x_label + sampled)
     ax.set_ylabel(plane.y_label)

@@ -62,7 +62,10 @@ def _pictures(model: Model, result: Result, shapes: Any) -> Iterator[tuple[str, 
         yield "The regions", encoded(plots.regions, result, shapes)
     elif result.labels is not None:
         yield "The clusters", encoded(plots.clusters, result)
+        if model.data.has_distances and result.overview:
+            yield "Their make-up", encoded(plots.make_up, result)
     if result.conflict:
         yield "The conflict", encoded(plots.conflict, result)
-    if any(map(len, link_rows(model, soft=False))):
+    roster = result.labels is not None and not model.data.has_distances
+    if not roster and any(map(len, link_rows(model, soft=False))):
         yield "The constraint graph", encoded(plots.constraint_graph, result.labels)

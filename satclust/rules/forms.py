@@ -23,7 +23,8 @@ class Load(NamedTuple):
     """The `weights` in every non-empty cluster, or in that one, add up to from `low` to `high`.
 
     Weights may be negative, and a limit that does not bind is infinite. A named cluster is held to
-    its limits even when it is empty, unless they are only `if_used`.
+    its limits even when it is empty, unless they are only `if_used`. `heading` is the user's name
+    for the weights.
     """
 
     weights: Floats
@@ -31,6 +32,7 @@ class Load(NamedTuple):
     high: float
     cluster: int | None = None
     if_used: bool = False
+    heading: str | None = None
 
 
 class Forms(NamedTuple):

@@ -48,8 +48,9 @@ class Formula(LinearForm):
         measured: Ints,
         cuts: Cuts | None = None,
         writer: type[Writer] = Writer,
+        allowed: Bools | None = None,
     ) -> None:
-        super().__init__(k, shape, group_of, groups, writer)
+        super().__init__(k, shape, group_of, groups, writer, allowed)
         self.measured, self.cuts, self.plain = measured, {} if cuts is None else cuts, False
         self.soft: list[tuple[int, int]] = []
         self.budget: float = np.inf

@@ -139,9 +139,7 @@ class RadiusLimit(Rule):
                 raise GaveUp
             if found is None and (found := cover_exactly(reach, most, spare, effort)) is None:
                 which = f"all but {spare:,}" if spare else "all"
-                reason = (
-                    f"Yet no {most:,} points reach {which} of {len(rows):,} that lie far apart."
-                )
+                reason = f"No {most:,} points reach {which} of {len(rows):,} that lie far apart."
                 raise Uncovered(rows, reason, suspects=ints([]))
             centres, gap = self._recentred(found or [0])
             if np.count_nonzero(gap > self.cutoff) <= spare:

@@ -134,9 +134,11 @@ def _limit(node: Node, sense: bool, stated: Node, data: Data) -> Rule | None:
     match measure:
         case Total() if np.ndim(limit):
             limits = enumerate(np.column_stack(np.broadcast_arrays(low, high)).tolist())
-            return SizeLimit(stated, [Load(measure.weights, a, b, c, True) for c, (a, b) in limits])
+            loads = [Load(measure.weights, a, b, c, True, measure.heading) for c, (a, b) in limits]
+            return SizeLimit(stated, loads)
         case Total():
-            return SizeLimit(stated, [Load(measure.weights, float(low), float(high), cluster)])
+            load = Load(measure.weights, float(low), float(high), cluster, False, measure.heading)
+            return SizeLimit(stated, [load])
         case Chosen() if not data.outliers:
             bounds = np.reshape(low, (-1, 1)), np.reshape(high, (-1, 1))
             return Excluded(

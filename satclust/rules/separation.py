@@ -153,7 +153,7 @@ class _TooClose(Negation):
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         joins = SeparationLimit(self.rule.space, self.rule.limit).joins[-1:]
         if not len(joins):
-            raise Refuted(reason="Yet no two points are that close.", suspects=ints([]))
+            raise Refuted(reason="No two points are that close.", suspects=ints([]))
         return Apart(joins) + Together(pairs(np.repeat(joins, 2)))
 
 

@@ -4,14 +4,24 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from satclust.data import extent
 from satclust.effort import Effort
 from satclust.expressions.conditions import all_of, any_of, at_most, every, exactly_between
-from satclust.expressions.node import Interval, Node, Shape
-from satclust.expressions.operators import OCCUPIED, Absolute, Constant, Entry, Linear, Maximum, Sum
+from satclust.expressions.node import Axis, Interval, Node, Shape
+from satclust.expressions.operators import (
+    OCCUPIED,
+    Absolute,
+    Constant,
+    Entry,
+    Linear,
+    Maximum,
+    Square,
+    Sum,
+)
 from satclust.measures.total import Total
 from satclust.native import Floats, Ints, ints, totals
 from satclust.rules.base import Holds, Refuted, Rules
@@ -63,17 +73,18 @@ class SizeOrNone(Holds):
     `spare` of the rows may be left out.
     """
 
-    def __init__(self, marked: Floats, low: float, high: float, cluster: int | None, spare: int):
-        count = Total(marked) if cluster is None else Entry(Total(marked), cluster)
+    def __init__(self, marked: Total, low: float, high: float, cluster: int | None, spare: int):
+        count = marked if cluster is None else Entry(marked, cluster)
         super().__init__(every(any_of(at_most(count, 0.0), at_most(float(low), count))))
-        self.total, self.low, self.high = int(marked.sum()), low, high
+        self.total, self.low, self.high = int(marked.weights.sum()), low, high
+        self.which = f"marked {marked.heading!r}" if marked.heading else "of those points"
         self.spare = spare if cluster is None else self.total
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         holders = min(self.total // math.ceil(self.low), most)
         if self.total - self.spare > holders * math.floor(min(self.high, self.total)):
             there = "There is 1" if self.total == 1 else f"There are {self.total:,}"
-            reason = f"{there} of those points, which do not divide into such numbers."
+            reason = f"{there} {self.which}, which do not divide into such numbers."
             raise Refuted(reason=reason, suspects=ints([]))
         return None
 
@@ -149,3 +160,58 @@ class SizeSpread(Threshold):
 
     def below(self, value: float) -> Rules | None:
         return self.at_most(value - 1) if value > 1 else None
+
+
+class SizeMiss(Threshold):
+    """The sum of the squares of twice how far each size is outside a range, which is whole.
+
+    The ends of the range are numbers, or else arrays by cluster, and then empty clusters count too.
+    """
+
+    name, whole, linear, tracked, bisected = "the miss of the shares", True, True, True, False
+
+    def __init__(self, n: int, low: Any, high: Any) -> None:
+        self.n, self.low, self.high, self.anonymous = n, low, high, not np.ndim(low)
+        axis = Axis.SINGLE if self.anonymous else Axis.CLUSTERS
+        self._sizes = sizes = Total(np.ones(n))
+        gaps = [Absolute(Linear([sizes, Constant(end, axis)], [1, -1])) for end in (low, high)]
+        squares = Square(Linear([*gaps, Constant(high - low, axis)], [1, 1, -1]))
+        if self.anonymous:
+            self.expression = Sum(squares)
+        else:  # a sum passes over the empty clusters, so each starts from what it has when empty
+            beyond = Sum(Linear([squares, Constant(4 * low**2, axis)], [1, -1]))
+            self.expression = Linear([beyond, Constant(4 * low @ low)], [1, 1])
+
+    @classmethod
+    def of_shares(cls, shape: Shape, shares: Any) -> "SizeMiss":
+        """For one share of the points that all clusters have, or for relative ones by cluster."""
+        shares = shares / shares.sum() if np.ndim(shares) else shares
+        placed = max(shape.n - shape.spare, 0)
+        return cls(shape.n, np.floor(placed * shares + 1e-9), np.ceil(shape.n * shares - 1e-9))
+
+    def parameters(self) -> tuple[Any, ...]:
+        return self.n, self.low, self.high
+
+    def value(self, labels: Ints) -> int:
+        assert self.expression is not None
+        return int(self.expression.value(labels))
+
+    def interval(self, shape: Shape) -> Interval:
+        return 0, 8 * self.n**2
+
+    def at_most(self, limit: float) -> Rules:
+        assert self.expression is not None
+        slack, ones = math.isqrt(int(limit)) // 2, self._sizes.weights
+        if self.anonymous:
+            limits = [SizeLimit.of(ones, self.low - slack, self.high + slack)]
+        else:
+            ranges = enumerate(zip(self.low - slack, self.high + slack, strict=True))
+            limits = [
+                SizeLimit(exactly_between(Entry(self._sizes, c), a, b), [Load(ones, a, b, c)])
+                for c, (a, b) in ranges
+            ]
+        exact = [Holds(at_most(self.expression, float(limit)))] if slack else []
+        return Rules(*limits, *exact)
+
+    def below(self, value: float) -> Rules | None:
+        return self.at_most(value - 1) if value > 0 else None

@@ -68,7 +68,7 @@ class DistinctLimit(Holds):
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
         if self.low > min(len(self._sizes), self.high):
-            reason = f"Yet there are only {len(self._sizes):,} different values."
+            reason = f"There are only {len(self._sizes):,} different values."
             raise Refuted(reason=reason * (self.low <= self.high), suspects=ints([]))
         return None
 

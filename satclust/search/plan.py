@@ -10,6 +10,7 @@ from satclust.errors import InputError
 from satclust.expressions.node import Node
 from satclust.measures.dense import Closeness
 from satclust.measures.inertia import TotalInertia
+from satclust.measures.silhouette import Silhouette
 from satclust.methods.annealing import Annealing
 from satclust.methods.assignment import AssignmentRelaxation
 from satclust.methods.base import Method, Problem, run_methods
@@ -20,6 +21,7 @@ from satclust.methods.construction import Greedy
 from satclust.methods.cpsat import CpSat, usually_proves
 from satclust.methods.descent import SatDescent
 from satclust.methods.difference import PairsOfPairs
+from satclust.methods.each_count import EachCount
 from satclust.methods.enumeration import AllLabellings, AllSolutions
 from satclust.methods.exchange import Exchange
 from satclust.methods.fewest import FewestClusters
@@ -72,6 +74,8 @@ def plan(problem: Problem) -> list[Method]:
     first, last = ([AllLabellings()], []) if deciding.automatic else ([], [AllLabellings()])
     if Lloyd().applies(problem):
         return those(*first, *own, Lloyd(), *last)
+    if isinstance(problem.only_term()[1], Silhouette):
+        return those(*first, *own, EachCount(), *last)
     relaxations = _relaxations(problem)
     quick, slow, annealing = relaxations.quick(), relaxations.slow(), Annealing(relaxations)
     solvers: list[Method] = [CpSat(), LargeNeighbourhoods()]
@@ -85,15 +89,8 @@ def plan(problem: Problem) -> list[Method]:
         return those(KeepAll(), *first, *own, *heuristics, *solvers, *last)
     if problem.rules.lazy or not deciding.automatic:
         solvers = [SatDescent()]
-    heuristics = [
-        AddAndDrop(),
-        *quick,
-        Greedy(),
-        SlopeScaling(),
-        annealing,
-        Tightening(),
-        Exchange(),
-    ]
+    heuristics = [EachCount(), AddAndDrop(), *quick, Greedy(), SlopeScaling(), annealing]
+    heuristics += [Tightening(), Exchange()]
     return those(*first, *own, *heuristics, *slow, *solvers, *last, AllSolutions())
 
 

@@ -194,6 +194,7 @@ class Annealer:
         ]
         (many, flat), own = _SPREAD_OUT, self.ties is FLAT
         spatial = own and problem.k >= many and 0 < moments.sums.shape[1] <= flat
+        spatial = spatial and moments.squares.any()  # or else it is the imbalance
         if len(measures[Service].firsts) or spatial:
             means = moments.moments / np.maximum(moments.mass[:1].T, 1e-300) if spatial else None
             hints.append(_nearest(means, measures[Service].distances))

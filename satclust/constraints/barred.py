@@ -1,0 +1,67 @@
+"""The clusters that a table of costs bars to some points, by an entry that is infinite or NaN."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from satclust.constraints.encoder import Encoder
+from satclust.constraints.membership import NotInCluster
+from satclust.constraints.soft import Soft
+from satclust.data.points import Data
+from satclust.modelling.arguments import Column
+from satclust.modelling.constraint import Constraint, Part, Violation, within
+from satclust.modelling.expression import Composed
+from satclust.native import Bools, Floats, Ints, pairs
+from satclust.rules.links import Excluded
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Barred(Constraint):
+    """A `NotInCluster` for each of some `cells`, which are pairs of a row and a cluster."""
+
+    cells: Ints
+    separable = True
+
+    def __repr__(self) -> str:
+        return f"<{len(self.cells):,} barred choices>"
+
+    def _cited(self, data: Data, cells: Ints) -> Iterator[Constraint]:
+        for row, cluster in cells.tolist():
+            yield NotInCluster(data.name(row), data.cluster_name(cluster))
+
+    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
+        rows, clusters = self.cells.T
+        for each in self._cited(data, self.cells[labels[rows] == clusters]):
+            yield from each.violations(data, labels)
+
+    def encode(self, enc: Encoder) -> None:
+        enc.add_rule(Excluded(self.cells))
+
+    def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
+        return self._cited(data, self.among(inside).cells)
+
+    def among(self, inside: Bools) -> "Barred":
+        """Those of the rows that are marked."""
+        return Barred(self.cells[inside[self.cells[:, 0]]])
+
+
+def tables_in(parts: Iterable[Part]) -> Iterator[Floats]:
+    """The tables of `chosen` in some constraints or measures."""
+    for whole in parts:
+        if isinstance(whole, Composed | Soft) or not isinstance(whole, Constraint):
+            columns = (each for each in within(whole) if isinstance(each, Column))
+            yield from (each.values for each in columns if getattr(each.values, "ndim", 1) == 2)
+
+
+def with_bars(constraints: Sequence[Constraint], tables: Iterable[Floats]) -> Sequence[Constraint]:
+    """The constraints, and last of them one `Barred` for all that some tables bar, if anything."""
+    distinct = {id(table): table for table in tables}.values()
+    found = [np.argwhere(~np.isfinite(table)) for table in distinct]
+    if not any(map(len, found)):
+        return constraints
+    found += [each.cells for each in constraints if isinstance(each, Barred)]
+    rows, clusters = np.concatenate(found).astype(np.int64).T
+    width = int(clusters.max()) + 1
+    cells = pairs(np.column_stack(np.divmod(np.unique(rows * width + clusters), width)))
+    return (*(each for each in constraints if not isinstance(each, Barred)), Barred(cells))

@@ -1,0 +1,137 @@
+"""Folds that are alike, as a scikit-learn splitter."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import indexable
+
+from satclust.constraints.links import Links
+from satclust.data.inputs import is_whole
+from satclust.data.points import value_codes
+from satclust.errors import InputError
+from satclust.learn.estimator import InfeasibleError, TimeLimitError
+from satclust.measures.total import count
+from satclust.model import Model
+from satclust.modelling.constraint import Constraint
+from satclust.objectives.base import Objective
+from satclust.objectives.imbalance import MinimizeImbalance, as_shares
+from satclust.objectives.measured import Minimize
+from satclust.solving import TimeLimit
+
+_CLASSES = 20, 1_000  # whole numbers are classes if they have up to 20 values, and never past 1,000
+_QUANTILES = 10
+
+
+class BalancedKFold(BaseCrossValidator):
+    """Folds that are each like the whole in `y`, and that keep `groups` whole.
+
+    `y` may have several columns. Text, truth values and whole numbers with few values are classes,
+    and get their proportions. Other numbers get their mean, their spread and their deciles.
+
+    Parameters
+    ----------
+    n_splits
+        The number of folds.
+    shares
+        Their relative sizes, by default equal. Groups may shift these, for like classes.
+    constraints
+        Any others. They name rows by position, and fold i is cluster i.
+    random_state, time_limit, n_jobs
+        As for `Model.solve`.
+
+    Examples
+    --------
+    >>> import satclust as sc
+    >>> y = [0, 0, 0, 0, 1, 1]
+    >>> [sorted(y[row] for row in test) for _, test in sc.BalancedKFold(2).split(y, y)]
+    [[0, 0, 1], [0, 0, 1]]
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        *,
+        shares: Any = None,
+        constraints: Iterable[Constraint] = (),
+        random_state: Any = 0,
+        time_limit: TimeLimit = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        if not is_whole(n_splits) or n_splits < 2:
+            raise InputError(f"n_splits must be a whole number from 2, not {n_splits!r}")
+        found = as_shares(shares)
+        if found is not None and (len(found.values) != n_splits or not found.values.all()):
+            raise InputError(f"shares takes a number above 0 for each of {n_splits} folds")
+        self.n_splits, self.shares, self.constraints = n_splits, shares, constraints
+        self.random_state, self.time_limit, self.n_jobs = random_state, time_limit, n_jobs
+        if isinstance(constraints, Iterator):
+            self.constraints = tuple(constraints)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def folds(self, X: Any, y: Any = None, groups: Any = None) -> np.ndarray:
+        """The fold of each row, from 0. Raises `InfeasibleError` if the constraints conflict."""
+        X, y, groups = indexable(X, y, groups)
+        n = X.shape[0] if hasattr(X, "shape") else len(X)
+        links = _links(groups, n, self.n_splits)
+        model = Model(n, self.n_splits, self.constraints).with_constraints(links)
+        result = model.solve(
+            self._objective(y, n, grouped=len(links.must) > 0),
+            time_limit=self.time_limit,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        if result.conflict:
+            raise InfeasibleError(result.conflict, model)
+        if result.labels is None:
+            raise TimeLimitError(f"no valid folds were found in time_limit={self.time_limit}")
+        return result.labels
+
+    def _iter_test_masks(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Any]:
+        folds = self.folds(X, y, groups)
+        return (folds == fold for fold in range(self.n_splits))
+
+    def _objective(self, y: Any, n: int, grouped: bool) -> Objective:
+        """Exact sizes would leave groups little freedom, so there they are one more term."""
+        columns = {"y": np.zeros(n)} if y is None else _targets(y, self.n_splits)
+        if not grouped:
+            return MinimizeImbalance(columns, shares=self.shares)
+        shares = np.ones(self.n_splits) if self.shares is None else np.array(self.shares, float)
+        sizes: Any = n * shares / shares.sum() if np.ptp(shares) else n / self.n_splits
+        return _AtAnySize(columns) + len(columns) * Minimize(((count() - sizes) ** 2 / sizes).sum())
+
+
+class _AtAnySize(MinimizeImbalance):
+    def for_model(self, statement: Any) -> Objective:
+        return self
+
+
+def _links(groups: Any, n: int, n_splits: int) -> Links:
+    """Each row with the first of its group. A row with a blank group is on its own."""
+    codes = np.arange(n) if groups is None else value_codes(np.ravel(groups).tolist(), n)[0]
+    codes = np.where(codes < 0, n + np.arange(n), codes)
+    _, first, group = np.unique(codes, return_index=True, return_inverse=True)
+    if len(first) < n_splits:
+        kind = "rows" if groups is None else "groups"
+        raise InputError(f"there are {len(first)} {kind}, too few for {n_splits} folds")
+    ends = np.column_stack([np.arange(n), first[group]])
+    return Links(ends[ends[:, 0] != ends[:, 1]])
+
+
+def _targets(y: Any, n_splits: int) -> dict[str, Any]:
+    frame = pd.DataFrame(y.toarray() if hasattr(y, "toarray") else y).reset_index(drop=True)
+    most_classes, columns = np.clip(len(frame) // n_splits, *_CLASSES), {}
+    for at, (_, column) in enumerate(frame.infer_objects().items()):
+        numeric = column.dtype.kind in "iuf"
+        if numeric and (column.nunique() > most_classes or (column.dropna() % 1).any()):
+            columns[f"y{at}"] = column
+            column = np.ceil(column.rank(pct=True) * _QUANTILES)
+        columns[f"the classes of y{at}"] = column.astype("category")
+    return columns

@@ -1,0 +1,1 @@
+"""The measures of a model under some labels, as tables for people."""
