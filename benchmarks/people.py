@@ -103,8 +103,11 @@ def batches():
         )
 
     solved(samples(), 12, 1)
-    for seed in range(3):
-        job, frame = f"372 samples in 12, seed {seed}", samples(seed=seed)
+    for numbers, seed in (2, 0), (2, 1), (3, 0), (4, 0):
+        job, frame = (
+            f"372 samples in 12, {numbers} columns of numbers",
+            samples(372, numbers, 3, seed),
+        )
         add(job, frame, "satclust", *timed(lambda frame=frame: solved(frame, 12, 5)))
         add(
             "",
@@ -126,7 +129,7 @@ def batches():
     add("", large, "the best of 1,000 draws", *timed(lambda: best_draw(large, 10)))
     return f"""### Like batches
 
-The samples have four columns of numbers and three of categories, and the large table 14 and 6. Each figure is the widest range
+Every second column of numbers is log-normal. The samples also have three columns of categories, and the large table has 14 and 6. Each figure is the widest range
 among the clusters, over all columns. Those of means and deviations are in deviations of the column.
 
 {table(["Job", "Method", "Means", "Deviations", "A category's count", "s"], rows)}"""
@@ -156,7 +159,7 @@ def _raced(name, jobs, peer):
     own, others, seconds = [], [], []
     for y, marks, groups in jobs:
         splits, spent = timed(
-            lambda y=y, groups=groups: list(sc.BalancedKFold().split(marks, y, groups))
+            lambda y=y, groups=groups, marks=marks: list(sc.BalancedKFold().split(marks, y, groups))
         )
         own.append(unevenness(splits, marks))
         others.append(unevenness(peer.split(marks, y, groups), marks))
@@ -228,7 +231,7 @@ def classes_of(pupils, wishes, foes, names):
     friends = sc.mates(wishes, name="wishes")
     rules = [friends >= 1, sc.Links(cannot=foes), sc.count() <= -(-len(pupils) // len(names))]
     model = sc.Model(len(pupils), len(names), rules, ids=pupils.index, cluster_names=names)
-    return model, sc.Maximize(friends.sum()) + sc.MinimizeImbalance(pupils)
+    return model, sc.Maximize(friends.sum()) + 10 * sc.MinimizeImbalance(pupils)
 
 
 def classes():

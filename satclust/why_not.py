@@ -125,7 +125,8 @@ def _nearer(
         stages += objective.as_stages(statement)
     minimal = None
     for found, _ in in_turn(search, statement.query, stages, labels):
-        minimal = found.closed() if minimal is None else minimal
+        if minimal is None:  # the other stages only break ties, and get one round each
+            minimal, search.last_level = found.closed(), 1.5
         yield found.labels, minimal
 
 

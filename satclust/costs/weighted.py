@@ -12,9 +12,9 @@ from satclust.costs.moves import NO_HOME, Moves
 from satclust.costs.points import FixedCost
 from satclust.data.points import Data
 from satclust.expressions.node import Node
-from satclust.expressions.operators import Sum, Terms, weighted_sum
+from satclust.expressions.operators import Maximum, Sum, Terms, weighted_sum
 from satclust.graph.groups import Groups
-from satclust.measures.chosen import PointCosts
+from satclust.measures.chosen import Chosen, PointCosts
 from satclust.measures.dense import Closeness
 from satclust.measures.imbalance import Imbalance
 from satclust.measures.inertia import Inertia
@@ -51,6 +51,12 @@ def tie_break(objective: Node, data: Data) -> Cost:
         return Moves(data, ints(np.where(home < 0, NO_HOME, home)))
     if cost := cost_of(objective, data, partly=True):
         return cost
+    match Terms.of(objective).weighted:
+        case [(factor, Maximum(operand=operand))] if factor > 0:
+            match Terms.of(operand).weighted:
+                case [(sign, Chosen(table=table))]:  # squares keep the worst choices rare
+                    spread = sign * table - (sign * table).min()
+                    return FixedCost(PointCosts(data.n, (spread / (spread.max() or 1)) ** 2))
     for leaf in objective.leaves():
         if isinstance(leaf, Imbalance):
             return Dealing(leaf.column)

@@ -75,6 +75,8 @@ class Workspace:
         self.patience = np.inf
         #: Whether a search is to end once its gains are small, since no time limit was given.
         self.hurried = False
+        #: The level of effort past which no search goes on.
+        self.last_level = np.inf
         self._starts = 1.0  # the work behind the centres, in runs of k-means
         self._problem: Contracted | None = None
         self._prices: dict[tuple[Cost, int], Prices] = {}

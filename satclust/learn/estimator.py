@@ -68,9 +68,9 @@ class ConstrainedClustering(ClusterMixin, BaseEstimator):
         An exact number, a range `(least, most)`, or None for any. With None the inertia would be
         0, so the default objective then gives the fewest clusters, made compact.
     objective
-        "inertia" (k-means), "medoid-distance", "diversity", "diameter", "radius", "separation",
-        "ratio", "diameter-sum", "diameter-difference", "clusters", an `Objective`, or None for any
-        valid clustering.
+        "inertia" (k-means), "medoid-distance", "diversity", "silhouette", "diameter", "radius",
+        "separation", "ratio", "diameter-sum", "diameter-difference", "clusters", an `Objective`, or
+        None for any valid clustering.
         "auto" is inertia, or the diameter if distances are precomputed.
     min_size, max_size
         The number of points in each cluster, bounds included.

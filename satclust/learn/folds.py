@@ -1,16 +1,16 @@
 """Folds that are alike, as a scikit-learn splitter."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import BaseCrossValidator
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold
 from sklearn.utils import indexable
 
 from satclust.constraints.links import Links
 from satclust.data.inputs import is_whole
-from satclust.data.points import value_codes
 from satclust.errors import InputError
 from satclust.learn.estimator import InfeasibleError, TimeLimitError
 from satclust.measures.total import count
@@ -23,6 +23,7 @@ from satclust.solving import TimeLimit
 
 _CLASSES = 20, 1_000  # whole numbers are classes if they have up to 20 values, and never past 1,000
 _QUANTILES = 10
+_GREEDY_GROUPS = 10_000  # which take scikit-learn about two seconds
 
 
 class BalancedKFold(BaseCrossValidator):
@@ -80,10 +81,20 @@ class BalancedKFold(BaseCrossValidator):
         """The fold of each row, from 0. Raises `InfeasibleError` if the constraints conflict."""
         X, y, groups = indexable(X, y, groups)
         n = X.shape[0] if hasattr(X, "shape") else len(X)
-        links = _links(groups, n, self.n_splits)
-        model = Model(n, self.n_splits, self.constraints).with_constraints(links)
+        groups = _numbered(groups, n, self.n_splits)
+        first = np.unique(groups, return_index=True)[1][groups]
+        ends = np.column_stack([np.arange(n), first])[first != np.arange(n)]
+        model, start = Model(n, self.n_splits, self.constraints), None
+        columns = {"y": np.zeros(n)} if y is None else _targets(y, self.n_splits)
+        if len(ends) and not model.constraints and self.shares is None:
+            start = _stratified(list(columns.values())[-1], groups, self.n_splits)
+        if start is not None:  # so that neither the sizes nor the whole can end less even
+            sizes = np.bincount(start)
+            model = model.with_constraints(count().between(sizes.min(), sizes.max()))
+        model = model.with_constraints(Links(ends))
         result = model.solve(
-            self._objective(y, n, grouped=len(links.must) > 0),
+            self._objective(columns, n, grouped=len(ends) > 0),
+            start=start,
             time_limit=self.time_limit,
             random_state=self.random_state,
             n_jobs=self.n_jobs,
@@ -98,9 +109,8 @@ class BalancedKFold(BaseCrossValidator):
         folds = self.folds(X, y, groups)
         return (folds == fold for fold in range(self.n_splits))
 
-    def _objective(self, y: Any, n: int, grouped: bool) -> Objective:
+    def _objective(self, columns: dict[str, Any], n: int, grouped: bool) -> Objective:
         """Exact sizes would leave groups little freedom, so there they are one more term."""
-        columns = {"y": np.zeros(n)} if y is None else _targets(y, self.n_splits)
         if not grouped:
             return MinimizeImbalance(columns, shares=self.shares)
         shares = np.ones(self.n_splits) if self.shares is None else np.array(self.shares, float)
@@ -113,16 +123,30 @@ class _AtAnySize(MinimizeImbalance):
         return self
 
 
-def _links(groups: Any, n: int, n_splits: int) -> Links:
-    """Each row with the first of its group. A row with a blank group is on its own."""
-    codes = np.arange(n) if groups is None else value_codes(np.ravel(groups).tolist(), n)[0]
-    codes = np.where(codes < 0, n + np.arange(n), codes)
-    _, first, group = np.unique(codes, return_index=True, return_inverse=True)
-    if len(first) < n_splits:
+def _numbered(groups: Any, n: int, n_splits: int) -> np.ndarray:
+    """The group of each row, from 0 with no gaps. A row with a blank group is on its own."""
+    codes = np.arange(n) if groups is None else pd.factorize(np.ravel(groups), sort=True)[0]
+    if len(codes) != n:
+        raise InputError(f"groups takes one value for each of the {n:,} rows")
+    codes[codes < 0] = codes.max(initial=-1) + 1 + np.arange(np.count_nonzero(codes < 0))
+    if (found := codes.max(initial=-1) + 1) < n_splits:
         kind = "rows" if groups is None else "groups"
-        raise InputError(f"there are {len(first)} {kind}, too few for {n_splits} folds")
-    ends = np.column_stack([np.arange(n), first[group]])
-    return Links(ends[ends[:, 0] != ends[:, 1]])
+        raise InputError(f"there are {found} {kind}, too few for {n_splits} folds")
+    return codes
+
+
+def _stratified(classes: Any, groups: np.ndarray, n_splits: int) -> np.ndarray | None:
+    """The folds of scikit-learn's greedy, unless it would refuse, be slow or leave one empty."""
+    codes = pd.factorize(classes, sort=True, use_na_sentinel=False)[0]
+    if groups.max() >= _GREEDY_GROUPS or np.bincount(codes).max() < n_splits:
+        return None
+    folds = np.zeros(len(groups), int)
+    with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds
+        for fold, (_, test) in enumerate(
+            StratifiedGroupKFold(n_splits).split(codes, codes, groups)
+        ):
+            folds[test] = fold
+    return folds if np.bincount(folds, minlength=n_splits).all() else None
 
 
 def _targets(y: Any, n_splits: int) -> dict[str, Any]:

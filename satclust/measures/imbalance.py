@@ -51,18 +51,20 @@ def features_of(columns: Sequence[tuple[str, Any, float]], n: int) -> Floats:
 
 
 def _moments(values: Floats) -> Iterator[Floats]:
-    """The standard scores, and what they leave unexplained of their squares. A blank has 0."""
+    """The standard scores and their squares, with 0 for a blank.
+
+    The squares are scaled so that, in a normal column, errors in mean and deviation count alike.
+    """
     known = ~np.isnan(values)
     scores = values[known] - np.median(values[known]) if known.any() else values[known]
     if not scores.any():
         return
     scores = scores / np.abs(scores).max()
     scores = (scores - scores.mean()) / scores.std()
-    spreads = scores**2 - 1 - scores * np.mean(scores**3)
-    for feature in scores, spreads:
+    for feature, deviation in (scores, 1), (scores**2 - 1, 0.5**0.5):
         if feature.std() > _NOISE:
             padded = np.zeros(len(values))
-            padded[known] = feature / feature.std()
+            padded[known] = feature * deviation / feature.std()
             yield padded
 
 

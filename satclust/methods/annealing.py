@@ -83,7 +83,7 @@ class Annealing(Method):
         if n > thresholds.LARGE_SUM and problem.search.patience < np.inf and near:
             raise GoodEnough
         settled = self.relaxations.settled(incumbent.labels)
-        work = budget.level * annealing_work(n - len(settled))
+        work = budget.level * annealing_work(min(n - len(settled), 4 * _groups(problem)))
         factor, term = problem.only_term()
         if not self._turn and factor > 0 and isinstance(_summed(term), MedoidDistances):
             self._pool = ClusterPool(term.operands[0], problem.rules)
@@ -218,6 +218,11 @@ def _with_refitting(
             )
             labels = labels if found is None else found
     return labels
+
+
+def _groups(problem: Problem) -> int:
+    """How many there are to move, once must-linked points are merged."""
+    return problem.search.problem(problem.rules.fast, problem.search.most).groups.n
 
 
 def _summed(term: Node) -> Node:

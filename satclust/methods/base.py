@@ -203,6 +203,8 @@ def _levels(incumbent: Incumbent, stopping: Stopping, problem: Problem) -> Itera
 
     for level in rising_levels(stopping.first):
         clock.check()
+        if level > search.last_level:
+            return
         value, gap = float(incumbent.value), float(incumbent.value - incumbent.bound)
         if len(history) > 1:
             if level > last_patient and has_stalled(history[-2], stopping.gain):

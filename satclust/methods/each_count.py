@@ -6,8 +6,10 @@ import numpy as np
 
 from satclust import clock
 from satclust.costs.inertia import InertiaCost
+from satclust.data.extent import count_clusters
 from satclust.data.points import Data
 from satclust.effort import Effort
+from satclust.engine.improve import improve
 from satclust.measures.silhouette import Silhouette
 from satclust.methods.base import Method, Problem, run_methods
 from satclust.methods.incumbent import Incumbent
@@ -16,7 +18,8 @@ from satclust.native import Ints
 from satclust.rules.frame import ClusterCount
 
 _BEYOND = 10  # numbers of clusters that are tried past the best one, or else half as many again
-_STARTS, _MANY_POINTS = (10, 3), 20_000  # of k-means for each number: on few points, and on many
+# On many points each number gets one descent, to this relative gain, and the best a full search.
+_MANY_POINTS, _ROUGH = 10_000, 1e-2
 _REASSIGNMENTS = 10
 
 
@@ -32,10 +35,10 @@ class EachCount(Method):
         self.finished, (n, count, most, spare) = True, problem.shape
         silhouette = next(x for _, x in problem.parts.others if isinstance(x, Silhouette))
         cost = InertiaCost(Data(silhouette.space.embedding, outliers=spare))
-        best, last = np.inf, most
+        best, last, rough = np.inf, most, n > _MANY_POINTS
         while count <= min(last, most):
             with clock.share(1 / min(most - count + 1, _BEYOND) ** 0.5):
-                labels = _compact(problem, cost, count, _STARTS[n > _MANY_POINTS])
+                labels = _compact(problem, cost, count, rough)
                 if labels is not None:
                     value = problem.value(labels)
                     incumbent.offer(labels, value)
@@ -43,19 +46,24 @@ class EachCount(Method):
                         best, last = value, count + max(_BEYOND, count // 2)
             clock.check()
             count += 1
+        if rough:
+            labels = _compact(problem, cost, count_clusters(incumbent.labels), rough=False)
+            incumbent.offer(incumbent.labels if labels is None else labels)
         _reassign(problem, incumbent, silhouette)
 
 
-def _compact(problem: Problem, cost: InertiaCost, count: int, starts: int) -> Ints | None:
+def _compact(problem: Problem, cost: InertiaCost, count: int, rough: bool) -> Ints | None:
+    search = problem.search
     query = replace(problem.query + ClusterCount(count, count), cost=cost, start=None)
-    labels = problem.search.ask(query.within(Effort())).labels
+    labels = search.ask(query.within(Effort())).labels
     if labels is None:
         return None
-    inertia = cost.measure.summed()
-    inertia.starts = starts
-    found = Incumbent.at(inertia, labels)
+    found = Incumbent.at(cost.measure.summed(), labels)
     with clock.share(0.8):
-        run_methods([Lloyd()], Problem(problem.search, query, inertia), found)
+        if rough:
+            found.offer(*improve(search, query.rules, cost, labels, _ROUGH))
+        else:
+            run_methods([Lloyd()], Problem(search, query, found.objective), found)
     return found.labels
 
 

@@ -14,6 +14,7 @@ from satclust.engine.local_search import LocalSearch
 from satclust.expressions.conditions import at_most, every
 from satclust.expressions.operators import Maximum, Terms
 from satclust.methods.base import Method, Problem, annealing_work
+from satclust.methods.cpsat import usually_proves
 from satclust.methods.incumbent import Incumbent
 from satclust.native import Ints, ints
 from satclust.rules.base import Refuted, annealable
@@ -83,7 +84,10 @@ class Tightening(Method):
                 return
             limit = math.floor(best - max((best - floor) / 4, 1)) if not failures else best - 1
             rules = rules_of(every(at_most(maximum.operand, float(limit))), problem.data)
-            query = (problem.query + rules).within(Effort(budget.level / 10, proofs=False))
+            # A limit on single points bars clusters, so that CP-SAT's model is small as well.
+            decisive = limit == best - 1 and not maximum.by_cluster and usually_proves(problem)
+            effort = Effort(budget.level) if decisive else Effort(budget.level / 10, proofs=False)
+            query = (problem.query + rules).within(effort)
             answer = problem.search.ask(replace(query, start=incumbent.labels))
             if answer.labels is not None:
                 incumbent.offer(answer.labels)

@@ -156,14 +156,15 @@ class Compiled(NamedTuple):
         return Compiled(value, defined, value if value.boolean and defined is TRUE else unbroken)
 
 
-def compared(left: Node, right: Node) -> Node:
+def compared(left: Node, right: Node, tolerance: float | None = None) -> Node:
     """`left <= right`. A limit on a maximum becomes one on each entry, which is easier to solve."""
     terms, offset, _ = Terms.of(Linear([left, right], [1, -1]))
     if len(terms) == 1 and not np.ndim(offset):
         factor, node = terms[0]
         if isinstance(node, Maximum) and node.present is None and factor > 0:
-            return every(Comparison(weighted_sum([(factor, node.operand)]), Constant(-offset)))
-    return Comparison(left, right)
+            entries = weighted_sum([(factor, node.operand)])
+            return every(Comparison(entries, Constant(-offset), tolerance))
+    return Comparison(left, right, tolerance)
 
 
 def by_entry(condition: Node, operands: Sequence[Node]) -> Node:

@@ -25,17 +25,18 @@ from satclust.measures.diameter import Diameters
 from satclust.measures.distinct import Distinct
 from satclust.measures.pairs import Mates, Within
 from satclust.measures.total import Total
+from satclust.modelling.compiled import compared
 from satclust.native import pairs
 from satclust.rules.base import Rule, Rules
 from satclust.rules.diameter import Diameter, DiameterLimit
 from satclust.rules.forms import Load
 from satclust.rules.frame import ClusterCount
-from satclust.rules.links import Apart, Excluded
+from satclust.rules.links import Apart, Excluded, Together
 from satclust.rules.logic import alternatives, holding, negated
 from satclust.rules.sizes import Count, SizeLimit, merged
 from satclust.rules.threshold import Threshold
 from satclust.rules.values import DistinctLimit
-from satclust.tolerance import just_below, resolution
+from satclust.tolerance import just_below, resolution, rounding
 
 
 def rules_of(node: Node, data: Data, sense: bool = True) -> Rules:
@@ -156,6 +157,8 @@ def _limit(node: Node, sense: bool, stated: Node, data: Data) -> Rule | None:
             return ClusterCount(math.ceil(max(low, 1)), math.floor(min(high, data.n)))
         case Mates() | Within() if not upper and low <= measure.interval(Shape(data.n, 1, 1, 0))[0]:
             return Rules()
+        case Mates() if not upper and (measure.if_true >= 0).all():
+            return _with_needed_pairs(measure, low, stated)
         case Mates() if upper and 0 <= high < measure.if_true.min(initial=np.inf):
             return Apart(measure.atoms)
         case Within() if (
@@ -163,6 +166,13 @@ def _limit(node: Node, sense: bool, stated: Node, data: Data) -> Rule | None:
         ):
             return Apart(measure.ends)
     return None
+
+
+def _with_needed_pairs(mates: Mates, low: float, stated: Node) -> Rule | None:
+    """A pair without which its first point cannot reach a lower limit is a must-link."""
+    reachable = np.bincount(mates.entries, mates.if_true)[mates.entries]
+    needed = reachable - mates.if_true < low - rounding(reachable.max(initial=0))
+    return Rules(Together(mates.atoms[needed]), holding(stated)) if needed.any() else None
 
 
 def recognised(objective: Node) -> Node:
@@ -198,4 +208,4 @@ def as_good_as(objective: Node, value: Any, data: Data, strictly: bool = False) 
     value, slack = min(float(value), 1e300), resolution(value, objective.finest)
     if strictly:
         value = math.ceil(value) - 1 if objective.whole else value - max(3 * slack, 1e-300)
-    return rules_of(Comparison(objective, Constant(value), slack), data)
+    return rules_of(compared(objective, Constant(value), slack), data)

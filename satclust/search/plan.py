@@ -19,6 +19,7 @@ from satclust.methods.carving import CutRelaxation
 from satclust.methods.charges import AddAndDrop, SlopeScaling
 from satclust.methods.construction import Greedy
 from satclust.methods.cpsat import CpSat, usually_proves
+from satclust.methods.deepening import Deepening
 from satclust.methods.descent import SatDescent
 from satclust.methods.difference import PairsOfPairs
 from satclust.methods.each_count import EachCount
@@ -89,8 +90,8 @@ def plan(problem: Problem) -> list[Method]:
         return those(KeepAll(), *first, *own, *heuristics, *solvers, *last)
     if problem.rules.lazy or not deciding.automatic:
         solvers = [SatDescent()]
-    heuristics = [EachCount(), AddAndDrop(), *quick, Greedy(), SlopeScaling(), annealing]
-    heuristics += [Tightening(), Exchange()]
+    heuristics = [EachCount(), AddAndDrop(), *quick, Deepening(), Greedy(), SlopeScaling()]
+    heuristics += [annealing, Tightening(), Exchange()]
     return those(*first, *own, *heuristics, *slow, *solvers, *last, AllSolutions())
 
 

@@ -124,7 +124,8 @@ def test_why_not_says_who_moves_and_who_loses():
     )
     answer = model.why_not(sc.MustLink("Cat", "Eli"), LABELS, sc.Maximize(FRIENDS.sum()))
     assert str(answer).splitlines() == [
-        "The wish that 'Cat' and 'Eli' be together can be granted by moving 2 points, and no fewer:",
+        "The wish that 'Cat' and 'Eli' be together can be granted "
+        "by moving 2 points, and no fewer:",
         "  'Cat' from 'Oak' to 'Elm'",
         "  'Fox' from 'Elm' to 'Oak'",
         "That has a price:",
@@ -139,13 +140,17 @@ def test_why_not_says_who_moves_and_who_loses():
 
 
 def test_why_not_names_the_pupil_whose_only_friend_stands_in_the_way():
-    model = school(FRIENDS >= 1, sc.CannotLink("Bea", "Dan"), sc.count() >= 2)
+    friends = sc.mates(
+        [("Ann", "Bea"), ("Ann", "Cat"), ("Bea", "Ann"), ("Eli", "Fox")], name="wishes"
+    )
+    model = school(friends >= 1, sc.CannotLink("Bea", "Dan"), sc.count() >= 2)
     answer = model.why_not(sc.MustLink("Ann", "Dan"), ["Oak"] * 2 + ["Elm"] * 4)
-    assert set(answer.conflict.constraints) == {FRIENDS >= 1, sc.CannotLink("Bea", "Dan")}
+    assert set(answer.conflict.constraints) == {friends >= 1, sc.CannotLink("Bea", "Dan")}
     assert str(answer).splitlines()[:3] == [
         "The wish that 'Ann' and 'Dan' be together cannot be granted, because of these rules:",
         "  'Bea' and 'Dan' must be apart",
-        "  for 'Ann', who lists 'Bea', the number of 'wishes' in the same cluster must be at least 1",
+        "  for 'Bea', who lists 'Ann', "
+        "the number of 'wishes' in the same cluster must be at least 1",
     ]
 
 

@@ -12,6 +12,7 @@ from satclust.engine.annealer.regions import Regions, keep_connected
 from satclust.engine.annealer.search import BEST, TYPICAL, Schedule, State, anneal
 from satclust.engine.loads import Loads
 from satclust.engine.patch import Patch
+from satclust.engine.problem import Contracted
 from satclust.expressions.cells import EXCESS, OPERATION, RAMP, SLOPE
 from satclust.expressions.network import Network
 from satclust.expressions.node import Node
@@ -40,6 +41,8 @@ _SWAPPED = 60  # groups in a region, up to which two of them are likely to be ab
 # Regions can pass a surplus only to their neighbours, and do better with few violations.
 _LEAST_VIOLATION, _LEAST_ON_A_MAP = 0.03, 0.3
 _MOST_WEIGHTS = 12  # kinds of weight by which partners for swaps are chosen
+_ALIKE = 60  # groups that are most like each, with which a swap changes an imbalance least
+_COMPARED = 1e8  # pairs of groups times features, up to which those are found
 _SPREAD_OUT = 8, 12  # the clusters from which, and the columns up to which, neighbours pay
 
 
@@ -194,18 +197,32 @@ class Annealer:
         ]
         (many, flat), own = _SPREAD_OUT, self.ties is FLAT
         spatial = own and problem.k >= many and 0 < moments.sums.shape[1] <= flat
-        spatial = spatial and moments.squares.any()  # or else it is the imbalance
+        spatial = spatial and not self._balances
         if len(measures[Service].firsts) or spatial:
             means = moments.moments / np.maximum(moments.mass[:1].T, 1e-300) if spatial else None
             hints.append(_nearest(means, measures[Service].distances))
             return np.concatenate(hints), 0.7 if len(self.loads.kinds) > 2 else 0.95
-        if own and len(measures[Tables].feeds) and not len(measures[PairTables].feeds):
-            hints.append(_cheapest(measures[Tables].costs[0, :, :-1]))
+        priced = own and len(measures[Tables].feeds) and not len(measures[PairTables].feeds)
+        costs = measures[Tables].costs[0, :, :-1] if priced else None
+        if 2 * problem.choices() < problem.groups.n * problem.k:  # most random moves are barred
+            return np.concatenate([*hints, _allowed(problem, costs)]), 0.9
+        if costs is not None:
+            hints.append(_cheapest(costs, _CHEAPEST))
         return np.concatenate(hints), 0.7
+
+    @property
+    def _balances(self) -> bool:
+        """Whether its moments are those of an imbalance, and not of an inertia."""
+        return Moments in self._measures.used and not self._measures[Moments].squares.any()
 
     def _partners(self) -> Ints:
         """Pairs of groups of nearly equal weights, whose swap makes a fine adjustment."""
-        unequal = self._unequal[:_MOST_WEIGHTS]
+        unequal, moments = self._unequal[:_MOST_WEIGHTS], self._measures[Moments]
+        if self._balances and moments.moments.size * len(moments.moments) <= _COMPARED:
+            from scipy.spatial.distance import cdist
+
+            distances = cdist(moments.moments, moments.moments)
+            return _nearest(None, distances[None], _ALIKE)
         if len(unequal) == 1:
             return _near_in_rank(unequal[0])
         if not unequal:
@@ -276,11 +293,11 @@ def _listed(start: Ints, items: Ints) -> Ints:
     return np.column_stack([np.repeat(np.arange(len(counts)), counts), items])
 
 
-def _nearest(x: Floats | None, distances: Any) -> Ints:
+def _nearest(x: Floats | None, distances: Any, count: int = _NEIGHBOURS) -> Ints:
     from scipy.spatial import KDTree
 
     n = len(distances[0] if x is None else x)
-    count = min(_NEIGHBOURS + 1, n)
+    count = min(count + 1, n)
     if x is None:
         near = np.argpartition(distances[0], count - 1)[:, :count]
     else:
@@ -301,7 +318,18 @@ def _near_in_rank(weights: Floats) -> Ints:
     return _listed(np.arange(n + 1) * near.shape[1], near.ravel())
 
 
-def _cheapest(table: Floats) -> Ints:
-    count = min(_CHEAPEST, table.shape[1])
+def _cheapest(table: Floats, count: int) -> Ints:
+    count = min(count, table.shape[1])
     colours = np.argpartition(table, count - 1)[:, :count]
     return _listed(np.arange(len(colours) + 1) * count, -1 - colours.ravel())
+
+
+def _allowed(problem: Contracted, costs: Floats | None) -> Ints:
+    """The clusters that each group may have, with those that `costs` favour once more."""
+    allowed = problem.allowed(np.arange(problem.groups.n))
+    groups, colours = np.nonzero(allowed)
+    found = np.column_stack([groups, -1 - colours])
+    if costs is None:
+        return found
+    cheap = _cheapest(np.where(allowed, costs, np.inf), _CHEAPEST)
+    return np.concatenate([found, cheap[allowed[cheap[:, 0], -1 - cheap[:, 1]]]])
