@@ -44,7 +44,8 @@ class Cluster:
 def as_rows(clusters: Sequence[Cluster]) -> list[tuple[str, ...]]:
     """The headings, and then each cluster's cells."""
     cells = [cluster.cells() for cluster in clusters]
-    headings = tuple(dict.fromkeys(chain(max(cells, key=len, default=()), *cells)))
+    fullest_first = sorted(cells, key=len, reverse=True)
+    headings = tuple(dict.fromkeys(chain.from_iterable(fullest_first)))
     rows = [tuple(each.get(heading, "-") for heading in headings) for each in cells]
     return [headings, *rows] if rows else []
 

@@ -107,7 +107,7 @@ def why_not(
     )
     fewest = "and no fewer" if minimal else "and perhaps fewer"
     lines = [f"{subject} can be granted by moving {counted(len(rows), 'point')}, {fewest}:"]
-    lines += _listed([_move(statement, row, labels[row], found[row]) for row in rows])
+    lines += _listed([_move(statement, row, labels[row], found[row]) for row in rows.tolist()])
     lines += ["That has a price:", *_listed(worse)] if worse else ["Nothing gets worse."]
     moved, granted = list(map(data.name, rows.tolist())), read_only(found.astype(np.int64))
     return WhyNot(wish, "\n".join(lines), None, granted, moved, minimal, worse)

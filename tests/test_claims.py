@@ -138,7 +138,7 @@ def test_deep_logic_is_solved_up_to_its_limit(tmp_path):
 def test_an_island_that_is_too_small_can_be_left_out():
     rules = [sc.Connected([(0, 1), (1, 2), (2, 3), (3, 4), (4, 5)]), sc.ClusterSize(at_least=3)]
     repairs = {each.kind: each for each in sc.Model(7, 2, rules).repairs()}
-    assert str(repairs["outliers"]) == "Use outliers=1."
+    assert str(repairs["outliers"]) == "Leave 1 point out of every cluster [outliers=1]."
     assert repairs["outliers"].model.solve().labels.tolist() == [0, 0, 0, 1, 1, 1, -1]
 
 

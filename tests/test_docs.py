@@ -39,12 +39,12 @@ def test_docstrings(path):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("teams", "There are 66 of those points, but 60 clusters must hold at least 120"),
+        ("teams", "There are 66 marked 'leader', but 60 clusters must hold at least 120"),
         ("territories", "Moved: ["),
         ("sites", "Optimal: clusters"),
         ("record_linkage", "5 clusters of size"),
         ("feedback", "Refused."),
-        ("new_constraint", "Impossible. These 3 constraints"),
+        ("new_constraint", "Impossible. These 3 rules"),
         ("cross_validation", "The runs agree."),
     ],
 )

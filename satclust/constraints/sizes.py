@@ -139,7 +139,7 @@ class ClusterSize(InRange):
         sizes, named = Total(self._weights(data)), self._number(data)
         at = Labelling(labels, max(int(labels.max()), named or 0) + 1)
         judged = at.occupied if named is None else np.arange(at.k) == named
-        for cluster in np.flatnonzero(judged & ~at.of(between(sizes, *self._range))):
+        for cluster in np.flatnonzero(judged & ~at.of(between(sizes, *self._range))).tolist():
             message = f"{data.cluster_words(cluster)} has size {at.of(sizes)[cluster]:.15g}"
             yield Violation(self, (), message)
 

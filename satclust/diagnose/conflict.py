@@ -87,7 +87,7 @@ class _Shrinking:
 
     def _parts(self, constraints: list[Constraint], refuted: Refuted) -> list[Constraint]:
         """Many bars stay in one piece, since nearly all of them are needed."""
-        data, rows, found = self.search.data, refuted.involved(), []
+        data, rows, found = self.search.data, refuted.involved(), list[Constraint]()
         for each in constraints:
             if isinstance(each, Barred):
                 each = each if rows is None else each.among(np.isin(np.arange(data.n), rows))

@@ -47,7 +47,7 @@ def explain(
     if refuted.reason:
         reasons.append(refuted.reason)
     if not reasons:
-        reasons.append("However the points are placed, something here is broken.")
+        reasons.append("No way of placing the points meets all that.")
     if not minimal:
         reasons.append("Some of these rules may play no part in that.")
     lines = [f"{subject} hold{_with_clusters(statement)}{_with_outliers(data)}:"]

@@ -28,7 +28,7 @@ def refute_choices(loads: Loads) -> None:
             continue
         weights, choices = kind.weights[groups[limited]], allowed[limited]
         crowded = _crowded(choices, weights, kind.high.clip(min=0))
-        clusters = choices[crowded].any(axis=0)
+        clusters = np.flatnonzero(choices[crowded].any(axis=0))
         if weights[crowded].sum() > kind.high[clusters].clip(min=0).sum() * (1 + 1e-12):
             raise _shortage(loads, kind, groups[limited][crowded], clusters)
 
@@ -53,12 +53,12 @@ def _crowded(allowed: Bools, weights: Floats, room: Floats) -> Ints:
     return np.sort(reached[reached < n])
 
 
-def _shortage(loads: Loads, kind: LoadKind, groups: Ints, clusters: Bools) -> Refuted:
+def _shortage(loads: Loads, kind: LoadKind, groups: Ints, clusters: Ints) -> Refuted:
     data, rows = loads.problem.data, loads.problem.groups.rows(groups)
     who = listing([data.name(row) for row in rows[:6]] + [None] * (len(rows) - 6), 6)
-    if not clusters.any():
+    if not len(clusters):
         return Refuted(reason=f"That leaves no cluster for {who}.", suspects=rows)
-    where = listing([data.cluster_name(each) for each in np.flatnonzero(clusters)], 8)
+    where = listing([data.cluster_name(each) for each in clusters.tolist()], 8)
     where = where if data.cluster_names else f"cluster {where}"
     reason = (
         f"{who} can go only to {where}. That is {loads.amount(kind, kind.weights[groups].sum())}, "

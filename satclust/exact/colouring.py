@@ -114,7 +114,7 @@ class Colouring:
 
         Row i of the sources belongs to row `target_of[i]` of the targets.
         """
-        self.cnf.make_room(2 * np.count_nonzero(sources != self.false))
+        self.cnf.make_room(2 * int(np.count_nonzero(sources != self.false)))
         self.either(-sources, targets[target_of])
         order, counts = (
             np.argsort(target_of, kind="stable"),

@@ -77,7 +77,7 @@ class Imbalance(ClusterMeasure):
         self.features = features
 
     @cached_property
-    def column(self) -> Ints:  # type: ignore[override]
+    def column(self) -> Ints:
         """The rank of each row among the different rows, so that like ones can be dealt out."""
         order = np.lexsort([np.zeros(len(self.features)), *self.features.T[:_SORTED][::-1]])
         ranks = np.cumsum(np.diff(self.features[order, :_SORTED], axis=0, prepend=0).any(axis=1))

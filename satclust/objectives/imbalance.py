@@ -102,7 +102,7 @@ def as_columns(given: Any) -> tuple[Column, ...]:
         if len(set(given.columns)) < len(given.columns):
             raise InputError(f"two of the columns {listing(list(given.columns))} have one name")
         named = [(name, given[name]) for name in given.columns]
-    elif isinstance(given, str) or not np.iterable(given):
+    elif isinstance(given, str) or not hasattr(given, "__len__"):
         raise InputError(f"MinimizeImbalance takes a data frame, not {given!r}")
     elif np.ndim(given) == 2:
         table = given if isinstance(given, np.ndarray) else np.array(given, object)

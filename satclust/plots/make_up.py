@@ -45,7 +45,8 @@ def make_up(
     used = np.flatnonzero(tables.sizes)
     shown = used[canvas.evenly(len(used), _MOST_BARS)]
     panels = _panels(tables)
-    hidden, panels = max(len(panels) - _MOST_PANELS, 0), panels[:_MOST_PANELS]
+    most = _MOST_PANELS if ax.get_subplotspec() else 1  # only a subplot can be divided
+    hidden, panels = max(len(panels) - most, 0), panels[:most]
     axes = _divided(ax, len(panels))
     for at, (own, (title, readings)) in enumerate(zip(axes, panels, strict=True)):
         if readings[0].quantity.axis is Axis.POINTS:
@@ -79,7 +80,7 @@ def _panels(tables: Tables) -> list[tuple[str, list[Reading]]]:
 def _divided(ax: Axes, count: int) -> list[Axes]:
     place, columns = ax.get_subplotspec(), min(count, _IN_A_ROW)
     if place is None:
-        raise InputError("make_up divides its axes, which must be a subplot")
+        return [ax]
     grid = place.subgridspec(-(-count // columns), columns)
     ax.set_subplotspec(grid[0])
     return [ax, *(ax.figure.add_subplot(grid[at]) for at in range(1, count))]

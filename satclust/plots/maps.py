@@ -125,7 +125,7 @@ def _number(ax: Axes, xy: Floats, labels: Ints, data: Data) -> None:
         np.flatnonzero(totals(labels)),
         {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8},
     )
-    for cluster in used if len(used) <= _MOST_NUMBERS else ():
+    for cluster in used.tolist() if len(used) <= _MOST_NUMBERS else ():
         own = xy[labels == cluster]
         x, y = own[((own - own.mean(axis=0)) ** 2).sum(axis=1).argmin()]
         name = canvas.literal(data.cluster_name(cluster))

@@ -235,6 +235,7 @@ def _heading(measure: Measure) -> str:
 
 def _as_condition(constraint: Any) -> Constraint | None:
     """A named constraint on what clusters hold, written with measures."""
+    high: float | None
     match constraint:
         case MaxDiameter():
             measure, low, high = (

@@ -75,7 +75,7 @@ class Tables:
     def cluster_frame(self) -> Any:
         import pandas as pd
 
-        index = pd.Index(list(map(self.data.cluster_name, self.clusters)), name="cluster")
+        index = pd.Index(list(map(self.data.cluster_name, self.clusters.tolist())), name="cluster")
         return pd.DataFrame(_columns(self.readings(Axis.CLUSTERS)), index)
 
     def point_frame(self) -> Any:
@@ -97,7 +97,7 @@ class Tables:
             readings = self.readings(Axis.CLUSTERS, distances=False)
         if len(readings) == 1 and not self.data.cluster_names:
             return []
-        names = [str(self.data.cluster_name(each)) for each in self.clusters]
+        names = [str(self.data.cluster_name(each)) for each in self.clusters.tolist()]
         headings, cells = zip(("cluster", names), *(x.as_text() for x in readings), strict=True)
         rows = zip(self.sizes, zip(*cells, strict=True), strict=True)
         return [headings, *(row for size, row in rows if size)]
@@ -110,7 +110,7 @@ class Tables:
 
     def _distribution(self, reading: Reading) -> str:
         def holders(value: float) -> str:
-            rows = np.flatnonzero(reading.values == value)
+            rows = np.flatnonzero(reading.values == value).tolist()
             few = len(rows) <= _NAMED
             who = listing(list(map(self.data.name, rows))) if few else counted(len(rows), "point")
             return f"{in_figures(value)} for {'point ' * (few and not self.data.ids)}{who}"

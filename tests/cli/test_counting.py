@@ -41,7 +41,7 @@ def test_flags_and_spec_say_the_same(teams):
 def test_a_shortage_in_words(teams):
     run = teams("solve ROSTER --quota role=leader 2-3")
     assert run.status == 3
-    assert "There are 2 of those points, but 2 clusters must hold at least 4." in run.out
+    assert "There are 2 marked 'role=leader', but 2 clusters must hold at least 4." in run.out
     labels = teams("solve ROSTER --quota role=leader 0,2+ --json").json["labels"]
     assert labels[0] == labels[1]
 

@@ -101,4 +101,4 @@ def test_feedback_reads_a_state_that_python_saved(cli):
 def test_demo_solves_and_explains(cli):
     run = cli("demo -o iris.csv")
     assert run.status == 0 and len(read_csv("iris.csv")) == 151
-    assert "Optimal: diameter" in run.out and "These 3 constraints cannot all hold" in run.out
+    assert "Optimal: diameter" in run.out and "These 3 rules cannot all hold" in run.out

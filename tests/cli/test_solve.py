@@ -119,8 +119,8 @@ def test_a_conflict_comes_with_repairs_in_the_users_own_numbers(cli):
     assert sorted(run.json["conflict"]["constraints"]) == [
         f"CannotLink({pair})" for pair in ("1, 2", "1, 3", "2, 3")
     ]
-    assert {"kind": "n_clusters", "description": "Use -k 3."} in run.json["repairs"]
-    assert "Use -k 3." in Path("out.html").read_text("utf-8")
+    assert {"kind": "n_clusters", "description": "Make 3 clusters [-k 3]."} in run.json["repairs"]
+    assert "Make 3 clusters [-k 3]." in Path("out.html").read_text("utf-8")
     assert not Path("out.csv").exists()
 
 

@@ -66,7 +66,7 @@ def test_shortages_are_argued_by_counting(rules, words):
 
 def test_repairs_loosen_counts_and_allow_more_outliers():
     quota = sc.Quota(range(7), at_most=1)
-    assert "to Quota([0, 1, 2, 3, 4, 5, 6], at_most=3)." in str(
+    assert "to Quota([0, 1, 2, 3, 4, 5, 6], at_most=3)]." in str(
         sc.Model(9, 3, [quota]).repairs()[-1]
     )
     assert "Use outliers=4." in map(str, sc.Model(9, 3, [quota], outliers=1).repairs())

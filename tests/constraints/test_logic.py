@@ -57,7 +57,7 @@ def test_operators_build_values_that_are_saved_and_cited(tmp_path):
     live = sc.IncrementalClustering.load(tmp_path / "state")
     assert live.model.constraints == rules
     refusal = str(live.add(CannotLink(0, 1), CannotLink(0, 2)))
-    assert "at least 1 of these (0 and 1 must be together; 0 and 2 must be together)" in refusal
+    assert "either 0 and 1 must be together; or 0 and 2 must be together" in refusal
 
 
 def test_soft_goes_outermost():

@@ -32,7 +32,7 @@ def test_points_that_must_all_be_apart_are_told_with_column_and_distances():
 
 def test_sizes_are_refuted_by_arithmetic():
     conflict = sc.Model(10**5, 3, [sc.ClusterSize(at_most=33_333)]).solve().conflict
-    assert "3 clusters can hold at most 99999" in str(conflict)
+    assert "3 clusters can hold at most 99,999" in str(conflict)
 
 
 def test_a_point_apart_from_itself_is_infeasible_not_bad_input():
@@ -79,7 +79,7 @@ def test_too_few_people_for_the_clusters_that_links_demand(apart, size):
     rules = [sc.CannotLink(*range(apart)), sc.ClusterSize(size)]
     conflict = sc.Model(apart * size - 1, None, rules).solve(time_limit=10).conflict
     assert (conflict.constraints, conflict.minimal) == (rules, True)
-    assert f"But {apart} clusters must hold at least {apart * size}" in str(conflict)
+    assert f"but {apart} clusters need at least {apart * size}" in str(conflict)
 
 
 def test_a_radius_is_loosened():

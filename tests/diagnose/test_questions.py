@@ -90,7 +90,7 @@ def test_an_entailment_in_words_and_out_of_time():
     links = [sc.CannotLink(0, 1), sc.CannotLink(1, 2), sc.MustLink(3, 4)]
     report = sc.Model(5, 2, links).entails(sc.MustLink(0, 2))
     assert (report.because, report.minimal) == (links[:2], True)
-    assert "follows from:\n  CannotLink(0, 1): 0 and 1 must be apart" in str(report)
+    assert "follows from:\n  0 and 1 must be apart [CannotLink(0, 1)]" in str(report)
     undecided = sc.Model(5, 2, links).entails(sc.MustLink(0, 2), time_limit=0)
     assert undecided.holds is None
     with pytest.raises(TimeoutError):

@@ -122,7 +122,7 @@ def test_a_method_of_ones_own_cannot_return_invalid_labels():
 def test_repairs_loosen_a_limit_and_drop_a_condition_whole():
     hours = sc.total([5, 4, 3.5, 3], name="hours")
     repairs = sc.Model(4, 2, [hours.between(1, 7)]).repairs()
-    assert "Change total(hours).between(1, 7) to total(hours).between(1, 8)." in map(str, repairs)
+    assert any("the total of 'hours' must be from 1 to 8 [" in str(each) for each in repairs)
     assert all(each.model.solve().labels is not None for each in repairs)
     drop = sc.Model(4, 2, [sc.count() >= 4, hours <= 2]).repairs()[0]
     assert set(drop.dropped) == {sc.count() >= 4, hours <= 2}

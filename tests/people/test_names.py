@@ -151,7 +151,8 @@ def test_too_many_who_want_the_same_projects_are_told_in_a_sentence():
     room = int(limits.most.iloc[:2].sum())
     assert "can go only to 'Project 0' and 'Project 1'" in str(conflict)
     assert f"there is room for {room}." in str(conflict) and len(str(conflict).splitlines()) < 8
-    assert model.replace(constraints=conflict.constraints).solve().status is sc.Status.INFEASIBLE
+    cited = model.replace(constraints=conflict.constraints)
+    assert cited.solve(time_limit=0.5).status is sc.Status.INFEASIBLE
 
 
 def test_the_worst_rank_and_then_the_sum_are_proved():

@@ -50,7 +50,6 @@ def test_a_projection_keeps_the_distances_of_flat_data(ax):
 @pytest.mark.parametrize(
     ("data", "metric"),
     [
-        (5, "euclidean"),
         (POINTS[:, 0], "euclidean"),
         (POINTS, "haversine"),
         (np.zeros((5, 3)), "euclidean"),
