@@ -202,7 +202,8 @@ def _conclude(
     """Write the outputs, which show the unchanged labels after a refusal, and summarise."""
     live, conflict = session.live, update.conflict if update else None
     if options.output:
-        write_table(session.dataset.table, live.labels, options.output, ())
+        labels = live.model.data.named_labels(live.labels)
+        write_table(session.dataset.table, labels, options.output, ())
     if options.plot and conflict and drawable:
         write_picture(options.plot, sc.plots.conflict, live.model, conflict)
     elif options.plot and update and not conflict:

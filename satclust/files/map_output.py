@@ -222,7 +222,7 @@ def _write_geojson(layer: Layer, headings: Sequence[str], added: Columns, path: 
         own = {
             names.get(key, key): value for key, value in (feature.get("properties") or {}).items()
         }
-        feature["properties"] = own | {key: int(column[row]) for key, column in added.items()}
+        feature["properties"] = own | {key: column.item(row) for key, column in added.items()}
     path.write_text(json.dumps(content, ensure_ascii=False, default=spell), encoding="utf-8")
 
 

@@ -53,6 +53,7 @@ def write_table(
 ) -> None:
     """Write the table's rows, in order, with `labels` as a last column named ``cluster``.
 
+    They are numbers, or an array of names with None for an outlier, whose cell is then empty.
     The file is a workbook if `path` ends in ``.xlsx``, a map if it is named as one, and otherwise
     UTF-8 text. It appears complete or not at all. A column already
     named ``cluster`` is kept as ``cluster_previous``.
@@ -114,7 +115,8 @@ def _write_text(table: Table, added: Mapping[str, np.ndarray], path: Path) -> No
         delimiter = "\t"
     headings = defuse(np.array(_headings(table, added), dtype=TEXT))
     # Excel needs a byte-order mark to show accents, but many programs trip over one.
-    columns = itertools.chain([headings], (column.tolist() for column in table.cells.T))
+    names = [_as_cells(each) for each in added.values() if each.dtype == object]
+    columns = itertools.chain([headings], names, (column.tolist() for column in table.cells.T))
     encoding = "utf-8" if all("".join(column).isascii() for column in columns) else "utf-8-sig"
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "wt", encoding=encoding, newline="") as file:
@@ -126,9 +128,14 @@ def _write_text(table: Table, added: Mapping[str, np.ndarray], path: Path) -> No
                 column.tolist() if index in table.numbers else defuse(column)
                 for index, column in enumerate(table.cells[rows].T)
             ]
-            writer.writerows(
-                zip(*cells, *(each[rows].tolist() for each in added.values()), strict=True)
-            )
+            cells += [_as_cells(each[rows]) for each in added.values()]
+            writer.writerows(zip(*cells, strict=True))
+
+
+def _as_cells(added: np.ndarray) -> list[str]:
+    if added.dtype != object:
+        return added.tolist()
+    return defuse(np.array([name or "" for name in added], dtype=TEXT))
 
 
 def _write_workbook(table: Table, added: Mapping[str, np.ndarray], path: Path) -> None:
@@ -150,7 +157,7 @@ def _write_workbook(table: Table, added: Mapping[str, np.ndarray], path: Path) -
             sheet.set_column(column, column, DATE_WIDTH)
         for column, heading in enumerate(_headings(table, added)):
             sheet.write_string(0, column, heading)
-        for row, numbers in enumerate(np.column_stack(list(added.values())).tolist()):
+        for row, results in enumerate(np.column_stack(list(added.values())).tolist()):
             for column, cell in enumerate(table.cells[row].tolist()):
                 if column in table.numbers and _fits(number := table.numbers[column][row]):
                     sheet.write_number(row + 1, column, number)
@@ -160,7 +167,9 @@ def _write_workbook(table: Table, added: Mapping[str, np.ndarray], path: Path) -
                     sheet.write_number(row + 1, column, float(cell))
                 elif cell:
                     sheet.write_string(row + 1, column, cell)
-            sheet.write_row(row + 1, len(table.header), numbers)
+            for column, result in enumerate(results, len(table.header)):
+                write = sheet.write_string if isinstance(result, str) else sheet.write
+                write(row + 1, column, result)
 
 
 def _fits(number: np.number) -> bool:

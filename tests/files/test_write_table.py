@@ -2,6 +2,7 @@ import gzip
 import os
 import zipfile
 
+import numpy as np
 import pytest
 from python_calamine import CalamineWorkbook
 
@@ -40,6 +41,16 @@ def test_text_is_not_a_formula_in_csv(save, tmp_path):
         "'@bob,2,-3,1",
         "1.10,3,'-2+3,2",
     ]
+
+
+def test_the_names_of_clusters_stay_text(save, tmp_path):
+    table, names = read_points(save(RISKY), columns=["x"]).table, np.array(["=A1", "É", None])
+    write_table(table, names, tmp_path / "out.csv", [])
+    lines = (tmp_path / "out.csv").read_text("utf-8").splitlines()
+    assert [line.split(",")[-1] for line in lines] == ["cluster", "'=A1", "É", ""]
+    write_table(table, names, tmp_path / "out.xlsx", [])
+    rows = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
+    assert [row[-1] for row in rows] == ["cluster", "=A1", "É", ""]
 
 
 def test_text_is_text_and_numbers_are_numbers_in_a_workbook(save, tmp_path):
