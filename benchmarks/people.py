@@ -123,13 +123,11 @@ def batches():
         *timed(lambda: solved(words, 4, 5, shares=[2, 2, 2, 3])),
     )
     large = samples(100_000, 14, 6)
-    add(
-        "100,000 rows of 20 columns in 10", large, "satclust", *timed(lambda: solved(large, 10, 10))
-    )
+    add("100,000 rows of 20 columns in 10", large, "satclust", *timed(lambda: solved(large, 10, 8)))
     add("", large, "the best of 1,000 draws", *timed(lambda: best_draw(large, 10)))
     return f"""### Like batches
 
-Every second column of numbers is log-normal. The samples also have three columns of categories, and the large table has 14 and 6. Each figure is the widest range
+Every second column of numbers is log-normal. The samples also have three columns of categories, and the large table has 14 and 6. The time limits are 5 and 8 s. Each figure is the widest range
 among the clusters, over all columns. Those of means and deviations are in deviations of the column.
 
 {table(["Job", "Method", "Means", "Deviations", "A category's count", "s"], rows)}"""

@@ -13,6 +13,7 @@ import numpy as np
 from satclust.audit.cross_check import CrossCheck, cross_check
 from satclust.audit.export import ModelCNF
 from satclust.constraint_graph import ConstraintGraph
+from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import is_whole
 from satclust.data.metrics import Metric
@@ -25,6 +26,7 @@ from satclust.exact.backend import Backend
 from satclust.methods.base import Method
 from satclust.modelling.constraint import Constraint, Violation, flatten, require_amount
 from satclust.modelling.expression import Vector
+from satclust.modelling.logic import AllOf, as_single
 from satclust.objectives.base import Objective, as_objective
 from satclust.objectives.clusters import AnyClustering
 from satclust.objectives.combined import Lexicographic
@@ -225,7 +227,9 @@ class Model:
         The price is the fewest points to move, and what then gets worse for whom. `result` may be
         any valid labels. The `objective` is by default that of the result.
         """
-        (checked,), settings = self._checked([wish]), Settings.of(time_limit, random_state)
+        wishes = [x.constraint if isinstance(x, Soft) else x for x in self._checked([wish])]
+        checked = wishes[0] if len(wishes) == 1 else AllOf(*map(as_single, wishes))
+        settings = Settings.of(time_limit, random_state)
         labels, goal = self._labels_of(result), self._goal_of(result, objective)
         return why_not(Statement.of(self), checked, labels, goal, settings)
 
@@ -315,7 +319,8 @@ class Model:
 
     def entails(self, constraint: Constraint, *, time_limit: float | None = 60) -> Entailment:
         """Whether every valid labelling obeys a constraint, with a reason or a counterexample."""
-        (checked,) = self._checked([constraint])
+        listed = self._checked([constraint])
+        checked = listed[0] if len(listed) == 1 else AllOf(*map(as_single, listed))
         return entails(Statement.of(self), checked, _seconds(time_limit))
 
     def pareto_front(

@@ -14,11 +14,11 @@ from satclust.constraints.statement import Statement
 from satclust.diagnose.explain import by_kind
 from satclust.effort import Effort
 from satclust.errors import InputError, counted
-from satclust.expressions.node import Axis
 from satclust.methods.bisection import bisect
 from satclust.methods.incumbent import Incumbent
 from satclust.modelling.constraint import Constraint, holds, within
 from satclust.modelling.expression import Condition, Measure
+from satclust.modelling.logic import as_single
 from satclust.native import ints
 from satclust.objectives.base import Objective
 from satclust.objectives.clusters import AnyClustering, MinimizeClusters
@@ -107,7 +107,7 @@ class _Repairer:
             with suppress(TypeError):  # a user's constraint need not be hashable
                 distinct = tuple(dict.fromkeys(distinct))
             # A condition with entries is dropped whole, so it is charged once.
-            wholes: Any = [x if x._axis is Axis.SINGLE else x.all() for x in distinct]  # type: ignore[attr-defined]
+            wholes = list(map(as_single, distinct))
             result = self.solve(self.hard.of_only([*map(Soft, wholes), *bars]), AnyClustering())
             if result.labels is None:
                 return None

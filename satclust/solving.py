@@ -487,8 +487,11 @@ class Run:
         )
 
     def _notes(self) -> tuple[str, ...]:
-        sentence = describe_bridges(self.statement.constraints, self.statement.data)
-        return (sentence,) if sentence else ()
+        sentences = [describe_bridges(self.statement.constraints, self.statement.data)]
+        sizes, labels = self.objective.sizes, self.best.labels
+        if isinstance(sizes, SizeMiss) and labels is not None and sizes.value(labels):
+            sentences.append("The rules or the time limit keep the sizes from their shares.")
+        return tuple(filter(None, sentences))
 
     def _certificate(self) -> Certificate:
         data, witness = self.search.data, self.best.witness

@@ -15,11 +15,13 @@ from satclust.costs.moves import Moves
 from satclust.diagnose.conflict import find_conflict
 from satclust.engine.search import Search
 from satclust.errors import InputError, counted
-from satclust.expressions.node import Axis
+from satclust.expressions.node import Axis, Node
+from satclust.expressions.operators import Linear
 from satclust.measures.chosen import PointCosts
-from satclust.modelling.constraint import Constraint, holds
-from satclust.modelling.wording import phrase
-from satclust.native import Ints, read_only
+from satclust.measures.indicators import Indicators
+from satclust.modelling.constraint import Constraint
+from satclust.modelling.wording import phrase, reworded
+from satclust.native import Ints, pairs, read_only
 from satclust.objectives.base import Objective
 from satclust.result import Conflict
 from satclust.search.stages import Stage, beats, in_turn
@@ -28,6 +30,7 @@ from satclust.tabulation.tables import Tables, in_figures
 from satclust.templating import fragment
 
 _SHOWN = 20  # moves, and losses
+_ONE_ROUND = 1.5  # a level of effort
 
 
 class Loss(NamedTuple):
@@ -77,14 +80,13 @@ def why_not(
     """Among the labels with the fewest moves, it prefers a low penalty and then the objective."""
     objective = objective.for_model(statement)
     statement, data = suited(statement, objective), statement.data
-    wish = wish.constraint if isinstance(wish, Soft) else wish
     for violation in statement.hard_violations(labels):
         raise InputError(f"why_not needs valid labels, but these break {violation}")
-    subject = f"The wish that {wish.describe(data).replace(' must ', ' ')}"
-    if holds(wish, data, labels):
+    subject = f"The wish that {reworded(wish.describe(data), 'must ', '')}"
+    granting = statement.of_only(with_bars([*statement.constraints, wish], tables_in([wish])))
+    if granting.allows(labels):
         unchanged = read_only(labels.astype(np.int64))
         return WhyNot(wish, f"{subject} is granted already.", labels=unchanged, minimal=True)
-    granting = statement.of_only(with_bars([*statement.constraints, wish], tables_in([wish])))
     found, minimal = None, False
     search = settings.search(granting)
     with search, clock.limit(settings.time_limit), suppress(clock.OutOfTime):
@@ -108,7 +110,11 @@ def why_not(
     fewest = "and no fewer" if minimal else "and perhaps fewer"
     lines = [f"{subject} can be granted by moving {counted(len(rows), 'point')}, {fewest}:"]
     lines += _listed([_move(statement, row, labels[row], found[row]) for row in rows.tolist()])
-    lines += ["That has a price:", *_listed(worse)] if worse else ["Nothing gets worse."]
+    lines += (
+        ["That has a price:", *_listed(worse)]
+        if worse
+        else ["Nothing that the model counts gets worse."]
+    )
     moved, granted = list(map(data.name, rows.tolist())), read_only(found.astype(np.int64))
     return WhyNot(wish, "\n".join(lines), None, granted, moved, minimal, worse)
 
@@ -117,7 +123,11 @@ def _nearer(
     search: Search, statement: Statement, objective: Objective, home: Ints, labels: Ints
 ) -> Iterator[tuple[Ints, bool]]:
     """Ever better labels, each with whether its moves are proved to be the fewest."""
-    moves = PointCosts(len(home), homes=((home, np.ones(len(home))),))
+    moves: Node = PointCosts(len(home), homes=((home, np.ones(len(home))),))
+    if len(outliers := np.flatnonzero(home < 0)):  # placing one is a move too
+        moves = Linear([moves, Indicators(pairs(np.repeat(outliers, 2)))], [1, 1])
+    if search.hurried:
+        search.last_level = _ONE_ROUND
     stages = [Stage("moves", moves)]
     if len(statement.penalty) and not objective.prices_soft:
         stages.append(Stage("penalty", statement.penalty))
@@ -126,7 +136,7 @@ def _nearer(
     minimal = None
     for found, _ in in_turn(search, statement.query, stages, labels):
         if minimal is None:  # the other stages only break ties, and get one round each
-            minimal, search.last_level = found.closed(), 1.5
+            minimal, search.last_level = found.closed() or found.value == 1, _ONE_ROUND
         yield found.labels, minimal
 
 
@@ -153,6 +163,8 @@ def _listed(items: list) -> list[str]:
 
 def _losses(statement: Statement, objective: Objective, old: Ints, new: Ints) -> Iterator[Loss]:
     data = statement.data
+    for row in np.flatnonzero((new < 0) & (old >= 0)).tolist():
+        yield Loss((data.name(row),), f"{data.name(row)!r} is left out of every cluster")
     before, after = (Tables(statement, objective, x).readings(Axis.POINTS) for x in (old, new))
     for was, now in zip(before, after, strict=True):
         senses, what = was.quantity.senses - {0}, phrase(was.quantity.measure, data)
@@ -161,16 +173,29 @@ def _losses(statement: Statement, objective: Objective, old: Ints, new: Ints) ->
             for row in rows[np.argsort(sense * now.values[rows], kind="stable")]:
                 change = _change(was.values[row], now.values[row])
                 yield Loss((data.name(row),), f"for {data.name(row)!r}, {what} {change}")
-    known = {(repr(x.constraint), x.rows) for x in statement.soft_violations(old)}
-    for each in statement.soft_violations(new):
-        if (repr(each.constraint), each.rows) not in known:
-            yield Loss(tuple(map(data.name, each.rows)), f"a soft rule is broken: {each.message}")
+    yield from _soft_losses(statement, old, new)
     if objective.sizes is not None and objective.sizes.value(new) > objective.sizes.value(old):
         yield Loss((), "the sizes of the clusters are farther from those that were wanted")
     for part in _parts(objective):
         first, second = part.evaluate(data, old), part.evaluate(data, new)
         if beats(part.sign * first, part.sign * second):
             yield Loss((), f"{part.in_words(data)} {_change(first, second)}")
+
+
+def _soft_losses(statement: Statement, old: Ints, new: Ints) -> Iterator[Loss]:
+    """Each link or point that is newly at fault, and each other rule that now costs more."""
+    data = statement.data
+    for soft in (each for each in statement.constraints if isinstance(each, Soft)):
+        itemised = soft.constraint.separable or soft.constraint._axis is Axis.POINTS
+        if not itemised and soft.paid(data, new) <= soft.paid(data, old):
+            continue
+        known = {x.rows if itemised else x.message for x in soft.violations(data, old)}
+        for each in soft.violations(data, new):
+            if (each.rows if itemised else each.message) not in known:
+                assert isinstance(each.constraint, Soft)
+                rule = reworded(each.constraint.constraint.describe(data), "must ", "")
+                sentence = f"the wish that {rule} is no longer met: {each.message}"
+                yield Loss(tuple(map(data.name, each.rows)), sentence)
 
 
 def _parts(objective: Objective) -> Iterator[Objective]:

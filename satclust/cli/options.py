@@ -52,8 +52,8 @@ class Options:
     constraints: tuple[Path, ...] = ()
     must_link: tuple[tuple[str, str], ...] = ()
     cannot_link: tuple[tuple[str, str], ...] = ()
-    in_cluster: tuple[tuple[str, int], ...] = ()
-    not_in_cluster: tuple[tuple[str, int], ...] = ()
+    in_cluster: tuple[tuple[str, int | str], ...] = ()
+    not_in_cluster: tuple[tuple[str, int | str], ...] = ()
     together: tuple[str, ...] = ()
     apart: tuple[str, ...] = ()
     quota: tuple[tuple[str, Range], ...] = ()
@@ -178,6 +178,11 @@ def _size(ctx: click.Context, _: click.Parameter, size: float | None) -> float |
     return int(size) if size and size % 1 == 0 else size
 
 
+def _cluster(text: str) -> int | str:
+    """A cluster's number, or else its name."""
+    return int(text) if text.lstrip("-").isdecimal() else text
+
+
 def _many(flag: str, metavar: str, help: str, **settings: Any) -> Callable[[Any], Any]:
     return option(flag, metavar=metavar, multiple=True, help=help, **settings)
 
@@ -266,8 +271,8 @@ constraints = group(
     ),
     _many("--one-per", "COLUMN", "As --apart, for values that have any number of rows."),
     _many("--distinct", "COLUMN N", "Each has N different values here.", type=(str, _RangeType())),
-    _many("--in-cluster", "POINT N", "The point is in cluster N.", type=(str, int)),
-    _many("--not-in-cluster", "POINT N", "The point is not in cluster N.", type=(str, int)),
+    _many("--in-cluster", "POINT N", "The point is in cluster N.", type=(str, _cluster)),
+    _many("--not-in-cluster", "POINT N", "The point is not in cluster N.", type=(str, _cluster)),
     option("--max-diameter", type=float, metavar="D", help="No cluster is wider than D."),
     option("--min-separation", type=float, metavar="D", help="Clusters are at least D apart."),
     option("--two-diameter", type=float, nargs=2, metavar="D0 D1", help="For clusters 0 and 1."),

@@ -46,6 +46,11 @@ class Barred(Constraint):
         return Barred(self.cells[inside[self.cells[:, 0]]])
 
 
+def is_barred(table: Floats, labels: Ints) -> Bools:
+    """Marks the rows whose cluster a table bars."""
+    return (labels >= 0) & ~np.isfinite(table[np.arange(len(labels)), labels])
+
+
 def tables_in(parts: Iterable[Part]) -> Iterator[Floats]:
     """The tables of `chosen` in some constraints or measures."""
     for whole in parts:

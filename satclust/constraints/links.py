@@ -181,6 +181,11 @@ class Links(Constraint):
         for at in np.flatnonzero(self.broken(data, labels)).tolist():
             yield from islice(self.link(at).violations(data, labels), 1)
 
+    def describe(self, data: Data) -> str:
+        if not 0 < (count := len(self.must) + len(self.cannot)) <= 3:
+            return f"{len(self.must):,} pairs must be together, and {len(self.cannot):,} apart"
+        return "; and ".join(self.link(at).describe(data) for at in range(count))
+
     def times_broken(self, data: Data, labels: Ints) -> int:
         return int(self.broken(data, labels).sum())
 

@@ -13,6 +13,7 @@ from satclust.data.cluster_names import with_labels_numbered
 from satclust.data.inputs import as_home, plain
 from satclust.data.labelled import note_names
 from satclust.data.points import Data
+from satclust.errors import counted
 from satclust.measures.indicators import memberships
 from satclust.modelling.constraint import Constraint, Violation, as_written, require_amount
 from satclust.native import Ints, ints
@@ -72,4 +73,4 @@ class MaxMoves(PerRow):
         yield range(int(min(self.limit, data.n)) + 1, data.n), lambda to: replace(self, limit=to)
 
     def describe(self, data: Data) -> str:
-        return f"at most {self.limit:,} points may leave their clusters"
+        return f"at most {counted(self.limit, 'point')} may change cluster"

@@ -276,6 +276,17 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
+def with_nan(given: Any) -> Any:
+    """A list or a table of numbers, with NaN for each None or NA."""
+    try:
+        array = np.asarray(given)
+    except ValueError:  # its rows differ in length, which `as_numbers` reports
+        return given
+    if array.dtype != object or array.ndim not in (1, 2):
+        return given
+    return np.where(np.frompyfunc(is_missing, 1, 1)(array).astype(bool), np.nan, array).tolist()
+
+
 def listing(names: Sequence[Hashable], most: int = 12) -> str:
     """Names as English lists them, cut short if there are many."""
     shown = [repr(name) for name in names[:most]]

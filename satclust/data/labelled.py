@@ -27,13 +27,19 @@ def names_of(given: Any) -> Names:
 
 
 def positions(names: Names, ids: Sequence[Hashable] | None) -> Ints | None:
-    """Where each id stands among `names`, if those are the ids in another order."""
+    """Where each id stands among `names`, if those are the ids in another order.
+
+    Text that is mostly the ids, in another order, is refused: by position it would be mixed up.
+    """
     if names is None or ids is None or len(names) != len(ids) or names == tuple(ids):
         return None
     place = {name: at for at, name in enumerate(names)}
-    if len(place) < len(names) or not all(each in place for each in ids):
-        return None
-    return ints([place[each] for each in ids])
+    if len(place) == len(names) and all(each in place for each in ids):
+        return ints([place[each] for each in ids])
+    known = [(at, each) for at, each in enumerate(ids) if isinstance(each, str) and each in place]
+    if 2 * len(known) > len(ids) and any(names[at] != each for at, each in known):
+        raise mismatch("a table or a Series", names, ids)
+    return None
 
 
 def mismatch(what: str, names: Sequence[Hashable], ids: Sequence[Hashable]) -> InputError:

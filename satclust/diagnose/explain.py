@@ -8,6 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from satclust import clock
+from satclust.constraints.barred import Barred
+from satclust.constraints.membership import NotInCluster
 from satclust.constraints.statement import Statement
 from satclust.data.inputs import listing
 from satclust.data.points import Data
@@ -48,6 +50,7 @@ def explain(
         reasons.append(refuted.reason)
     if not reasons:
         reasons.append("No way of placing the points meets all that.")
+    reasons += _bars(statement, constraints)
     if not minimal:
         reasons.append("Some of these rules may play no part in that.")
     lines = [f"{subject} hold{_with_clusters(statement)}{_with_outliers(data)}:"]
@@ -55,6 +58,18 @@ def explain(
     in_words = tuple(words for words, _ in rules), tuple(reasons)
     named = _named(data, together), _named(data, apart)
     return Conflict(constraints, minimal, "\n".join(lines + reasons), *named, *in_words)
+
+
+def _bars(statement: Statement, cited: Sequence[Constraint]) -> list[str]:
+    """A sentence, if some cited rule is one that nobody wrote."""
+    data, bars = statement.data, [x.cells for x in statement.constraints if isinstance(x, Barred)]
+    first = next((each for each in cited if isinstance(each, NotInCluster)), None)
+    if first is None or not bars:
+        return []
+    if not (bars[0] == (data.row(first.point), data.cluster(first.cluster))).all(axis=1).any():
+        return []
+    where = f"{first.point!r} and {data.cluster_words(first.cluster)}"
+    return [f"A choice is barred where the table has no number, as for {where}."]
 
 
 def by_kind(constraints: Sequence[Constraint], data: Data) -> list[tuple[str, str]]:

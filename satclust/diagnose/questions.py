@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from satclust import clock
+from satclust.constraints.barred import tables_in, with_bars
 from satclust.constraints.statement import Statement
 from satclust.diagnose.conflict import find_conflict
 from satclust.diagnose.explain import by_kind
@@ -16,7 +17,7 @@ from satclust.engine.solutions import solutions
 from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
 from satclust.modelling.constraint import Constraint
-from satclust.modelling.logic import Not
+from satclust.modelling.logic import AllOf, Not, as_single
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,8 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
     """A constraint follows exactly if the model is impossible with its negation."""
     if not constraint.is_hard:
         raise InputError(f"{constraint!r} may always be broken; ask about the constraint inside it")
-    denial, data = Not(constraint), statement.data
+    data, own = statement.data, with_bars([constraint], tables_in([constraint]))
+    denial = Not(AllOf(*map(as_single, own)) if len(own) > 1 else as_single(constraint))
     hard = [each for each in statement.constraints if each.is_hard]
     doubting = statement.of_only([*hard, denial])
     search = Search(data, statement.n_labels, Deciding(), 0)
@@ -63,7 +65,8 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
         answer = search.ask(doubting.query)
         if answer.labels is not None:
             labels = doubting.checked(answer.labels, renumber=True).astype(np.int64)
-            fault = next(iter(constraint.violations(data, labels))).message or "it is broken"
+            faults = (found for each in own for found in each.violations(data, labels))
+            fault = next(faults).message or "it is broken"
             text = f"{constraint!r} does not follow: in one valid labelling, {fault}."
             return Entailment(constraint, False, text, counterexample=labels)
         if answer.refutation:

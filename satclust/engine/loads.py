@@ -52,6 +52,9 @@ class Loads:
                 f"too few for {least} clusters."
             )
         self.counts = np.arange(max(least, self.needed.sum()), min(problem.most, n_groups) + 1)
+        if (needed := int(self.needed.sum())) > problem.most:
+            reason = f"That opens {needed:,} clusters, and only {problem.most:,} may be open."
+            raise Refuted(reason=reason)
         for kind in self.kinds:
             self._add_up(kind)
             self._share_out(kind)
@@ -112,6 +115,10 @@ class Loads:
                 limit = f"{counted(many, 'cluster')} can hold at most {highs[many]:,.8g}"
                 if problem.spare:
                     limit += f", and only {problem.spare:,} may be left out"
+            elif top < lows[few] and few == self.needed.sum() <= 6:
+                clusters = np.flatnonzero(self.needed).tolist()
+                named = " and ".join(map(problem.data.cluster_words, clusters))
+                limit = f"{named} must hold at least {lows[few]:,.8g}"
             elif top < lows[few]:
                 limit = f"{counted(few, 'cluster')} must hold at least {lows[few]:,.8g}"
             else:

@@ -1,7 +1,7 @@
 """Folds that are alike, as a scikit-learn splitter."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,22 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold
 from sklearn.utils import indexable
 
 from satclust.constraints.links import Links
+from satclust.constraints.statement import Statement
 from satclust.data.inputs import is_whole
 from satclust.errors import InputError
 from satclust.learn.estimator import InfeasibleError, TimeLimitError
 from satclust.measures.total import count
 from satclust.model import Model
 from satclust.modelling.constraint import Constraint
+from satclust.native import ints
 from satclust.objectives.base import Objective
 from satclust.objectives.imbalance import MinimizeImbalance, as_shares
 from satclust.objectives.measured import Minimize
-from satclust.solving import TimeLimit
+from satclust.solving import Run, Settings, TimeLimit
 
 _CLASSES = 20, 1_000  # whole numbers are classes if they have up to 20 values, and never past 1,000
 _QUANTILES = 10
+_EFFORT = 3  # the last level by default, which is a few seconds
 _GREEDY_GROUPS = 10_000  # which take scikit-learn about two seconds
 
 
@@ -41,7 +44,8 @@ class BalancedKFold(BaseCrossValidator):
     constraints
         Any others. They name rows by position, and fold i is cluster i.
     random_state, time_limit, n_jobs
-        As for `Model.solve`.
+        As for `Model.solve`, but "auto" is a fixed effort of a few seconds. Each call solves anew,
+        and gives the same folds unless a time limit in seconds cuts it short.
 
     Examples
     --------
@@ -65,6 +69,8 @@ class BalancedKFold(BaseCrossValidator):
     ) -> None:
         if not is_whole(n_splits) or n_splits < 2:
             raise InputError(f"n_splits must be a whole number from 2, not {n_splits!r}")
+        if isinstance(shares, Mapping):
+            raise InputError("shares takes a list, with a number for each fold")
         found = as_shares(shares)
         if found is not None and (len(found.values) != n_splits or not found.values.all()):
             raise InputError(f"shares takes a number above 0 for each of {n_splits} folds")
@@ -92,13 +98,12 @@ class BalancedKFold(BaseCrossValidator):
             sizes = np.bincount(start)
             model = model.with_constraints(count().between(sizes.min(), sizes.max()))
         model = model.with_constraints(Links(ends))
-        result = model.solve(
-            self._objective(columns, n, grouped=len(ends) > 0),
-            start=start,
-            time_limit=self.time_limit,
-            random_state=self.random_state,
-            n_jobs=self.n_jobs,
-        )
+        objective = self._objective(columns, n, grouped=len(ends) > 0)
+        settings = Settings.of(self.time_limit, self.random_state, self.n_jobs)
+        run = Run(Statement.of(model), objective, settings)
+        if settings.hurried:
+            run.search.last_level = _EFFORT
+        result = run.solve(start=None if start is None else ints(start))
         if result.conflict:
             raise InfeasibleError(result.conflict, model)
         if result.labels is None:
@@ -119,7 +124,7 @@ class BalancedKFold(BaseCrossValidator):
 
 
 class _AtAnySize(MinimizeImbalance):
-    def for_model(self, statement: Any) -> Objective:
+    def for_model(self, statement: Statement) -> Objective:
         return self
 
 
@@ -153,9 +158,11 @@ def _targets(y: Any, n_splits: int) -> dict[str, Any]:
     frame = pd.DataFrame(y.toarray() if hasattr(y, "toarray") else y).reset_index(drop=True)
     most_classes, columns = np.clip(len(frame) // n_splits, *_CLASSES), {}
     for at, (_, column) in enumerate(frame.infer_objects().items()):
-        numeric = column.dtype.kind in "iuf"
-        if numeric and (column.nunique() > most_classes or (column.dropna() % 1).any()):
-            columns[f"y{at}"] = column
-            column = np.ceil(column.rank(pct=True) * _QUANTILES)
+        if column.dtype.kind in "iuf":
+            values, fractions = column.nunique(), (column.dropna() % 1).any()
+            if fractions or values > _CLASSES[0]:
+                columns[f"y{at}"] = column
+            if fractions or values > most_classes:
+                column = np.ceil(column.rank(pct=True) * _QUANTILES)
         columns[f"the classes of y{at}"] = column.astype("category")
     return columns

@@ -41,7 +41,7 @@ def without_bars(table: Floats) -> Floats:
     return np.where(known, table, greatest)
 
 
-@defines("chosen", Axis.POINTS, "the value of {} for the cluster given", symmetric=False)
+@defines("chosen", Axis.POINTS, "the entry in {}", symmetric=False)
 def _chosen(data: Data, folded: bool, table: Column) -> Compiled:
     node = Chosen(without_bars(table.by_row(data)))
     if not data.outliers:

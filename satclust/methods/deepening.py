@@ -3,20 +3,21 @@
 from satclust import thresholds
 from satclust.effort import Effort, GaveUp
 from satclust.engine.whole import Programme
-from satclust.exact.cpsat import RELAXATION_ALONE
+from satclust.exact.cpsat import BRIEF
 from satclust.measures.chosen import PointCosts
 from satclust.methods.base import Method, Problem
 from satclust.methods.incumbent import Incumbent
 
 _MOST_MOVES = 24
-_SECONDS = 0.5  # CP-SAT's deterministic time for one limit at level 1
+_SETTINGS = BRIEF | {"cp_model_presolve": False}
+_SECONDS = 0.4  # CP-SAT's deterministic time for one limit at level 1
 
 
 class Deepening(Method):
     """CP-SAT looks for labels within a few moves, and then within a few more.
 
-    A low limit fixes nearly everything. Four moves in a school of 200 are proved fewest in 0.5 s,
-    where CP-SAT without it has no labels after 1 s.
+    A low limit fixes nearly everything. Four moves in a school of 200 are proved fewest in about
+    half a second, where CP-SAT without it has no labels after a second.
     """
 
     share = 0.6
@@ -40,7 +41,7 @@ class Deepening(Method):
             except GaveUp:
                 return
             search.cp_sat_calls += 1
-            found = programme.solve(_SECONDS * budget.level, ceiling, RELAXATION_ALONE)
+            found = programme.solve(_SECONDS * budget.level, ceiling, _SETTINGS)
             if found.labels is not None:
                 incumbent.offer(found.labels)
             incumbent.prove(min(found.bound, incumbent.value))

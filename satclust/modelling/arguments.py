@@ -18,6 +18,7 @@ from satclust.data.inputs import (
     listing,
     plain,
     precision_of,
+    with_nan,
 )
 from satclust.data.labelled import names_of, with_rows_matched
 from satclust.data.paths import is_graph
@@ -251,7 +252,12 @@ class Numbers(Argument):
         return with_clusters_matched(self, "values", data.cluster_names)
 
     def in_words(self, data: Data) -> str:
-        return f"its {self.name!r}" if self.name else f"its entry in {self!r}"
+        if self.name:
+            return f"its {self.name!r}"
+        first = enumerate(self.values[:4])
+        each = [f"{value:,.10g} for {data.cluster_words(at)}" for at, value in first]
+        more = ", and so on" if len(self.values) > 4 else ""
+        return f"its own number ({', '.join(each)}{more})"
 
 
 def require_entries(given: Any, count: int, data: Data, n_clusters: int) -> None:
@@ -288,10 +294,8 @@ def summary(values: Any, noun: str) -> str:
 
 def checked_numbers(given: Any, owner: str, blanks: bool = False, infinite: bool = False) -> Floats:
     """A read-only copy, or an error that names the first entry at fault."""
-    if np.ndim(given) == 1 and np.asarray(given).dtype == object:
-        given = [np.nan if is_missing(each) else each for each in given]
     try:
-        array = np.array(as_numbers(given))
+        array = np.array(as_numbers(with_nan(given)))
     except InputError as error:
         raise InputError(f"{owner} takes numbers, but {error}") from None
     fine = (np.abs(array) < MAX_AMOUNT) | (blanks & np.isnan(array)) | (infinite & np.isinf(array))

@@ -434,7 +434,8 @@ def _measures(condition: Any) -> list[Measure]:
 
 def _shifted(limit: Any, amount: float) -> Any:
     if isinstance(limit, Column | Numbers):
-        return replace(limit, values=limit.values + amount, name=None)
+        name = limit.name and f"{limit.name} {'+' if amount > 0 else '-'} {abs(amount):.12g}"
+        return replace(limit, values=limit.values + amount, name=name)
     if _is_stated(limit):
         return limit + _shifted(0, amount)
     shifted = float(f"{limit + amount:.12g}") if (limit + amount) % 1 else limit + amount

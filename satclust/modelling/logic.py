@@ -68,6 +68,12 @@ class _Logic(Composed):
         return None if isinstance(left, bool) else left
 
 
+def as_single(constraint: Constraint) -> Constraint:
+    """What a constraint means in a model's list: all of its entries, if it has several."""
+    several = isinstance(constraint, Composed) and constraint._axis is not Axis.SINGLE
+    return Condition("all", (constraint,)) if several else constraint
+
+
 @dataclass(frozen=True, repr=False)
 class Not(_Logic):
     """The constraint does not hold. `~a` is `Not(a)`."""

@@ -1,5 +1,6 @@
 """Measures and conditions in ordinary words, with the names of points, columns and clusters."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,13 @@ def _entry(entry: Any, data: Data) -> str:
 def statement(condition: Any, data: Data) -> str:
     """What is so if a condition holds at some entry."""
     text = condition.describe(data).removeprefix(everywhere(condition._axis))
-    return text.replace(" must be ", " is ").replace(" must not be ", " is not ")
+    return reworded(text, "must be ", "is ")
+
+
+def reworded(text: str, old: str, new: str) -> str:
+    """The text with some words replaced, but not within the names that it quotes."""
+    quoted = r"""(?<!\w)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+    return re.sub(rf"({quoted})|\b{old}", lambda found: found[1] or new, text)
 
 
 def requirement(condition: Any, data: Data) -> str:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from satclust import catalog
-from satclust.constraints.barred import tables_in, with_bars
+from satclust.constraints.barred import is_barred, tables_in, with_bars
 from satclust.constraints.distances import Measured
 from satclust.constraints.statement import Statement
 from satclust.data.edges import pair_array, pair_numbers
-from satclust.data.inputs import MAX_AMOUNT, as_numbers, is_whole
+from satclust.data.inputs import MAX_AMOUNT, as_numbers, is_whole, with_nan
 from satclust.data.labelled import with_rows_matched
 from satclust.data.metrics import Metric
 from satclust.data.points import Data, Dims
@@ -105,7 +105,11 @@ class Objective:
 
     def evaluate(self, data: Data, labels: Ints) -> float:
         """The value of `labels`, from its definition."""
-        return self.as_reported(self.as_node(data).value(labels))
+        return self._unless_barred(self.as_reported(self.as_node(data).value(labels)), labels)
+
+    def _unless_barred(self, value: float, labels: Ints) -> float:
+        barred = any(is_barred(table, labels).any() for table in self._tables())
+        return self.sign * np.inf if barred else value
 
     def as_reported(self, minimised: Any) -> float:
         """The value for users, from that of the expression."""
@@ -265,7 +269,7 @@ def cost_table(given: Any, n: int | None, bars: bool = False) -> Floats:
 
     With `bars`, it may be infinite or NaN.
     """
-    table = np.array(as_numbers(given))
+    table = np.array(as_numbers(with_nan(given) if bars else given))
     if table.ndim != 2 or n not in (None, len(table)) or not table.size:
         raise InputError(
             f"costs need a row per point and a column per cluster, not shape {table.shape}"

@@ -79,6 +79,15 @@ class _Combined(Objective):
         return reduce(lambda tidy, each: each.tidied(data, tidy, joins), self.objectives, labels)
 
 
+def _deciding_sizes(objectives: Sequence[Objective]) -> Objective | None:
+    """The one whose sizes count: shares that were given, before any that are a default."""
+    sized = [each for each in objectives if each.sizes is not None]
+    given = [each for each in sized if each.sizes is not None and not each.sizes.anonymous]
+    if len({each.sizes for each in given}) > 1:
+        raise InputError("two objectives have different shares; give them once")
+    return max(given or sized, key=lambda each: each.sizes_lead, default=None)
+
+
 @dataclass(frozen=True, init=False, repr=False)
 class WeightedSum(_Combined):
     """What `a + 0.5 * b` makes. It is minimised; a maximised term enters with a minus sign.
@@ -119,9 +128,7 @@ class WeightedSum(_Combined):
             terms += [(factor * own, term) for own, term in inner]
         self._adopt([term for _, term in terms])
         vars(self).update(factors=tuple(factor for factor, _ in terms), adds_up=True)
-        sized = [each for _, each in self._terms if each.sizes is not None]
-        if sized:
-            first = max(sized, key=lambda each: each.sizes_lead)
+        if (first := _deciding_sizes([each for _, each in self._terms])) is not None:
             vars(self).update(sizes=first.sizes, sizes_lead=first.sizes_lead)
 
     def __repr__(self) -> str:
@@ -176,8 +183,8 @@ class Lexicographic(_Combined):
             ]
         )
         first = self.objectives[0]
-        leading = (x.sizes for x in self.objectives if x.sizes_lead and x.sizes is not None)
-        vars(self).update(quantity=first.quantity, sign=first.sign, sizes=next(leading, None))
+        leading = _deciding_sizes([each for each in self.objectives if each.sizes_lead])
+        vars(self).update(quantity=first.quantity, sign=first.sign, sizes=leading and leading.sizes)
 
     def __repr__(self) -> str:
         return f"Lexicographic({', '.join(map(repr, self.objectives))})"
@@ -202,7 +209,8 @@ class Lexicographic(_Combined):
         stages = [stage for each in self.objectives for stage in each.as_stages(statement)]
         if self.sizes is None:
             return stages
-        return [Stage(self.sizes.name, self.sizes), *(x for x in stages if x.node != self.sizes)]
+        settled = [each.sizes for each in self.objectives]
+        return [Stage(self.sizes.name, self.sizes), *(x for x in stages if x.node not in settled)]
 
     def _threshold(self, data: Data) -> None:
         return None

@@ -3,19 +3,21 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from satclust.constraints.statement import Statement
-from satclust.data.inputs import MAX_AMOUNT, is_missing, listing, plain
+from satclust.data.inputs import MAX_AMOUNT, listing, plain
 from satclust.data.points import Data
 from satclust.errors import InputError
 from satclust.expressions.node import Node
 from satclust.expressions.operators import Sum
 from satclust.measures.imbalance import Imbalance, features_of
-from satclust.modelling.arguments import Column, Numbers, heading, require_entries
+from satclust.modelling.arguments import Column, Numbers, checked_numbers, heading, require_entries
 from satclust.modelling.constraint import Part
 from satclust.objectives.base import Objective
 from satclust.rules.sizes import SizeMiss, SizeSpread
@@ -77,6 +79,10 @@ class MinimizeImbalance(Objective):
         if self.shares is not None:
             shares = self.shares.matched(data)
             require_entries(shares, len(shares.values), data, statement.n_labels)
+            if (wanted := np.count_nonzero(shares.values)) > most:
+                raise InputError(
+                    f"shares is for {wanted:,} clusters, but only {most:,} may be open"
+                )
             sizes: Node = SizeMiss.of_shares(statement.shape, shares.values)
             vars(bound).update(shares=shares)
         elif least == most:
@@ -104,6 +110,8 @@ def as_columns(given: Any) -> tuple[Column, ...]:
         named = [(name, given[name]) for name in given.columns]
     elif isinstance(given, str) or not hasattr(given, "__len__"):
         raise InputError(f"MinimizeImbalance takes a data frame, not {given!r}")
+    elif isinstance(given, list) and given and all(map(heading, given)):
+        named = [(each.name, each) for each in given]
     elif np.ndim(given) == 2:
         table = given if isinstance(given, np.ndarray) else np.array(given, object)
         named = [(f"column {at}", column) for at, column in enumerate(table.T)]
@@ -124,18 +132,31 @@ def _column(name: str, given: Any) -> Column:
     if isinstance(dtype, np.dtype) and kind in "iuf":
         return Column.of_numbers(given, owner, name, blanks=True)
     column = Column.of_values(given, owner, name)
-    present = [each for each in set(column.values) if not is_missing(each)]
-    numbers = [each for each in present if isinstance(each, Real) and not isinstance(each, bool)]
-    if not numbers or str(dtype).lower().startswith("categor"):
+    present = {each: _as_number(each) for each in set(column.values) - {None}}
+    others = {x for x, own in present.items() if isinstance(own, bool) or not isinstance(own, Real)}
+    if len(others) == len(present) or str(dtype).lower().startswith("categor"):
         return column
-    if len(numbers) < len(present):
-        text = next(each for each in column.values if each is not None and each not in numbers)
+    if others:
+        row = next(row for row, each in enumerate(column.values) if each in others)
         raise InputError(
-            f"{owner} has numbers, and also {text!r} in row {column.values.index(text)}; "
+            f"{owner} has numbers, and also {column.values[row]!r} in row {row}; "
             "make that blank, or make the column one of categories with .astype('category')"
         )
-    values = Column.of_numbers(np.array(column.values, object), owner, name, blanks=True).values
+    values = checked_numbers([present.get(each, np.nan) for each in column.values], owner, True)
     return Column.labelled(given, values, name, "values")
+
+
+def _as_number(value: Any) -> Any:
+    """A decimal as a float, and a date or a duration in days. Anything else is as it was."""
+    if isinstance(value, datetime):
+        value = (
+            value.replace(tzinfo=None) - (value.utcoffset() or timedelta()) - datetime(1970, 1, 1)
+        )
+    elif isinstance(value, date):
+        value = value - date(1970, 1, 1)
+    if isinstance(value, timedelta):
+        return value / timedelta(days=1)
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def as_shares(given: Any) -> Numbers | None:

@@ -70,7 +70,7 @@ class _OfMeasure(Objective):
         vars(self).update(adds_up=not isinstance(self.as_node(data), Threshold))
 
     def evaluate(self, data: Data, labels: Ints) -> float:
-        return self.value.by_definition(data).number().value(labels)
+        return self._unless_barred(self.value.by_definition(data).number().value(labels), labels)
 
     def _node(self, data: Data) -> Node:
         node = compiled(self.value, Encoder(data, 2)).number()

@@ -100,10 +100,6 @@ class MinimizeCost(Objective):
             raise InputError(f"the costs have {len(self.costs):,} rows for {data.n:,} points")
         return PointCosts(data.n, without_bars(self.costs))
 
-    def evaluate(self, data: Data, labels: Ints) -> float:
-        value, rows = super().evaluate(data, labels), np.flatnonzero(labels >= 0)
-        return value if np.isfinite(self.costs[rows, labels[rows]]).all() else np.inf
-
     def _tables(self) -> Iterable[Floats]:
         return [self.costs]
 

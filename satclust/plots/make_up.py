@@ -73,8 +73,9 @@ def _panels(tables: Tables) -> list[tuple[str, list[Reading]]]:
     size, *others = tables.readings(Axis.CLUSTERS, distances=False)
     panels = defaultdict(list)
     for each in size, *tables.readings(Axis.POINTS, distances=False), *others:
-        panels[each.quantity.axis, each.quantity.part_of or each.quantity.heading].append(each)
-    return [(title, readings) for (_, title), readings in panels.items()]
+        quantity = each.quantity
+        panels[quantity.axis, quantity.part_of, quantity.part_of or quantity.heading].append(each)
+    return [(title, readings) for (*_, title), readings in panels.items()]
 
 
 def _divided(ax: Axes, count: int) -> list[Axes]:

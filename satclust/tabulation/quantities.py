@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from satclust.constraints.barred import is_barred, tables_in
 from satclust.constraints.counting import Distinct, Quota
 from satclust.constraints.distances import MaxDiameter
 from satclust.constraints.sizes import ClusterSize
@@ -83,7 +84,10 @@ class Quantity:
         """The entries when labels are below k, with NaN for no value."""
         compiled = self.measure.compile(Definitions(data), folded=False).in_domain()
         at = Labelling(labels, k)
-        return np.where(at.of(compiled.defined), at.of(compiled.value), np.nan)
+        values = np.where(at.of(compiled.defined), at.of(compiled.value), np.nan)
+        for table in tables_in([self.measure]) if self.axis is Axis.POINTS else ():
+            values = np.where(is_barred(table, labels), np.nan, values)
+        return values
 
     def tightest(self, size: int) -> dict[str, Floats]:
         """Each kind of limit for so many entries, with NaN for none."""
@@ -129,9 +133,12 @@ class _Collector:
     def __init__(self, data: Data) -> None:
         self.data, self.found = data, dict[Any, Quantity]()
 
-    def add(self, measure: Measure, heading: str | None = None) -> Quantity:
-        new = Quantity(measure, heading or _heading(measure))
-        return self.found.setdefault(measure._structure(), new)
+    def keep(self, new: Quantity) -> Quantity:
+        """It, or an earlier one with the same measure and heading."""
+        return self.found.setdefault((new.measure._structure(), new.heading), new)
+
+    def add(self, measure: Measure) -> Quantity:
+        return self.keep(Quantity(measure, _heading(measure)))
 
     def constraint(self, constraint: Constraint, soft: bool) -> None:
         """Its limits count where they must hold whatever else does."""
@@ -209,6 +216,8 @@ class _Collector:
         if isinstance(values, tuple):
             codes, categories = value_codes(values, self.data.n)
             commonest = np.argsort(-totals(codes), kind="stable")[:_MOST_CATEGORIES]
+            if totals(codes).max(initial=0) < 2:  # it is a column of names or the like
+                return
             masks = {
                 str(categories[code]): codes == code
                 for code in sorted(commonest, key=lambda code: str(categories[code]))
@@ -216,12 +225,11 @@ class _Collector:
             blank, whole = codes < 0, name
         else:
             average = self.add(mean(values, name=name)).measure
-            self.found["deviation", name] = _Deviation(average, f"deviation of {name}")
+            self.keep(_Deviation(average, f"deviation of {name}"))
             masks, blank, whole = {}, np.isnan(values), None
         for category, mask in [*masks.items(), ("(blank)", blank)]:
             if mask.any():
-                heading = f"{name}: {category}"
-                self.found[heading] = Quantity(count(mask), heading, part_of=whole)
+                self.keep(Quantity(count(mask), f"{name}: {category}", part_of=whole))
 
 
 def _heading(measure: Measure) -> str:

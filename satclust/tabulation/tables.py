@@ -50,7 +50,7 @@ class Tables:
     def __init__(self, statement: Statement, objective: Objective | None, labels: Ints) -> None:
         self.statement, self.objective, self.labels = statement, objective, labels
         self.data = data = statement.data
-        self._k = max(data.n_labels(0), int(labels.max()) + 1)
+        self._k = max(statement.n_labels, int(labels.max()) + 1)
         sizes = totals(labels, k=self._k)
         #: The rows of the cluster table: the named clusters, or else the non-empty ones.
         self.clusters = np.arange(self._k) if data.cluster_names else np.flatnonzero(sizes)
@@ -111,9 +111,11 @@ class Tables:
     def _distribution(self, reading: Reading) -> str:
         def holders(value: float) -> str:
             rows = np.flatnonzero(reading.values == value).tolist()
-            few = len(rows) <= _NAMED
-            who = listing(list(map(self.data.name, rows))) if few else counted(len(rows), "point")
-            return f"{in_figures(value)} for {'point ' * (few and not self.data.ids)}{who}"
+            who = counted(len(rows), "point")
+            if len(rows) <= _NAMED:
+                names = listing(list(map(self.data.name, rows)))
+                who = names if self.data.ids else f"{who} ({names})"
+            return f"{in_figures(value)} for {who}"
 
         known, heading = reading.values[~np.isnan(reading.values)], reading.quantity.heading
         values = np.unique(known)

@@ -1,6 +1,7 @@
 """`MinimizeImbalance`, `BalancedKFold` and `MaximizeSilhouette`."""
 
 import itertools
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,7 @@ def test_units_and_the_kind_of_table_do_not_matter():
     tables = [
         frame.assign(x=1e9 - frame.x * 1e3, y=frame.y * 1e-200),
         frame.assign(x=days, c=frame.c.astype("category")),
+        frame.assign(x=days.astype(object), y=frame.y.map(Decimal)),
         frame.convert_dtypes(),
         frame.astype(object),
         frame.assign(same=5, blank=np.nan, name=list("abcdefg")),
@@ -117,6 +119,20 @@ def test_sizes_follow_the_shares_as_far_as_the_rules_allow_and_before_any_object
     for objective in sc.Lexicographic(together, alike), 100 * together + alike:
         result = sc.Model(40, 4).solve(objective, time_limit=1)
         assert set(result.sizes.values()) == {10} and result.values[0] >= 33
+
+
+def test_shares_that_are_given_rank_above_equal_ones_and_both_columns_are_shown():
+    a, b = sc.MinimizeImbalance(np.arange(6) % 3), sc.MinimizeImbalance(np.arange(6), shares=[2, 1])
+    for objective in a + b, b + a, sc.Lexicographic(a, b):
+        assert sc.Model(6, 2).solve(objective).sizes == {0: 4, 1: 2}
+    table = sc.Model(6, 2).cluster_table([0, 1, 1, 0, 1, 1], a + b)
+    assert table["deviation of values"][0] == 0 and table["deviation of values (2)"][0] == 1.5
+
+
+def test_the_seed_picks_among_folds_that_are_equally_even():
+    y = np.arange(60) % 2
+    first, again, other = (sc.BalancedKFold(random_state=seed).folds(y, y) for seed in (0, 0, 1))
+    assert (first == again).all() and (first != other).any()
 
 
 def test_balance_follows_ids_new_points_and_saved_states(tmp_path):

@@ -154,6 +154,43 @@ def test_why_not_names_the_pupil_whose_only_friend_stands_in_the_way():
     ]
 
 
+def test_questions_are_about_every_entry_and_every_item_of_a_list():
+    model = sc.Model(4, 2)
+    assert not model.entails(sc.count() <= 2) and model.entails(sc.count() <= 3)
+    assert not model.entails([sc.count() <= 3, sc.MustLink(0, 1)])
+    answer = model.why_not([sc.Links([(0, 2)]), sc.count() == 2], [0, 0, 1, 1])
+    assert len(answer.moved) == 2 and "that 0 and 2 be together; and in each" in str(answer)
+
+
+def test_why_not_counts_outliers_and_only_the_soft_rules_that_cost_more():
+    costs = [[np.inf, 0, 5], [4, 4, 0], [5, np.inf, 1], [3, 0, 3], [4, np.inf, np.inf]]
+    model = sc.Model(5, (2, 3), [sc.CannotLink(2, 3)], outliers=1)
+    answer = model.why_not(sc.count() <= [2, 2, 0], [1, 2, 2, 1, -1], sc.MinimizeCost(costs))
+    assert len(answer.moved) == 2
+    pinned = sc.Model(4, 2, [sc.count() <= 2, sc.InCluster(0, 0), sc.InCluster(2, 1)], outliers=1)
+    assert pinned.why_not(sc.count()[0] <= 1, [0, 0, 1, 1]).worse[0].points == (1,)
+    soft = sc.Model(
+        8, 2, [sc.Soft(sc.Quota(range(5), at_most=2))], cluster_names=["a", "we must go"]
+    )
+    eased = soft.why_not(sc.InCluster(0, 1), [0, 0, 0, 0, 1, 1, 1, 1])
+    assert not eased.worse and "that 0 be in 'we must go'" in str(eased)
+    linked = sc.Model(4, 2, [sc.Soft(sc.Links([(0, 1), (0, 3)]))])
+    assert [x.points for x in linked.why_not(sc.InCluster(0, 1), [0, 0, 1, 1]).worse] == [(0, 1)]
+
+
+def test_tables_keep_like_measures_apart_and_reach_empty_clusters():
+    mask = [True, True, False, False]
+    rules = [sc.count(mask, name="a") <= 2, sc.count(mask, name="b") >= 1]
+    model = sc.Model(4, (1, 4), [*rules, sc.count() - sc.count()[3] <= 4])
+    assert {"a at most", "b at least"} <= set(model.cluster_table([0, 1, 0, 1]))
+
+
+def test_a_misspelt_id_in_a_shuffled_table_is_refused():
+    ranks = pd.DataFrame(np.eye(3), ["Ada", "Ben", "Cai "])
+    with pytest.raises(sc.InputError, match="'Cai '"):
+        sc.Model(3, 3, ids=["Ben", "Ada", "Cai"]).solve(sc.MinimizeCost(ranks))
+
+
 def test_thousands_of_rules_are_summed_up_by_kind():
     chain = sc.Links(np.c_[0:2_999, 1:3_000], [(0, 2_999)])
     conflict = sc.Model(3_000, None, [chain]).solve().conflict

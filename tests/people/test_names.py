@@ -143,6 +143,18 @@ def test_a_bar_is_cited_and_kept_as_a_not_in_cluster():
     assert [each.constraint for each in ruled.violations([1, 0, 0])] == [sc.NotInCluster(0, 1)]
 
 
+def test_a_barred_cell_has_no_rank_and_a_nullable_blank_is_one():
+    ranks = pd.DataFrame({"a": [1, 1], "b": [None, 2]}, dtype="Int64")
+    rank, model = sc.chosen(ranks, name="rank"), sc.Model(2, None, cluster_names=["a", "b"])
+    for objective in sc.Minimize(rank.sum()), sc.MinimizeCost(ranks):
+        assert model.point_table([1, 1], objective).iloc[:, 1].isna().tolist() == [True, False]
+        assert objective.evaluate(model.data, np.array([1, 1])) == np.inf
+    assert model.why_not(rank <= 2, [1, 1]).moved == [0]
+    assert not model.entails(rank <= 2)
+    refusal = model.why_not(sc.InCluster(0, "b"), [0, 0], sc.MinimizeCost(ranks))
+    assert "the table has no number, as for 0 and 'b'" in str(refusal)
+
+
 def test_too_many_who_want_the_same_projects_are_told_in_a_sentence():
     ranks, limits = people.projects(400, 40)
     ranks.iloc[:60, 2:], ranks.iloc[:60, :2] = np.nan, [1, 2]
