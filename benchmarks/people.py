@@ -105,7 +105,7 @@ def batches():
     solved(samples(), 12, 1)
     for numbers, seed in (2, 0), (2, 1), (3, 0), (4, 0):
         job, frame = (
-            f"372 samples in 12, {numbers} columns of numbers",
+            f"372 samples in 12, {numbers} columns of numbers, seed {seed}",
             samples(372, numbers, 3, seed),
         )
         add(job, frame, "satclust", *timed(lambda frame=frame: solved(frame, 12, 5)))

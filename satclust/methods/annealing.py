@@ -238,6 +238,8 @@ def _heat(problem: Problem) -> Heat:
     others = [_summed(term) for _, term in problem.parts.others]
     if any(isinstance(each, Closeness | Inertia | MedoidDistances) for each in others):
         return _DISTANCES
+    if problem.parts.pairs:  # an imbalance is smooth, so the pairs set the temperature
+        others = [each for each in others if not isinstance(each, Imbalance)]
     return _GENERAL if others else _SUMS
 
 
