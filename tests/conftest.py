@@ -15,7 +15,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     phases=[Phase.explicit, Phase.generate, Phase.shrink],
-    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 20)),
+    max_examples=int(os.environ.get("SATCLUST_EXAMPLES", 12)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

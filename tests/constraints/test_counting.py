@@ -69,7 +69,7 @@ def test_repairs_loosen_counts_and_allow_more_outliers():
     assert "to Quota([0, 1, 2, 3, 4, 5, 6], at_most=3)]." in str(
         sc.Model(9, 3, [quota]).repairs()[-1]
     )
-    assert "Use outliers=4." in map(str, sc.Model(9, 3, [quota], outliers=1).repairs())
+    assert any("[outliers=4]" in str(x) for x in sc.Model(9, 3, [quota], outliers=1).repairs())
 
 
 def test_a_value_may_have_very_many_points():

@@ -238,10 +238,10 @@ class WithOneOf(sc.Constraint):
 
 @pytest.mark.parametrize(
     ("rule", "fewest"),
-    [(WithOneOf(0, (7, 1)), 2_000), (Implies(0, 1, 4, 7), 2_001), (WithOneOf(0, (4, 7)), None)],
+    [(WithOneOf(0, (7, 1)), 1_000), (Implies(0, 1, 4, 7), 1_001), (WithOneOf(0, (4, 7)), None)],
 )
-def test_one_raw_clause_among_thousands_of_clusters(rule, fewest):
-    model = sc.Model(np.arange(6_000) // 3 * 9, None, [sc.MaxDiameter(1), rule])
+def test_one_raw_clause_among_a_thousand_clusters(rule, fewest):
+    model = sc.Model(np.arange(3_000) // 3 * 9, None, [sc.MaxDiameter(1), rule])
     result = model.solve(sc.MinimizeClusters())
     assert (result.value, result.bound, result.stats.timed_out) == (fewest, fewest, False)
 

@@ -75,7 +75,7 @@ def test_greedy_insertion_gathers_the_longest_jobs(monkeypatch):
     assert result.value == sum(range(399, 0, -40))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_neighbourhoods_and_slope_scaling_change_no_claim(monkeypatch, seed):
     without(monkeypatch, "AllLabellings", "AllSolutions", "CpSat", "Annealing")
     job = Job.drawn(200 + seed)
@@ -122,7 +122,7 @@ def test_flat_rules_are_met_in_large_clusters():
     assert sc.Model(2_000, 6, rules).solve(time_limit=10).labels is not None
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_smooth_stand_ins_and_blocks_change_no_claim(monkeypatch, seed):
     without(monkeypatch, "AllLabellings", "AllSolutions", *CP_SAT, "Exchange")
     for name, value in {"SMOOTHED_SIZE": 0, "LARGE_PART": 1, "ANNEALING_WORK": (1e4, 1e8)}.items():

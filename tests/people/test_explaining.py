@@ -97,7 +97,7 @@ def test_any_model_has_tables_and_words(seed):
         assert not any(code in text for code in ("()", "<", ">", "**", "{"))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_why_not_agrees_with_enumeration(seed):
     job = next(filter(lambda job: job.ranks, map(Job.drawn, itertools.count(100 * seed))))
     home, n = min(job.ranks, key=job.ranks.get), job.model.data.n

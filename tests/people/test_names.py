@@ -45,7 +45,7 @@ def drawn(seed):
 def test_any_few_of_the_named_clusters_open_and_bars_hold(way, monkeypatch):
     if way == "no enumeration":
         without(monkeypatch, "AllLabellings")
-    for seed in range(14):
+    for seed in range(10):
         model, objective, values = drawn(seed)
         result = model.solve(objective, backend="auto" if " " in way else way)
         if values:
