@@ -3,14 +3,20 @@
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_iris, make_blobs
 
-from benchmarks.common import table
+from benchmarks.common import median_time, table
+from satclust.cli.dataset import Uses
+from satclust.cli.options import Options
+from satclust.cli.reading import read_dataset
+from satclust.files.output import write_table
 
 REPEATS = 5
 SOLVE = ["-m", "satclust", "solve"]
@@ -42,6 +48,33 @@ def save(path: Path, values: np.ndarray, header: str) -> None:
     np.savetxt(path, values, fmt="%.6g", delimiter=",", header=header, comments="")
 
 
+def reading_and_writing(folder: Path):
+    """A million rows read as points and written with a label, beside pandas."""
+    rng, n = np.random.default_rng(0), 1_000_000
+    numbers = pd.DataFrame(rng.normal(size=(n, 4)).round(5), columns=list("abcd"))
+    words = pd.DataFrame(rng.choice(["north", "south", "east, far"], (n, 2)), columns=["x", "y"])
+    names, labels = pd.Series([f"p{row}" for row in range(n)], name="name"), rng.integers(5, size=n)
+    frames = {
+        "4 of numbers": numbers,
+        "ids, 4 of numbers, 2 of text": pd.concat([names, numbers, words], axis=1),
+        "ids, 2 of text": pd.concat([names, words], axis=1),
+    }
+    for kind, (columns, frame) in product(["csv", "parquet"], frames.items()):
+        source, target = folder / f"in.{kind}", folder / f"out.{kind}"
+        getattr(frame, f"to_{kind}")(source, index=False)
+
+        def own(source=source, target=target):
+            dataset = read_dataset(Options(source), Uses({}, (), distances=True, goal=False))
+            write_table(dataset.table, labels, target, ())
+
+        def peer(kind=kind, source=source, target=target):
+            read = getattr(pd, f"read_{kind}")(source).assign(cluster=labels)
+            getattr(read, f"to_{kind}")(target, index=False)
+
+        seconds, its_seconds = median_time(own)[1], median_time(peer)[1]
+        yield [kind, columns, seconds, its_seconds, seconds / its_seconds]
+
+
 def run() -> str:
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -69,6 +102,7 @@ def run() -> str:
         seconds, memory, printed = measure(MILLION, folder)
         outcome = "proved optimal" if "Optimal" in printed else "not proved optimal"
         rows.append([f"`satclust solve` on a million rows, {outcome}", seconds, memory])
+        files = list(reading_and_writing(folder))
     return (
         "## The command line\n\n"
         "Each row is a new process, timed from start to exit. `satclust solve` minimises the "
@@ -76,4 +110,7 @@ def run() -> str:
         "run has an empty `NUMBA_CACHE_DIR`. The million rows are 5 Gaussian blobs in 4 columns, "
         "read from CSV and written back with their labels.\n\n"
         + table(["command", "seconds", "peak MB"], rows)
+        + "\n\nA million rows, read as points and written with their labels, beside pandas reading and "
+        "writing them. satclust's time includes checking and indexing any ids. Each is a median of 3.\n\n"
+        + table(["format", "columns", "seconds", "pandas", "ratio"], files)
     )

@@ -1,5 +1,12 @@
 """Record linkage with one record per source, beside greedy merging."""
 
+import io
+import json
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import triu
@@ -8,6 +15,9 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 
 import satclust as sc
 from benchmarks.common import data_dir, in_own_process, peak_megabytes, table, timed
+from satclust.cli import main
+
+ANSWERS = 100
 
 
 def greedy(n, pairs, scores, source):
@@ -65,7 +75,7 @@ def compared(truth, pairs, scores, source, n_jobs=1):
     ]
 
 
-def real():
+def real_jobs():
     folder = data_dir() / "signed" / "entities"
     geo, music = (
         pd.read_csv(folder / name, keep_default_na=False) for name in ("geo.csv", "music-20.csv.gz")
@@ -73,11 +83,55 @@ def real():
     songs = music.title + " " + music.artist + " " + music.album
     for name, frame, texts in ("Geo", geo, geo.name), ("Music-20", music, songs):
         for threshold in 0.4, 0.5, 0.6:
-            source = frame.source.to_numpy()
-            yield [
-                f"{name}, {threshold}",
-                *compared(frame.entity, *scored(texts, source, threshold), source)[:-1],
+            source, truth = frame.source.to_numpy(), frame.entity.to_numpy()
+            yield f"{name}, {threshold}", truth, *scored(texts, source, threshold), source
+
+
+def linked(folder, pairs, scores, source):
+    """What `satclust link` prints as JSON, with its state saved in the folder."""
+    pd.DataFrame(pairs, columns=["left", "right"]).assign(score=scores).to_csv(
+        folder / "s.csv", index=False
+    )
+    pd.DataFrame({"id": range(len(source)), "source": source}).to_csv(folder / "r.csv", index=False)
+    arguments = ["link", folder / "s.csv", "--records", folder / "r.csv", "--one-per", "source"]
+    with redirect_stdout(io.StringIO()) as printed:
+        main(list(map(str, [*arguments, "--state", folder / "state", "--json"])))
+    return json.loads(printed.getvalue())
+
+
+def wrong_pairs(truth, labels):
+    (_, extra), (missed, _) = pair_confusion_matrix(truth, labels)
+    return int(extra + missed) // 2
+
+
+def mended(state, truth, strategy, listed=None):
+    """The wrong pairs that true answers remove: about some listed pairs, or those suggested."""
+    live = sc.IncrementalClustering.load(state)
+    before = wrong_pairs(truth, live.labels)
+    for turn in range(ANSWERS):
+        a, b = live.suggest()[0] if listed is None else map(str, listed[turn])
+        kind = sc.MustLink if truth[int(a)] == truth[int(b)] else sc.CannotLink
+        live.add(kind(a, b), strategy=strategy)
+    return before - wrong_pairs(truth, live.labels)
+
+
+def real():
+    """The rows of three tables: the objective as it is, the command, and the questions."""
+    for name, truth, pairs, scores, source in real_jobs():
+        plain = compared(truth, pairs, scores, source)[:-1]
+        with TemporaryDirectory() as folder:
+            found, seconds = timed(partial(linked, Path(folder), pairs, scores, source))
+            nearest, state = pairs[np.argsort(np.abs(scores))], Path(folder, "state")
+            answers = [
+                mended(state, truth, strategy, listed)
+                for strategy in ("learn", "fewest_moves")
+                for listed in (None, nearest)
             ]
+        yield (
+            [name, *plain],
+            [name, found["against"], f1(truth, found["labels"]), plain[-2], seconds],
+            [name, wrong_pairs(truth, found["labels"]), *answers],
+        )
 
 
 def generated(n, wrong):
@@ -132,6 +186,7 @@ def run():
         "Its F1",
         "s",
     ]
+    plain, command, questions = zip(*real(), strict=True)
     return f"""## Record linkage
 
 `MinimizeDisagreement` with `OnePer(source)` and any number of clusters, with default settings. The peer joins the best
@@ -140,7 +195,16 @@ pair first, unless the groups have a source in common.
 Real records. A score is the TF-IDF cosine of letter triples less the threshold that the row names: of the place's name,
 or of title, artist and album. Pairs from two sources are listed from half the threshold up.
 
-{table(header, real())}
+{table(header, plain)}
+
+The same through `satclust link --one-per source`, which [weighs the scores below the threshold](../duplicates.md#scores-below-the-threshold). The seconds include the files.
+
+{table(["Job", "Weight", "Pair F1", "Greedy's", "s"], command)}
+
+From there, the wrong pairs that {ANSWERS} true answers remove: about the pairs that `suggest` picks one at a time, or about those whose scores are nearest the threshold.
+Answers are added under `"learn"`, or with the fewest moves.
+
+{table(["Job", "Wrong pairs", "Learn: suggested", "Nearest", "Fewest moves: suggested", "Nearest"], questions)}
 
 Generated records, in entities of one to five. Every true pair has a score, as have other pairs up to five for each
 record. A score's size is uniform from 0 to 1, and its sign is wrong by the chance given. Memory includes the input.

@@ -268,6 +268,8 @@ class Result:
             return f"Optimal: {value}, and nothing better exists."
         if self.bound is None:
             return f"Valid: {value}, not proved best."
+        if self.bound == self.value and len(self.values or ()) > 1:
+            return f"Valid: {value}, which is the best; what ranks below it is not proved best."
         side = "least" if self.objective.sign > 0 else "most"
         return f"Valid: {value}; the optimum is at {side} {self.bound:.7g}."
 

@@ -25,6 +25,7 @@ from satclust.engine.search import Search
 from satclust.engine.workspace import Deciding
 from satclust.errors import InputError, SolverError
 from satclust.exact import cpsat
+from satclust.expressions.node import Node
 from satclust.methods.base import Method, MethodRun, Problem
 from satclust.methods.fewest import few_clusters
 from satclust.methods.incumbent import Incumbent
@@ -53,7 +54,7 @@ from satclust.rules.separation import narrowness
 from satclust.rules.sizes import SizeMiss, SizeSpread
 from satclust.search.fronts import TradeOffs, along_the_front, split_for_front
 from satclust.search.plan import minimise, plan, require_linear
-from satclust.search.stages import Stage, in_turn, no_worse
+from satclust.search.stages import Stage, in_turn, no_worse, outranks, rank
 from satclust.tabulation.tables import Tables
 
 TimeLimit = float | Literal["auto"] | None
@@ -255,7 +256,7 @@ class Run:
         best, objective, statement = self.best, self.objective, self.statement
         if best.labels is None or best.labels.min() >= 0 or not self._valued:
             return
-        valid, rank = Rules(self._within().rules, *kept), self._rank(best.labels)
+        valid, before = Rules(self._within().rules, *kept), self._rank(best.labels)
         holding = objective.holding(statement.data, best.labels, objective.sign * best.value)
         query, count = (
             self._keeping(best.labels) + Rules(holding or Rules(), *kept),
@@ -264,7 +265,7 @@ class Run:
 
         def free(labels: Ints) -> bool:
             new_cluster = not objective.quantity and count_clusters(labels) > count
-            return not new_cluster and valid.hold(labels) and no_worse(self._rank(labels), rank)
+            return not new_cluster and valid.hold(labels) and no_worse(self._rank(labels), before)
 
         priced = holding is None and cost_of(best.objective, statement.data) is not None
         for labels in readmissions(self.search, query, best.labels, free, priced):
@@ -287,9 +288,9 @@ class Run:
                 with self._stage():
                     for labels in front.walk(self.best.labels):
                         self.best.replace(labels)
-                for rank, _, labels in front.found:
+                for values, _, labels in front.found:
                     with clock.suspended():
-                        self.best.replace(labels, rank[-1])
+                        self.best.replace(labels, values[-1])
                     with self._stage(grace=GRACE):
                         self._readmit()
                     found.append(self._describe(self.best.labels, optimal=False))
@@ -380,10 +381,27 @@ class Run:
             if query.rules.counts[0] < query.rules.counts[1] == search.data.n:
                 best.replace(few_clusters(search, query, best.labels, 0.9))
             return
-        self._by_stages(query, epsilon)
+        if (guide := self.objective.guide(search.data)) is not None:
+            self._from_guide(guide, query, epsilon)
+        else:
+            self._by_stages(query, epsilon)
         if not self._bounded and soft.closed() and (self.objective.exact or best.closed()):
             best.bound, best.witness, self._bounded = -math.inf, None, True
             self._by_stages(self._within(), epsilon)
+
+    def _from_guide(self, guide: Node, query: Query, epsilon: float) -> None:
+        """The guide may lead away from a good start, which is then kept."""
+        best, first = self.best, self.best.labels
+        leading = [*self.stages[: self._valued_at], Stage("all the goals at once", guide)]
+        try:
+            with self.search.up_to(thresholds.GUIDE_LEVEL if self.search.hurried else math.inf):
+                for found, _ in in_turn(self.search, query, leading, first, 0.5):
+                    best.replace(found.labels)
+            self._by_stages(query, epsilon)
+        finally:
+            with clock.suspended():
+                if outranks(rank(self.stages, first), rank(self.stages, best.labels)):
+                    best.replace(first)
 
     def _by_stages(self, query: Query, epsilon: float) -> None:
         search, best, stages, at = self.search, self.best, self.stages, self._valued_at

@@ -127,6 +127,8 @@ class Stopping(NamedTuple):
 
 #: The most seconds under `time_limit="auto"`.
 DEFAULT_SECONDS = 60
+#: The last level for a sum that only gives a start, under that limit.
+GUIDE_LEVEL = 30
 #: A level that takes annealing so many nanoseconds is long, and a gain of this part is little.
 LONG_LEVEL, LITTLE_GAIN = 1.5e9, 5e-3
 

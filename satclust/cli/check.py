@@ -1,6 +1,6 @@
 """``satclust check``."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from satclust.cli.console import Exit, itemise, show
 from satclust.cli.job import Job
@@ -11,12 +11,13 @@ from satclust.cluster_stats import measure_clusters
 
 def run(options: Options) -> Exit:
     """Test labels against the definition of each constraint."""
-    job = Job.read(replace(options, labels=options.labels or options.points))
-    labels = job.labels()
+    job = Job.read(replace(options, labels=options.labels or options.points), dated=False)
+    assert job.labelled is not None
+    labels = job.labels(job.labelled)
     violations = job.model.violations(labels)
     hard, soft = ([each for each in violations if each.hard == kind] for kind in (True, False))
     penalty = sum(each.weight for each in soft)
-    clusters = measure_clusters(job.model, labels)
+    clusters = measure_clusters(job.model, labels, job.objective)
     paragraphs = [
         job.dataset.description,
         itemise("Invalid: the labels break hard constraints.", hard, most=50)
@@ -35,7 +36,7 @@ def run(options: Options) -> Exit:
             }
             for each in violations
         ],
-        "clusters": [asdict(cluster) for cluster in clusters],
+        "clusters": [cluster.facts() for cluster in clusters],
     }
     show(paragraphs, facts, options.json)
     return Exit.FAILED if hard else Exit.OK

@@ -61,7 +61,8 @@ def demo(review: bool, **given: Any) -> Exit:
 def solve(backend: str, epsilon: float, **given: Any) -> Exit:
     """Find clusters that obey the constraints, or the conflict.
 
-    POINTS is a CSV file, a workbook, an ARFF file or a map, with a row for each point. Constraints
+    POINTS is a table with a row for each point (CSV, a workbook, Parquet or ARFF), a map or a
+    graph. In a rule or an objective, a bare word or a `quoted name` is a column. Constraints
     name points by --id, or else by row, counted from 0. With no objective, -k 3 minimises inertia,
     as k-means does, or the diameter where there is no inertia; a range or no -k finds the fewest
     clusters. A table with no numbers gets even groups. Ctrl-C keeps the best labels so far.
@@ -69,7 +70,10 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
     \b
     Examples:
       satclust solve iris.csv -k 3 --ignore class --minimize diameter -o labels.csv
-      satclust solve people.xlsx -k 4 --id name --constraints links.csv --report out.html
+      satclust solve pupils.xlsx -k 5 --wishes friend1,friend2 --balance sex,score -o classes.xlsx
+      satclust solve students.csv --cluster-table projects.csv --choices first,second \\
+          --rule "count() <= places" --report projects.html
+      satclust solve tasks.csv -k 8 --minimize "max(total(hours)) - min(total(hours))"
       satclust solve sites.csv --columns lat,lon --metric haversine --max-diameter 50
       satclust solve areas.gpkg -k 8 --connected --size people 5% -o regions.gpkg --plot map.png
     """
@@ -81,7 +85,10 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
 @satclust.command()
 @click.argument("scores", type=FILE)
 @click.option(
-    "--records", type=FILE, help="A table of all the records, to write the entities beside."
+    "--records",
+    type=FILE,
+    multiple=True,
+    help="A table of the records, to write the entities beside; or one for each source.",
 )
 @click.option("--id", metavar="COLUMN", help="Its column that SCORES refers to, if not named id.")
 @click.option(
@@ -97,6 +104,20 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
     metavar="S",
     help="The score, less the threshold, of any other pair: 0 or less.",
 )
+@click.option(
+    "--against",
+    type=click.FloatRange(0, min_open=True),
+    metavar="W",
+    help="The weight of scores below the threshold. By default 1, or estimated under --one-per.",
+)
+@click.option("--merged", type=FILE, help="Where to write one record for each entity.")
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="COLUMN=RULE",
+    help="commonest (the default), best, longest, first, last, min, max, sum, mean or all.",
+)
+@click.option("--state", type=FILE, help="A new file to save the entities in, for feedback.")
 @options.pair_columns
 @options.count
 @options.changes
@@ -107,7 +128,7 @@ def solve(backend: str, epsilon: float, **given: Any) -> Exit:
 @options.output
 @options.report
 @options.json
-def link(records: Path | None, threshold: float | None, unlisted: float, **given: Any) -> Exit:
+def link(**given: Any) -> Exit:
     """Group records into entities, from scored pairs.
 
     SCORES has two columns of ids and one of scores. The output marks each entity's best record.
@@ -116,9 +137,35 @@ def link(records: Path | None, threshold: float | None, unlisted: float, **given
     Example:
       satclust link pairs.csv --threshold 0.5 --records people.csv --one-per source -o entities.csv
     """
-    from satclust.cli.link import run
+    from satclust.cli.link import Linking, run
 
-    return run(Options(records or given["scores"], **given), threshold, unlisted)
+    own = Linking(*(given.pop(name) for name in Linking._fields))
+    return run(Options(next(iter(own.records), given["scores"]), **given), own)
+
+
+@satclust.command("why-not")
+@options.question
+@options.model
+@options.objective
+@options.start
+@options.time_limit
+@options.search
+@options.output
+@options.json
+def why_not(**given: Any) -> Exit:
+    """Say why a result does not grant a wish: the rules against it, or its price.
+
+    Give the files and options that made the result. -o writes the labels that grant the wish.
+
+    \b
+    Example:
+      satclust why-not pupils.xlsx -k 5 --wishes friend1,friend2 --balance sex,score \\
+          --result classes.xlsx --with "Ann Lee" "Bo Chen"
+    """
+    from satclust.cli.why_not import Question, run
+
+    question = Question(*(given.pop(name) for name in Question._fields))
+    return run(Options(**given), question)
 
 
 @satclust.command()
@@ -147,15 +194,9 @@ def check(**given: Any) -> Exit:
 @options.output
 @options.json
 @options.start
-@click.option(
-    "--between",
-    nargs=2,
-    type=click.Choice(options.OBJECTIVES),
-    metavar="A B",
-    help="Two objectives.",
-)
+@click.option("--between", nargs=2, metavar="A B", help="Two objectives, as --then takes them.")
 @click.option("--pick", type=click.IntRange(1), metavar="N", help="The trade-off that -o writes.")
-def pareto(backend: str, between: tuple[str, str] | None, pick: int | None, **given: Any) -> Exit:
+def pareto(backend: str, pick: int | None, **given: Any) -> Exit:
     """List the best trade-offs between two objectives.
 
     They are diameter and separation, unless --between names others.
@@ -167,7 +208,7 @@ def pareto(backend: str, between: tuple[str, str] | None, pick: int | None, **gi
     """
     from satclust.cli.pareto import run
 
-    return run(Options(**given), backend, between, pick)
+    return run(Options(**given), backend, pick)
 
 
 @satclust.command("cross-check")

@@ -9,17 +9,18 @@ import numpy as np
 import satclust as sc
 from satclust.cli.console import warn
 from satclust.cli.dataset import Dataset
-from satclust.cli.graphs import graph_of
+from satclust.cli.graphs import neighbours
 from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.links import read_links
 
 
-def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
-    """Every constraint that the command line itself states."""
+def from_flags(options: Options, dataset: Dataset, edges_used: bool) -> list[sc.Constraint]:
+    """Every constraint that the flags state, but for texts. Those may have used ``--edges``."""
     if options.index_base not in (None, 0, 1):
         raise InputError(f"--index-base takes 0 or 1, not {options.index_base}.")
-    if options.edges and not options.connected and "cut" not in (options.minimize, *options.then):
+    goals = options.minimize, *options.then, *(options.between or ())
+    if options.edges and not (options.connected or "cut" in goals or edges_used):
         raise InputError("--edges says who are neighbours. Add --connected, or --minimize cut.")
     return [
         *(each for path in options.constraints for each in _from_file(path, options, dataset)),
@@ -28,7 +29,7 @@ def from_flags(options: Options, dataset: Dataset) -> list[sc.Constraint]:
         *_counts(options, dataset),
         *_limits(options, dataset),
         *(_total(options, dataset, *each) for each in options.size),
-        *([sc.Connected(graph_of(options, dataset))] if options.connected else []),
+        *([sc.Connected(neighbours(options, dataset))] if options.connected else []),
     ]
 
 
@@ -74,9 +75,9 @@ def _on_points(options: Options, dataset: Dataset) -> Iterator[sc.Constraint]:
     for pair in options.cannot_link:
         yield sc.CannotLink(*(point(name, "--cannot-link") for name in pair))
     for name, cluster in options.in_cluster:
-        yield sc.InCluster(point(name, "--in-cluster"), cluster)
+        yield sc.InCluster(point(name, "--in-cluster"), dataset.find_cluster(cluster))
     for name, cluster in options.not_in_cluster:
-        yield sc.NotInCluster(point(name, "--not-in-cluster"), cluster)
+        yield sc.NotInCluster(point(name, "--not-in-cluster"), dataset.find_cluster(cluster))
 
 
 def column_rules(options: Options, dataset: Dataset) -> list[tuple[str, int]]:

@@ -1,30 +1,72 @@
-"""The user's points, read as the options say, and the ways to refer to them."""
+"""The user's points and what else the files say of them, and the ways to refer to them."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from satclust.cli.console import warn
 from satclust.cli.options import Options
-from satclust.cli.progress import activity
-from satclust.data.metrics import GLOBE_UNITS, canonical
 from satclust.data.points import Data
-from satclust.data.shapes import places
-from satclust.errors import InputError, counted
-from satclust.files.distances import read_distances
+from satclust.errors import InputError
 from satclust.files.ids import locate, unknown_id
-from satclust.files.maps import is_map, read_map
+from satclust.files.names import Directory, Mention, own_names
 from satclust.files.numbers import read_floats
-from satclust.files.output import check_map_output
-from satclust.files.points import Points, points_in, read_points
+from satclust.files.points import ID_HEADING
 from satclust.files.table import Format, Table, listing
+from satclust.modelling.arguments import Column, Pairs
 
-_NO_COORDINATE = re.compile(r"(.*[\W_])?id|index|row|class|label|target")
+
+class Uses(NamedTuple):
+    """What a job wants of the points' table, which decides its coordinates.
+
+    Attributes
+    ----------
+    reserved, mentioned
+        As `read_points` takes them.
+    distances
+        Whether some rule or objective needs distances.
+    goal
+        Whether the job has a goal of its own, so that distances are not its default one.
+    """
+
+    reserved: Mapping[str, str]
+    mentioned: Collection[str]
+    distances: bool
+    goal: bool
+
+
+class EdgeList(NamedTuple):
+    """Pairs of rows with weights. Those that are `directed` are one point's score for another."""
+
+    pairs: np.ndarray
+    weights: np.ndarray
+    directed: bool = False
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, weights: np.ndarray) -> EdgeList:
+        """An edge that is listed again counts once."""
+        once = np.unique(np.sort(pairs) @ [pairs.max(initial=0) + 1, 1], return_index=True)[1]
+        return cls(pairs[once], weights[once])
+
+    def undirected(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge once. Two directions make one with their mean, in which a missing one is 0."""
+        if not self.directed:
+            return self.pairs, self.weights
+        pairs, edge = np.unique(np.sort(self.pairs), axis=0, return_inverse=True)
+        return pairs, np.bincount(edge.ravel(), self.weights) / 2
+
+    def listed(self, both_ways: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs of different points, and their weights."""
+        proper = self.pairs[:, 0] != self.pairs[:, 1]
+        pairs, weights = self.pairs[proper], self.weights[proper]
+        if self.directed or not both_ways:
+            return pairs, weights
+        return np.vstack([pairs, pairs[:, ::-1]]), np.tile(weights, 2)
 
 
 @dataclass(frozen=True)
@@ -62,7 +104,15 @@ class Dataset:
     description
         A sentence that names the columns used.
     layout
-        None for distances.
+        None for distances and graphs.
+    decimal, index_base
+        As the options give them.
+    clusters
+        The table with a row for each cluster.
+    wishes, avoids, ranks
+        What the cells of ``--wishes``, ``--avoid`` and ``--choices`` say. The avoids are rows.
+    former
+        The names of those who have gone since the starting labels were made.
     """
 
     table: Table
@@ -70,6 +120,56 @@ class Dataset:
     ids: list[str] | None
     description: str
     layout: Layout | None = None
+    decimal: str | None = None
+    index_base: int | None = None
+    edges: EdgeList | None = None
+    clusters: Table | None = None
+    wishes: Pairs | None = None
+    avoids: np.ndarray | None = None
+    ranks: Column | None = None
+    former: Directory | None = None
+
+    @cached_property
+    def directory(self) -> Directory:
+        """The points by their ids, by their own names, and by any other column of ids."""
+        table = self.table
+        keys = (at for at, heading in enumerate(table.header) if ID_HEADING.fullmatch(heading))
+        found = [self.ids, own_names(table), *map(table.texts, filter(table.is_distinct, keys))]
+        spellings = [x for at, x in enumerate(found) if x is not None and x not in found[:at]]
+        if not spellings and self.index_base is None:
+            raise InputError(f"Say which column of {table.path} names its rows, with --id.")
+        first = self.index_base or 0
+        return Directory(*spellings or [[str(row + first) for row in range(len(table))]])
+
+    @cached_property
+    def shown_names(self) -> list[str]:
+        """What a list calls each point: its own name, with its id if that says more."""
+        ids = [str(self.data.name(row)) for row in range(self.data.n)]
+        names = zip(own_names(self.table) or ids, ids, strict=True)
+        return [f"{name} ({key})" if name and name != key else key for name, key in names]
+
+    def find_point(self, name: str, index_base: int | None) -> Hashable:
+        """The point that a name means, however it is spelled; or the one in a row."""
+        if index_base is not None or (self.ids is None and name.isdecimal()):
+            return self.point(name, index_base, "As a row")
+        if len(found := self.directory.find(name)) != 1:
+            raise InputError(self.directory.fault(Mention(name, found)))
+        return self.data.name(found[0])
+
+    def find_cluster(self, name: str) -> int | str:
+        """The cluster that a name means, however it is spelled; or else the one with a number."""
+        known = Directory(self.data.cluster_names or ())
+        if len(found := known.find(name)) == 1:
+            return known.names[found[0]]
+        if (
+            not found
+            and name.lstrip("-").isdecimal()
+            and not all(map(str.isdecimal, known.names or [""]))
+        ):
+            return int(name)
+        if not known.names:
+            raise InputError(f"The clusters have numbers from 0, and no names such as {name!r}.")
+        raise InputError(f"The cluster {known.fault(Mention(name, found))}")
 
     def point(self, name: object, index_base: int | None, where: str) -> Hashable:
         """The point that the user calls `name`: by id, unless they count rows."""
@@ -130,143 +230,3 @@ class Dataset:
 def table_format(options: Options) -> Format:
     """How the file of points was saved."""
     return Format(delimiter=options.delimiter, encoding=options.encoding, sheet=options.sheet)
-
-
-def read_dataset(options: Options, reserved: Mapping[str, str]) -> Dataset:
-    """Read the points and print the notes on them. See `read_points` for `reserved`."""
-    options = replace(options, metric=str(canonical(options.metric)))
-    matrix = options.distances or options.metric == "precomputed"
-    with activity(f"Reading {options.points}"):
-        if is_map(options.points):
-            dataset = _read_map(options)
-        else:
-            dataset = _read_matrix(options) if matrix else _read_coordinates(options, reserved)
-    for note in dataset.table.notes:
-        warn(note, "Note: ")
-    return dataset
-
-
-def _read_map(options: Options) -> Dataset:
-    """The coordinates are the fields in ``--columns``, or else the middle of each shape."""
-    table = read_map(options.points, options.sheet, options.encoding)
-    used = [table.column(name, "--columns") for name in options.columns]
-    id_column = None if options.id is None else table.column(options.id, "--id")
-    if options.output and is_map(options.output):
-        table = replace(table, notes=(*table.notes, *check_map_output(table, options.output)))
-    read = points_in(table, used, id_column, ".")
-    if used:
-        return _of_points(read, options)
-    if options.standardize or options.distances or options.metric not in ("euclidean", "haversine"):
-        raise InputError(
-            "On a map, distances are between the shapes, unless --columns names fields."
-        )
-    if options.metric == "haversine" and table.shapes.crs is None:
-        raise InputError(f"{options.points} has no coordinate system. Leave out --metric.")
-    xy, columns, metric, unit = places(table.shapes, in_km=options.metric == "haversine")
-    data = Data(xy, metric, _names(read.ids, len(table), options), columns)
-    description = (
-        f"{data.n:,} shapes from {options.points}; distance between their middles, in {unit}."
-    )
-    return Dataset(read.table, data, read.ids, description)
-
-
-def _read_matrix(options: Options) -> Dataset:
-    for flag in ("id", "ignore", "standardize"):
-        if getattr(options, flag):
-            raise InputError(f"--{flag} is for a table of points, not a matrix of distances.")
-    if options.metric not in ("euclidean", "precomputed"):
-        raise InputError("--metric is for a table of points, not a matrix of distances.")
-    read = read_distances(
-        options.points,
-        columns=options.columns,
-        symmetrize=options.symmetrize,
-        decimal=options.decimal,
-        **table_format(options),
-    )
-    data = Data(read.matrix, "precomputed", _names(read.ids, len(read.table), options))
-    description = f"Distances between {data.n:,} points from {options.points}."
-    if not isinstance(read.matrix, np.ndarray):
-        description += " Pairs that it does not list are infinitely far apart."
-    return Dataset(read.table, data, read.ids, description)
-
-
-def _read_coordinates(options: Options, reserved: Mapping[str, str]) -> Dataset:
-    if options.symmetrize:
-        raise InputError("--symmetrize is for distances. Add --distances.")
-    read = read_points(
-        options.points,
-        id=options.id,
-        columns=options.columns,
-        ignore=options.ignore,
-        reserved=reserved,
-        header=options.header,
-        decimal=options.decimal,
-        **table_format(options),
-    )
-    return _of_points(read, options)
-
-
-def _of_points(read: Points, options: Options) -> Dataset:
-    if options.standardize and options.metric in GLOBE_UNITS:
-        raise InputError(f"--metric {options.metric} needs degrees. Leave out --standardize.")
-    table = read.table if options.columns else _with_doubts(read)
-    if options.distances is None and not options.columns and _may_be_distances(read.values):
-        raise InputError(
-            f"{options.points} is square and symmetric, with zeros on its diagonal. "
-            "Pass --distances, or --no-distances if its rows are points."
-        )
-    names, scales = (
-        _names(read.ids, len(table), options),
-        _scales(read.values) if options.standardize else [],
-    )
-    layout = Layout(read.used, read.id_column, scales)
-    if read.used:
-        data = Data(layout.scaled(read.values), options.metric, names, read.columns)
-    elif options.metric != "euclidean" or options.standardize:
-        raise InputError(f"{options.points} has no column of numbers to measure distances on.")
-    else:
-        data = Data(len(table), ids=names)
-    source = f"{counted(data.n, 'point')} from {options.points}"
-    return Dataset(table, data, read.ids, f"{source}; {_geometry(data, read, options)}.", layout)
-
-
-def _geometry(data: Data, read: Points, options: Options) -> str:
-    columns = read.columns
-    if not columns:
-        return "no column holds numbers, so there are no distances"
-    if data.metric in GLOBE_UNITS:
-        latitude, longitude = (columns[at] for at in data.globe_columns())
-        unit = GLOBE_UNITS[data.metric][0]
-        return (
-            f"haversine distance in {unit}, with latitude {latitude!r} and longitude {longitude!r}"
-        )
-    noun = "standardized column" if options.standardize else "column"
-    return f"{data.metric} distance on {counted(len(columns), noun)}: {listing(columns, 60)}"
-
-
-def _with_doubts(read: Points) -> Table:
-    """Note the signs that the user did not mean every column as a coordinate."""
-    table = read.table
-    for name in read.columns:
-        if _NO_COORDINATE.fullmatch(name.casefold()):
-            table = table.with_note(f"clustered on {name!r}. If it is no coordinate, --ignore it.")
-    return table
-
-
-def _may_be_distances(values: np.ndarray) -> bool:
-    return len(values) > 2 and np.array_equal(values, values.T) and not values.diagonal().any()
-
-
-def _scales(values: np.ndarray) -> list[tuple[float, float, float]]:
-    """What gives each column mean 0 and variance 1, or makes it all 0 if it is constant."""
-    offsets = (values - values[0]).astype(float)  # Large whole numbers are subtracted exactly.
-    ranges = np.ptp(offsets, axis=0)
-    units = np.where(ranges, ranges, 1)  # in which the values are safe to square
-    deviations = np.where(ranges, (offsets / units).std(axis=0) * units, 1)
-    parts = values[0], offsets.mean(axis=0), deviations
-    return list(zip(*(part.tolist() for part in parts), strict=True))
-
-
-def _names(ids: list[str] | None, n: int, options: Options) -> Sequence[Hashable] | None:
-    """Someone who counts rows from 1 is answered in the same numbers."""
-    return range(1, n + 1) if ids is None and options.index_base == 1 else ids

@@ -9,13 +9,13 @@ from typing import Any
 
 import satclust as sc
 from satclust.cli.console import Exit, itemise, show
+from satclust.cli.handing_out import Extras, write_files
 from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs
 from satclust.cli.progress import activity
 from satclust.cli.review import serve
 from satclust.cli.session import Session
-from satclust.cli.solve import write_files
 from satclust.cli.summary import cluster_table, repair_list
 from satclust.cluster_stats import measure_clusters
 
@@ -38,7 +38,7 @@ def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
         result = job.model.solve(sc.MinimizeDiameter())
         mistaken = job.model.with_constraints(*MISTAKE)
         refusal, repairs = mistaken.solve(), mistaken.repairs()
-        written = write_files(job, result, [])
+        written = write_files(job, result, [], Extras())
     paragraphs = [
         itemise(INTRODUCTION, [each.describe(job.model.data) for each in job.model.constraints]),
         result.headline,

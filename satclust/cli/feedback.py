@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,19 +11,20 @@ import satclust as sc
 from satclust.cli.console import Exit, itemise, show
 from satclust.cli.constraints import column_rules, from_flags
 from satclust.cli.dataset import Dataset
+from satclust.cli.graphs import with_edges
+from satclust.cli.handing_out import write_state
 from satclust.cli.job import Job
 from satclust.cli.newcomers import add_points, update_points
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture
 from satclust.cli.progress import activity, solve_interruptibly
-from satclust.cli.session import Rule, Session
+from satclust.cli.session import Rule, Session, require_new
 from satclust.cli.solve import conclude, search
 from satclust.cli.spec import Spec
 from satclust.cli.summary import cluster_table, conflict_facts
 from satclust.cluster_stats import measure_clusters
 from satclust.errors import InputError
 from satclust.files.atomic import locked
-from satclust.files.output import write_table
 from satclust.report.constraints import one_by_one
 
 
@@ -35,11 +36,10 @@ def start(options: Options, state: Path) -> Exit:
 
 
 def _start(options: Options, state: Path) -> Exit:
-    if state.exists():
-        raise InputError(f"{state} exists, and may hold feedback. Delete it, or use another name.")
+    require_new(state)
     job = Job.read(options)
     labels = job.start
-    if labels is not None and options.clusters is None:
+    if labels is not None and job.model.n_clusters is None and not job.model.cluster_names:
         job = replace(job, model=job.model.replace(n_clusters=len(np.unique(labels[labels >= 0]))))
     objective = job.natural_objective()
     if labels is None or -1 in labels or any(each.hard for each in job.model.violations(labels)):
@@ -61,6 +61,7 @@ def _start(options: Options, state: Path) -> Exit:
         )
     rules = [column_rules(options, job.dataset)]
     session = Session(live, job.dataset.table, options.inputs, job.dataset.layout, rules)
+    session.clusters = job.dataset.clusters
     session.save(state)
     update = live.last_update if live.last_update.moved else None
     return _conclude(options, session, update, f"{job.dataset.description}\nStarted {state}.")
@@ -171,11 +172,15 @@ def _open(options: Options) -> Session:
 
 def _stated(options: Options, dataset: Dataset) -> list[sc.Constraint]:
     spec = Spec.read(options)
+    dataset = with_edges(replace(dataset, index_base=options.index_base), options)
     if spec.outliers is not None:
         raise InputError("The number of outliers was fixed at the start. Remove it here.")
     for place, _ in spec.goals:
         raise InputError(f"{place}: the objective was fixed at the start. Remove it here.")
-    if constraints := [*from_flags(options, dataset), *spec.constraints(dataset)]:
+    if constraints := [
+        *from_flags(options, dataset, spec.mentions("edges")),
+        *spec.constraints(dataset),
+    ]:
         return constraints
     raise InputError("Name a constraint, as in --cannot-link A B.")
 
@@ -202,8 +207,7 @@ def _conclude(
     """Write the outputs, which show the unchanged labels after a refusal, and summarise."""
     live, conflict = session.live, update.conflict if update else None
     if options.output:
-        labels = live.model.data.named_labels(live.labels)
-        write_table(session.dataset.table, labels, options.output, ())
+        write_state(session, options.output)
     if options.plot and conflict and drawable:
         write_picture(options.plot, sc.plots.conflict, live.model, conflict)
     elif options.plot and update and not conflict:
@@ -219,7 +223,7 @@ def _conclude(
         "before": update.before if update else None,
         "value": live.value,
         "conflict": conflict_facts(conflict),
-        "clusters": [asdict(cluster) for cluster in clusters],
+        "clusters": [cluster.facts() for cluster in clusters],
         "labels": live.labels.tolist(),
     }
     show([lead, str(update or ""), cluster_table(clusters) * (not refused)], facts, options.json)

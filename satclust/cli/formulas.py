@@ -95,7 +95,7 @@ def prove(options: Options, folder: Path) -> Exit:
 
 def _variable_map(job: Job, cnf: ModelCNF) -> str:
     literals, data = cnf.variables, job.model.data
-    names = defuse(job.dataset.names(np.arange(len(literals))).astype(str))
+    names = defuse(job.dataset.names(np.arange(len(literals))).astype(str).tolist())
     text = io.StringIO()
     rows = ((names[row], cluster, each) for (row, cluster), each in np.ndenumerate(literals))
     out = (

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import satclust as sc
-from satclust import catalog, thresholds
-from satclust.cli.console import warn
+from satclust import thresholds
+from satclust.cli import goals as goal_list
+from satclust.cli.clusters import former_names, locks, note, read_label_file, with_clusters
 from satclust.cli.constraints import from_flags
-from satclust.cli.dataset import Dataset, read_dataset, table_format
-from satclust.cli.graphs import edges_to_cut
+from satclust.cli.dataset import Dataset
+from satclust.cli.goals import Goal
+from satclust.cli.graphs import with_edges
+from satclust.cli.objectives import named_objective
 from satclust.cli.options import Options
+from satclust.cli.reading import read_dataset
 from satclust.cli.spec import Spec
+from satclust.cli.workbook import with_sheets
 from satclust.data.metrics import GLOBE_UNITS
 from satclust.errors import InputError
-from satclust.files.labels import read_labels
-from satclust.files.table import Format
+from satclust.files.graphs import is_graph_file
+from satclust.files.labels import Labelled
+from satclust.files.table import caseless, listing
+from satclust.modelling.constraint import within
 
 # The metrics that inertia measures by. Under any other it would ignore the user's choice.
 _SQUARED = {
@@ -30,79 +38,160 @@ _SQUARED = {
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """A model read from files. `objective` is None unless the user named one."""
+    """A model read from files.
+
+    Attributes
+    ----------
+    objective
+        None unless the user named one, or some goals.
+    goals
+        In order, if the job is about people.
+    labelled
+        The file of ``--start`` or ``--labels``, if there is one.
+    """
 
     options: Options
     dataset: Dataset
     model: sc.Model
-    objective: sc.Objective | None
-    _started: list[np.ndarray] = field(default_factory=list)
+    objective: sc.Objective | None = None
+    goals: tuple[Goal, ...] = ()
+    labelled: Labelled | None = None
 
     @classmethod
-    def read(cls, options: Options, dataset: Dataset | None = None) -> Job:
-        """Read every input, but for the points if they are given. Labels are read on demand."""
-        if options.label_column and not options.labels:
+    def read(cls, options: Options, dataset: Dataset | None = None, dated: bool = True) -> Job:
+        """Read every input, but for the points if they are given.
+
+        If the labels are `dated`, points may have come and gone since.
+        """
+        if options.label_column and not (options.labels or options.result):
             options = replace(options, labels=options.points)
+        options = options if dataset else with_sheets(options)
         spec = Spec.read(options)
-        dataset = dataset or read_dataset(options, _reserved(options, spec))
-        constraints = [*from_flags(options, dataset), *spec.constraints(dataset)]
-        model = sc.Model(dataset.data, options.clusters, constraints, outliers=spec.outliers)
-        job = cls(options, dataset, model, None)
-        flags = ("Minimize", options.minimize), ("Maximize", options.maximize)
-        objectives = [job.named(name, sense) for sense, name in flags if name]
-        objectives += spec.objectives(dataset)
-        if len(objectives) > 1:
-            raise InputError("Give one objective: --minimize, --maximize or the one in --spec.")
-        return replace(job, objective=next(iter(objectives), None))._replanning()
+        dataset = with_edges(dataset or read_dataset(options, spec.uses()), options)
+        labelled = options.labels and read_label_file(options.labels, options, dataset, dated)
+        if labelled and (options.about_people or spec.texts):
+            dataset = replace(dataset, former=former_names(labelled))
+        named = labelled or (
+            options.result and read_label_file(options.result, options, dataset, False)
+        )
+        dataset = with_clusters(dataset, options, named or None)
+        dataset = goal_list.with_named_cells(dataset, options)
+        constraints = [
+            *from_flags(options, dataset, spec.mentions("edges")),
+            *spec.constraints(dataset),
+        ]
+        count = options.clusters or len(options.cluster_names) or None
+        model = sc.Model(dataset.data, count, constraints, outliers=spec.outliers)
+        job = cls(options, dataset, model, labelled=labelled or None)._replanning()
+        return job._with_objective(spec)
 
     def _replanning(self) -> Job:
-        """With the flags that say how far to stray from ``--start``, and with ``--then``."""
-        options, job = self.options, self
-        if (
-            options.max_moves is not None
-            or options.move_cost is not None
-            or options.minimize == "moves"
-        ):
-            home = self._home
-            if options.clusters is None:
-                job = replace(
-                    job, model=job.model.replace(n_clusters=len(set(home) - {-1}) or None)
-                )
-            if options.max_moves is not None:
-                job = replace(
-                    job, model=job.model.with_constraints(sc.MaxMoves(home, options.max_moves))
-                )
-            if options.move_cost is not None:
-                goal, price = job.natural_objective(), options.move_cost * sc.MinimizeMoves(home)
-                job = replace(job, objective=price if goal is None else goal + price)
-        if options.then:
-            if job.objective is None:
-                raise InputError("--then follows an objective: --minimize or --maximize.")
-            job = replace(
-                job, objective=sc.Lexicographic(job.objective, *map(job.named, options.then))
-            )
-        return job
+        """With the flags that say how far to stray from ``--start``."""
+        options, model = self.options, self.model
+        moves = options.max_moves is not None or options.move_cost is not None
+        moves = moves or options.minimize == "moves" or options.lock is not None
+        fixed = moves or (options.about_people and self.labelled is not None)
+        if fixed and model.n_clusters is None and not (options.cluster_table or options.choices):
+            model = model.replace(n_clusters=len(set(self._home) - {-1}) or None)
+        if options.max_moves is not None:
+            model = model.with_constraints(sc.MaxMoves(self._home, options.max_moves))
+        if options.lock is not None:
+            home = np.array(self._home)
+            assert self.labelled is not None
+            model = model.with_constraints(*locks(options.lock, self.dataset, self.labelled, home))
+        elif self.labelled and "locked" in map(caseless, self.labelled.table.names):
+            note("to keep the rows marked 'locked' where they are, add --lock locked.")
+        return self._changed(model=model)
 
-    def named(self, name: str, sense: str = "") -> sc.Objective:
-        """The objective with a short name."""
-        if name == "cut":
-            return sc.MinimizeCut(edges_to_cut(self.options, self.dataset))
-        if name == "moves":
+    def _changed(self, **changes: Any) -> Job:
+        """`replace`, which keeps the labels if they have been read."""
+        other = replace(self, **changes)
+        vars(other).update({"start": self.start} if "start" in vars(self) else {})
+        return other
+
+    def _with_objective(self, spec: Spec) -> Job:
+        options = self.options
+        flags = ("Minimize", options.minimize), ("Maximize", options.maximize)
+        given = [self.named(text, sense) for sense, text in flags if text]
+        given += spec.objectives(self.dataset)
+        if len(given) > 1:
+            raise InputError("Give one objective: --minimize, --maximize or the one in --spec.")
+        then = [self.named(text, flag="--then") for text in options.then]
+        price = (
+            None if options.move_cost is None else options.move_cost * sc.MinimizeMoves(self._home)
+        )
+        if options.about_people or (is_graph_file(options.points) and not (given or price)):
+            return self._with_goals([*given, *then], price, spec.order)
+        if spec.order:
+            raise InputError(
+                "An order is for the goals of --wishes, --avoid, --choices or --balance."
+            )
+        objective = next(iter(given), None)
+        if price is not None:
+            objective = objective or self.natural_objective()
+            objective = price if objective is None else objective + price
+        if then and objective is None:
+            raise InputError("--then follows an objective: --minimize or --maximize.")
+        return self._changed(objective=sc.Lexicographic(objective, *then) if then else objective)
+
+    def _with_goals(
+        self, given: list[sc.Objective], price: sc.Objective | None, order: list[str]
+    ) -> Job:
+        options, model = self.options, self.model
+        goals = [*goal_list.about_people(self.dataset, options)]
+        if not goals and (model.data.has_distances or not isinstance(model.n_clusters, int)):
+            return self
+        if not goals:  # the points are a graph's nodes
+            given = [self.named("cut"), *given]
+        goals += [goal for each in given for goal in goal_list.of_objective(each)]
+        budgeted = options.max_moves is not None or price is not None
+        stated = budgeted or any(goal.key == "moves" for goal in goals)
+        if options.about_people and self.labelled and not stated:
+            goals += goal_list.of_objective(sc.MinimizeMoves(self._home))
+        goals = goal_list.in_order(goals, order)
+        goals = goals if price is None else goal_list.priced(goals, price)
+        if self._wants_even_sizes(bool(given)):
+            goals.insert(0, goal_list.even_sizes())
+        size = model.data.n / min(model.counts[1], max(model.data.n // 5, 1))
+        return self._changed(objective=goal_list.as_objective(goals, size), goals=tuple(goals))
+
+    def _wants_even_sizes(self, has_objective: bool) -> bool:
+        """Without that, wishes or a cut would put nearly all the points in one cluster."""
+        options = self.options
+        if options.choices or options.balance:
+            return not options.choices
+        if options.avoid and not options.wishes and has_objective:
+            return False
+        parts = (part for each in self.model.constraints for part in within(each))
+        return not any(map(_is_size, parts))
+
+    def named(self, text: str, sense: str = "", flag: str = "") -> sc.Objective:
+        """The objective with a short name, or that a text states."""
+        if text == "moves" and sense != "Maximize":
             return sc.MinimizeMoves(self._home)
-        return catalog.by_default(catalog.objective_names(sense)[name])
+        return named_objective(
+            text, sense, flag or f"--{sense.lower()}", self.options, self.dataset
+        )
 
     @property
     def _home(self) -> list[int]:
         if self.start is None:
-            raise InputError("Moves are counted from some labels. Give them with --start.")
+            raise InputError("Moves and locks go by some labels. Give them with --start.")
         return self.start.tolist()
 
-    @property
+    @cached_property
     def start(self) -> np.ndarray | None:
-        """The labels to begin from, if there are any. They are read once."""
-        if self.options.labels and not self._started:
-            self._started.append(self.labels(gaps=True))
-        return next(iter(self._started), None)
+        """The labels to begin from, if there are any, with -1 for a point that has none."""
+        if self.labelled is None:
+            return None
+        labels, data = self.labels(self.labelled, gaps=True), self.model.data
+        if not data.outliers and (new := np.flatnonzero(labels < 0).tolist()):
+            lines = self.dataset.table.lines
+            names = [str(data.name(x)) if self.dataset.ids else f"row {lines[x]}" for x in new[:13]]
+            note(
+                f"{self.labelled.table.path}: placed {len(new):,} with no label: {listing(names)}."
+            )
+        return labels
 
     @property
     def seconds(self) -> float:
@@ -125,13 +214,14 @@ class Job:
 
     def natural_objective(self) -> sc.Objective | None:
         """The user's objective, or else the one that the rest of their command suggests."""
+        unlimited = self.model.n_clusters is None and not self.model.constraints
+        if unlimited and not (self.objective and (not self.goals or self.model.cluster_names)):
+            limit = "--max-size" if self.goals else "--max-diameter to get the fewest that meet it"
+            raise InputError(
+                f"Say how many clusters you want, as in -k 3, or give a limit such as {limit}."
+            )
         if self.objective:
             return self.objective
-        if self.model.n_clusters is None and not self.model.constraints:
-            raise InputError(
-                "Say how many clusters you want, as in -k 3, or give a limit such as "
-                "--max-diameter to get the fewest that meet it."
-            )
         if not isinstance(self.model.n_clusters, int):
             return sc.MinimizeClusters()
         if not self.model.data.has_distances:
@@ -139,46 +229,26 @@ class Job:
         squared = self.model.data.metric in _SQUARED
         return sc.MinimizeInertia() if squared else sc.MinimizeDiameter()
 
-    def labels(self, gaps: bool = False) -> np.ndarray:
-        """The labels in ``--labels``, which may be the points' own file.
-
-        With `gaps`, they may be out of date, and a point that has none gets -1.
-        """
-        options, n, ids = self.options, self.model.data.n, self.dataset.ids
-        assert options.labels is not None
-        tell = partial(warn, prefix="Note: ")
-        own = options.labels == options.points
-        code_page = options.encoding or self.dataset.table.code_page
-        labels = read_labels(
-            options.labels,
-            n,
-            None if own else ids,
-            column=options.label_column or "cluster",
-            note=tell if gaps else None,
-            outliers=bool(self.model.outliers),
-            **(table_format(options) if own else Format(encoding=code_page)),
-        )
+    def labels(self, labelled: Labelled, gaps: bool = False) -> np.ndarray:
+        """The labels in a file. With `gaps`, a point that has none gets -1."""
+        model = self.model
+        labels = labelled.labels(gaps, bool(model.outliers), model.cluster_names)
         used = np.unique(labels[labels >= 0])
-        most = len(used) if gaps and options.clusters is None else self.model.counts[1]
-        nameless = all(constraint.symmetric for constraint in self.model.constraints)
+        unlimited = gaps and self.options.clusters is None and not model.cluster_names
+        most = len(used) if unlimited else model.n_labels
+        nameless = all(constraint.symmetric for constraint in model.constraints)
         if nameless and 0 < len(used) <= most <= used[-1]:  # as R counts them
-            tell(f"{options.labels}: renumbered the clusters from 0, in order.")
+            note(f"{labelled.table.path}: renumbered the clusters from 0, in order.")
             return np.where(labels < 0, -1, np.searchsorted(used, labels))
         return labels
 
+    def read_labels(self, path: Path) -> np.ndarray:
+        """The labels in another file, which has one for every point."""
+        return self.labels(read_label_file(path, self.options, self.dataset, dated=False))
 
-def _reserved(options: Options, spec: Spec) -> dict[str, str]:
-    """The columns that say something other than where a point is, each with its flag."""
-    uses = {
-        "--together": options.together,
-        "--apart": options.apart,
-        "--quota": [condition.partition("=")[0].strip() for condition, _ in options.quota],
-        "--distinct": [name for name, _ in options.distinct],
-        "--one-per": options.one_per,
-        "--size-column": [options.size_column],
-        "--size": [name for name, _ in options.size],
-        "weights": spec.columns,
-    }
-    if options.labels == options.points:
-        uses["--label-column"] = [options.label_column or "cluster"]
-    return {column: flag for flag, columns in uses.items() for column in columns if column}
+
+def _is_size(part: Any) -> bool:
+    """Whether it is a cluster's size or total, or a limit on that."""
+    operation = getattr(part, "operation", "")
+    sized = operation == "total" or (operation == "count" and not part.operands)
+    return sized or isinstance(part, sc.ClusterSize)

@@ -10,14 +10,17 @@ import satclust as sc
 from satclust.cli.console import warn
 from satclust.cli.constraints import from_column
 from satclust.cli.dataset import Dataset, Layout, table_format
-from satclust.cli.graphs import graph_of
+from satclust.cli.graphs import neighbours, with_edges
 from satclust.cli.options import Options
 from satclust.cli.session import Session
+from satclust.cli.text.reader import Reader
+from satclust.cli.text.syntax import Syntax
 from satclust.errors import InputError, first_cell, first_true
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.points import Points, points_in
 from satclust.files.table import Table, listing, read_table
+from satclust.modelling.arguments import Column, Pairs
 from satclust.modelling.constraint import within
 
 
@@ -28,15 +31,15 @@ def add_points(session: Session, options: Options, moves: int) -> sc.Update:
     for note in new.notes:
         warn(note, "Note: ")
     if ids is None and old.data.ids is not None:  # Rows are counted from 1.
-        ids = (np.max(old.data.ids) + 1 + np.arange(len(new))).tolist()
+        ids = (np.array(old.data.ids).max() + 1 + np.arange(len(new))).tolist()
     data = old.data.extended(rows, ids)
-    weights = dict(_weights(live.model, old, Dataset(new, data, None, ""), options.decimal))
+    weights, values = _entries(session, Dataset(new, data, None, ""), options.decimal)
     both = Dataset(_joined(old.table, new), data, None, "")
     links = [
         each for rule in session.current_rules for each in from_column(both, *rule, old.data.n)
     ]
-    values = dict(_values(live.model, Dataset(new, data, None, "")))
-    graph = graph_of(options, replace(both, ids=old.ids and list(map(str, data.ids or ()))))
+    both = replace(both, ids=old.ids and list(map(str, data.ids or ())))
+    graph = neighbours(options, with_edges(both, options))
     update = live.add_points(
         rows, ids, weights, values=values, edges=graph, constraints=links, moves=moves
     )
@@ -68,10 +71,7 @@ def update_points(session: Session, options: Options, moves: int) -> sc.Update:
             row, fixed[at], "this cannot change. Remove the point, and add it again."
         )
     new = Dataset(read.table, old.data, None, "")
-    weights, values = (
-        dict(_weights(live.model, old, new, options.decimal)),
-        dict(_values(live.model, new)),
-    )
+    weights, values = _entries(session, new, options.decimal)
     update = live.update_points(old.names(rows).tolist(), weights, values=values, moves=moves)
     order = np.arange(old.data.n)
     order[rows] = old.data.n + np.arange(len(rows))
@@ -170,6 +170,24 @@ def _values(model: sc.Model, new: Dataset) -> Iterator[tuple[sc.Constraint, list
             yield rule, new.marked(str(rule.name), "--quota", needed=False)
         elif isinstance(rule, sc.Distinct | sc.OnePer):
             yield rule, new.values(new.table.column(str(rule.name), "--distinct"))
+
+
+def _entries(session: Session, new: Dataset, decimal: str | None) -> tuple[Any, Any]:
+    """The new rows' weights and values. A column in a text is named by the text that makes it."""
+    model, new = session.live.model, replace(new, decimal=decimal)
+    weights: dict[Any, Any] = dict(_weights(model, session.dataset, new, decimal))
+    values: dict[Any, Any] = dict(_values(model, new))
+    for part in session.parts():
+        if isinstance(part, Pairs) or (isinstance(part, Column) and np.ndim(part.values) == 2):
+            raise InputError(
+                "This state has wishes, choices or the like, which new rows would change. Write "
+                "its table with feedback show -o, change that, and give it to solve --start."
+            )
+        if isinstance(part, Column) and part.name:
+            reader = Reader(Syntax(part.name, "A saved rule"), new, checked=False)
+            found = weights if part.per_row == "weights" else values
+            found[part.name] = reader.entries(getattr(part.values, "dtype", None))
+    return weights, values
 
 
 def _joined(old: Table, new: Table) -> Table:

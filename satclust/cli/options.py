@@ -47,13 +47,24 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    table: Path | None = None
 
     clusters: int | tuple[int, int] | None = None
+    cluster_table: Path | None = None
+    cluster_sheet: str | None = None
+    cluster_names: tuple[str, ...] = ()
+    rule: tuple[str, ...] = ()
+    rules: Path | None = None
+    rules_sheet: str | None = None
+    wishes: tuple[str, ...] = ()
+    avoid: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    balance: tuple[str, ...] = ()
     constraints: tuple[Path, ...] = ()
     must_link: tuple[tuple[str, str], ...] = ()
     cannot_link: tuple[tuple[str, str], ...] = ()
-    in_cluster: tuple[tuple[str, int | str], ...] = ()
-    not_in_cluster: tuple[tuple[str, int | str], ...] = ()
+    in_cluster: tuple[tuple[str, str], ...] = ()
+    not_in_cluster: tuple[tuple[str, str], ...] = ()
     together: tuple[str, ...] = ()
     apart: tuple[str, ...] = ()
     quota: tuple[tuple[str, Range], ...] = ()
@@ -62,6 +73,7 @@ class Options:
     outliers: int | None = None
     connected: bool = False
     edges: Path | None = None
+    edge_weight: str | None = None
     size: tuple[tuple[str, str], ...] = ()
     max_diameter: float | None = None
     min_separation: float | None = None
@@ -78,11 +90,14 @@ class Options:
     minimize: str | None = None
     maximize: str | None = None
     then: tuple[str, ...] = ()
+    between: tuple[str, str] | None = None
     max_moves: int | None = None
     move_cost: float | None = None
     scores: Path | None = None
     labels: Path | None = None
     label_column: str | None = None
+    lock: str | None = None
+    result: Path | None = None
 
     time_limit: float | None = None
     seed: int = 0
@@ -97,7 +112,39 @@ class Options:
     def inputs(self) -> list[Path]:
         """The files that the command reads."""
         paths = self.points, *self.spec, self.labels, self.scores, self.edges, *self.constraints
-        return [path for path in paths if path]
+        more = self.table, self.cluster_table, self.rules, self.result
+        return [path for path in (*paths, *more) if path]
+
+    @property
+    def about_people(self) -> bool:
+        return bool(self.wishes or self.avoid or self.choices or self.balance)
+
+    @property
+    def asks_for_distances(self) -> bool:
+        """Whether some flag for the points or the constraints is about distances."""
+        limits = self.max_diameter, self.min_separation, self.two_diameter
+        measured = self.columns or self.standardize or self.metric != "euclidean"
+        return bool(measured) or any(each is not None for each in limits)
+
+    @property
+    def reserved(self) -> dict[str, str]:
+        """The columns that say something other than where a point is, each with its flag."""
+        uses = {
+            "--together": self.together,
+            "--apart": self.apart,
+            "--quota": [condition.partition("=")[0].strip() for condition, _ in self.quota],
+            "--distinct": [name for name, _ in self.distinct],
+            "--one-per": self.one_per,
+            "--size-column": [self.size_column],
+            "--size": [name for name, _ in self.size],
+            "--wishes": self.wishes,
+            "--avoid": self.avoid,
+            "--choices": self.choices,
+            "--balance": self.balance,
+        }
+        if self.points in (self.labels, self.result):
+            uses["--label-column"] = [self.label_column or "cluster"]
+        return {column: flag for flag, columns in uses.items() for column in columns if column}
 
 
 class Command(click.Command):
@@ -178,11 +225,6 @@ def _size(ctx: click.Context, _: click.Parameter, size: float | None) -> float |
     return int(size) if size and size % 1 == 0 else size
 
 
-def _cluster(text: str) -> int | str:
-    """A cluster's number, or else its name."""
-    return int(text) if text.lstrip("-").isdecimal() else text
-
-
 def _many(flag: str, metavar: str, help: str, **settings: Any) -> Callable[[Any], Any]:
     return option(flag, metavar=metavar, multiple=True, help=help, **settings)
 
@@ -214,6 +256,7 @@ points = group(
         default=None,
         help="POINTS holds distances: a matrix, or pairs.",
     ),
+    option("--table", type=FILE, help="Columns for the points of a matrix or a graph, by id."),
 )
 pair_columns = group(
     "Other options",
@@ -256,8 +299,23 @@ count = group(
         help="Up to N points may be in no cluster, with the label -1.",
     ),
 )
+people = group(
+    "People",
+    _many("--wishes", "A,B", "Columns that name those whom a row would be with.", callback=_names),
+    _many("--avoid", "A,B", "Columns that name those whom it would not.", callback=_names),
+    _many("--choices", "A,B", "Columns that name clusters, the best first.", callback=_names),
+    _many("--balance", "A,B", "Columns in which the clusters are to be alike.", callback=_names),
+    option(
+        "--cluster-table", type=FILE, help="A row for each cluster: its name, then any columns."
+    ),
+    option("--cluster-sheet", metavar="NAME", help="The sheet with that table."),
+    _many("--cluster-names", "A,B", "Names for the clusters, without a table.", callback=_names),
+)
 constraints = group(
     "Constraints",
+    _many("--rule", "TEXT", "A condition, such as \"count(sex == 'F') >= 3\"."),
+    option("--rules", type=FILE, help="A text file, a table or a workbook with such rules."),
+    option("--rules-sheet", metavar="NAME", help="The sheet with the rules."),
     _many("--constraints", "FILE", "Links: columns a, b, type and perhaps weight.", type=FILE),
     _many("--must-link", "A B", "Two points that share a cluster.", nargs=2),
     _many("--cannot-link", "A B", "Two points that do not.", nargs=2),
@@ -271,8 +329,8 @@ constraints = group(
     ),
     _many("--one-per", "COLUMN", "As --apart, for values that have any number of rows."),
     _many("--distinct", "COLUMN N", "Each has N different values here.", type=(str, _RangeType())),
-    _many("--in-cluster", "POINT N", "The point is in cluster N.", type=(str, _cluster)),
-    _many("--not-in-cluster", "POINT N", "The point is not in cluster N.", type=(str, _cluster)),
+    _many("--in-cluster", "POINT N", "The point is in cluster N.", nargs=2),
+    _many("--not-in-cluster", "POINT N", "The point is not in cluster N.", nargs=2),
     option("--max-diameter", type=float, metavar="D", help="No cluster is wider than D."),
     option("--min-separation", type=float, metavar="D", help="Clusters are at least D apart."),
     option("--two-diameter", type=float, nargs=2, metavar="D0 D1", help="For clusters 0 and 1."),
@@ -294,15 +352,21 @@ constraints = group(
         nargs=2,
     ),
     option("--connected", is_flag=True, help="Each cluster is in one piece."),
-    option("--edges", type=FILE, help="Pairs of neighbours, in place of those by place or shape."),
+    option("--edges", type=FILE, help="Neighbours: pairs, a square table or a graph's file."),
+    option("--edge-weight", metavar="NAME", help="The edges' attribute to weigh by, in JSON."),
     _many("--spec", "FILE", "A TOML file, for what flags cannot say.", type=FILE),
     option("--index-base", type=int, metavar="0|1", help="Name points by row, counting from this."),
 )
 objective = group(
     "Objective",
-    option("--minimize", "--minimise", type=click.Choice(MINIMIZE)),
-    option("--maximize", "--maximise", type=click.Choice(MAXIMIZE)),
-    _many("--then", "NAME", "The objective that breaks its ties.", type=click.Choice(OBJECTIVES)),
+    option(
+        "--minimize",
+        "--minimise",
+        metavar="TEXT",
+        help=f'A value, such as "max(total(hours))", or one of: {", ".join(MINIMIZE)}.',
+    ),
+    option("--maximize", "--maximise", metavar="TEXT", help=f"A value, or: {', '.join(MAXIMIZE)}."),
+    _many("--then", "TEXT", 'The objective that breaks its ties. Begin with "maximize" if so.'),
 )
 labels = group(
     "Labels",
@@ -313,6 +377,7 @@ start = group(
     "Labels",
     option("--start", "labels", type=FILE, help="Labels to begin from: the answer is no worse."),
     option("--label-column", metavar="COLUMN", help="Their column, if it is not named cluster."),
+    option("--lock", metavar="COLUMN", help="Rows that say yes here keep their clusters."),
     option(
         "--max-moves", type=click.IntRange(0), metavar="N", help="At most N points change cluster."
     ),
@@ -322,6 +387,14 @@ start = group(
         metavar="C",
         help="Each that does adds C to the objective.",
     ),
+)
+question = group(
+    "The question",
+    option("--result", type=FILE, help="What solve wrote, if POINTS has no cluster column."),
+    option("--with", "joined", nargs=2, multiple=True, metavar="A B", help="Why not together?"),
+    option("--without", "parted", nargs=2, multiple=True, metavar="A B", help="Why not apart?"),
+    option("--in", "placed", nargs=2, multiple=True, metavar="A CLUSTER", help="Why not there?"),
+    _many("--ask", "TEXT", "Any other wish, written as a rule."),
 )
 moves = group(
     "Search",
@@ -353,7 +426,10 @@ epsilon = group(
 output = group(
     "Output",
     option(
-        "-o", "--output", type=FILE, help="Your table with a cluster column: .csv, .xlsx or a map."
+        "-o",
+        "--output",
+        type=FILE,
+        help="Your table with its clusters: .csv, .xlsx, .parquet or a map.",
     ),
     option("--plot", type=FILE, help="A picture: .png, .svg or .pdf."),
 )
@@ -368,4 +444,6 @@ def changes(function: Any) -> Any:
 
 def model(function: Any) -> Any:
     """Add every option that describes the points and their constraints."""
-    return points(symmetrize(count(constraints(header(formats(encoding(link_formats(function))))))))
+    for add in link_formats, encoding, formats, header, people, constraints, count, symmetrize:
+        function = add(function)
+    return points(function)

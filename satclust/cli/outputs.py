@@ -35,7 +35,7 @@ def check_outputs(options: Options, *others: Path | None, protected: Iterable[Pa
             raise InputError(f"Two outputs are named {second}. Give each a name of its own.")
     if options.plot and options.plot.suffix.lower() not in PICTURES:
         raise InputError(f"End the name of --plot in one of: {', '.join(PICTURES)}.")
-    if (options.plot or options.report) and not find_spec("matplotlib"):
+    if options.plot and not find_spec("matplotlib"):
         raise InputError("Pictures need matplotlib: pip install 'satclust[plot]'")
 
 

@@ -2,23 +2,25 @@
 
 import satclust as sc
 from satclust.cli.console import Exit, show
+from satclust.cli.handing_out import write_labels
 from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs, write_picture
 from satclust.cli.progress import activity
-from satclust.cli.solve import write_labels
 from satclust.cli.summary import conflict_facts
 from satclust.errors import InputError
 from satclust.templating import aligned
 
 
-def run(options: Options, backend: str, between: tuple[str, str] | None, pick: int | None) -> Exit:
+def run(options: Options, backend: str, pick: int | None) -> Exit:
     """List the front, and write the labels of the trade-off numbered `pick`."""
     if (pick is None) != (options.output is None):
         raise InputError("--pick and -o go together: which trade-off to write, and where.")
     check_outputs(options)
-    job = Job.read(options)
-    goals = [job.named(name) for name in between or ()]
+    job, between = Job.read(options), options.between
+    if job.goals and not between:
+        raise InputError('Name the two objectives, as in --between "sum(rank())" "max(rank())".')
+    goals = [job.named(name, flag="--between") for name in between or ()]
     with activity("Tracing the trade-offs"):
         front = job.model.pareto_front(*goals, backend=backend, **job.effort)
     if options.plot and front:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import io
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -17,9 +18,12 @@ import numpy as np
 
 import satclust as sc
 from satclust.cli.dataset import Dataset, Layout
+from satclust.cli.wishes import RANK, WISHES
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.files.table import TEXT, Table, id_table
+from satclust.modelling.arguments import Column, Pairs
+from satclust.modelling.constraint import within
 
 MEMBER = "table.json"
 Rule = tuple[str, int]
@@ -42,6 +46,8 @@ class Session:
         The rules that new points must obey: at the start, and after each change since.
     skipped
         The pairs that a reviewer has passed over, each with the length of `rules` at the time.
+    clusters
+        The table with a row for each cluster, if there is one.
     earlier
         The table before each change of its rows, by the length of `rules` after that change.
     """
@@ -53,6 +59,7 @@ class Session:
     rules: list[list[Rule]] = field(default_factory=list)
     earlier: dict[int, Table] = field(default_factory=dict)
     skipped: list[tuple[str, str, int]] = field(default_factory=list)
+    clusters: Table | None = None
     _written: tuple[Any, str] = None, ""
 
     @property
@@ -62,7 +69,20 @@ class Session:
         ids = None if data.ids is None else list(map(str, data.ids))
         if len(self.table) < data.n:  # a removal that Python made has been undone
             self.table = _bare_table(self.table.path, data)
-        return Dataset(self.table.rows(slice(data.n)), data, ids, "", self.layout)
+        dataset = Dataset(self.table.rows(slice(data.n)), data, ids, "", self.layout)
+        wishes, ranks = self.named(Pairs, WISHES), self.named(Column, RANK)
+        return replace(dataset, clusters=self.clusters, wishes=wishes, ranks=ranks)
+
+    def parts(self) -> Iterator[Any]:
+        """Everything that is in the objective and the constraints."""
+        stated = *self.live.objective.subparts(), *self.live.model.constraints
+        return (part for each in stated for part in within(each))
+
+    def named(self, kind: type[Pairs | Column], name: str) -> Any:
+        """The data of ``--wishes`` or ``--choices``, which the objective holds; or None."""
+        parts = (part for each in self.live.objective.subparts() for part in within(each))
+        found = (each for each in parts if isinstance(each, kind) and each.name == name)
+        return next((x for x in found if isinstance(x, Pairs) or np.ndim(x.values) == 2), None)
 
     @property
     def current_rules(self) -> list[Rule]:
@@ -91,6 +111,7 @@ class Session:
             "sources": [str(source.resolve()) for source in self.sources],
             "layout": self.layout and asdict(self.layout),
             "rules": self.rules,
+            "clusters": self.clusters and _content(self.clusters),
             "earlier": [(step, _content(table)) for step, table in self.earlier.items()],
         }
         with replacing(path) as temporary:
@@ -119,7 +140,14 @@ class Session:
         earlier = {step: _table(table) for step, table in content.get("earlier", [])}
         skipped = [(a, b, step) for a, b, step in content.get("skipped", [])]
         sources = list(map(Path, content["sources"]))
-        return cls(live, _table(content), sources, layout, rules, earlier, skipped)
+        clusters = _table(content["clusters"]) if content.get("clusters") else None
+        return cls(live, _table(content), sources, layout, rules, earlier, skipped, clusters)
+
+
+def require_new(path: Path) -> None:
+    """Refuse to start a state in the place of one that there is."""
+    if path.exists():
+        raise InputError(f"{path} exists, and may hold feedback. Delete it, or use another name.")
 
 
 def _content(table: Table) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ import numpy as np
 
 import satclust as sc
 from satclust.cli.console import Exit, in_flags, itemise, show
+from satclust.cli.handing_out import Extras, write_files
 from satclust.cli.job import Job
 from satclust.cli.options import Options
-from satclust.cli.outputs import check_outputs, write_picture, write_text
+from satclust.cli.outputs import check_outputs
 from satclust.cli.progress import activity, solve_interruptibly
-from satclust.cli.summary import cluster_table, repair_list, result_facts
+from satclust.cli.summary import cluster_table, goal_values, repair_list, result_facts, verdict
 from satclust.cluster_stats import measure_clusters
-from satclust.files.output import write_table
 from satclust.files.table import listing
 
 REPAIR_SECONDS = EVENING_SECONDS = 10
@@ -79,30 +79,37 @@ def _evened(job: Job, result: sc.Result) -> sc.Result:
     return result
 
 
-def conclude(job: Job, result: sc.Result, interrupted: bool) -> Exit:
+def conclude(job: Job, result: sc.Result, interrupted: bool, extras: Extras | None = None) -> Exit:
     """Write a result's files, and print its summary."""
-    options, repairs = job.options, _find_repairs(job, result)
+    options, repairs, extras = job.options, _find_repairs(job, result), extras or Extras()
     with activity("Writing the results"):
-        written = write_files(job, result, repairs)
+        written = write_files(job, result, repairs, extras) + extras.written
         clusters = measure_clusters(job.model, result.labels, result.objective)
     moved = _moves(job, result)
     paragraphs = [
-        job.dataset.description,
-        _verdict(result, interrupted),
+        "\n".join([job.dataset.description, *extras.sentences]),
+        _verdict(job, result, interrupted),
         f"Moved {len(moved):,}: {listing(list(map(str, moved)))}." if moved else "",
         cluster_table(clusters),
         itemise("Given up:", [repr(constraint) for constraint in result.broken]),
         repair_list(repairs),
         _receipt(options, result, written),
     ]
-    facts = {
-        "interrupted": interrupted,
-        "moved": moved,
-        "columns": job.model.data.columns,
-        "clusters": [asdict(cluster) for cluster in clusters],
-        "repairs": [{"kind": repair.kind, "description": str(repair)} for repair in repairs],
-    }
-    show(paragraphs, result_facts(result) | facts if options.json else {}, options.json)
+    facts = {}
+    if options.json:
+        facts = result_facts(result) | extras.facts
+        facts |= {
+            "interrupted": interrupted,
+            "moved": moved,
+            "columns": job.model.data.columns,
+            "clusters": [cluster.facts() for cluster in clusters],
+            "cluster_names": job.model.cluster_names,
+            "goals": [
+                {"goal": goal.key, "value": value} for goal, value in goal_values(job, result)
+            ],
+            "repairs": [{"kind": repair.kind, "description": str(repair)} for repair in repairs],
+        }
+    show(paragraphs, facts, options.json)
     return Exit.INTERRUPTED if interrupted else EXITS.get(result.status, Exit.OK)
 
 
@@ -111,41 +118,11 @@ def _find_repairs(job: Job, result: sc.Result) -> list[sc.Repair]:
     if result.conflict:
         seconds = min(REPAIR_SECONDS, max(job.seconds - result.stats.seconds, 0))
         with suppress(KeyboardInterrupt), activity("Impossible. Looking for repairs"):
-            repairs = job.model.repairs(time_limit=seconds, random_state=job.options.seed)
+            repairs = job.model.repairs(
+                job.objective, time_limit=seconds, random_state=job.options.seed
+            )
             return [replace(each, description=in_flags(each.description)) for each in repairs]
     return []
-
-
-def write_files(job: Job, result: sc.Result, repairs: list[sc.Repair]) -> list[Path]:
-    """Write each output that the result has something for, and list them."""
-    options, written, shapes = job.options, [], job.dataset.table.shapes
-    if options.output and result.labels is not None:
-        write_labels(job, result, options.output)
-        written.append(options.output)
-    if options.plot and result.status is not sc.Status.UNKNOWN:
-        from satclust.plots.maps import connections
-
-        draw = sc.plots.conflict if result.conflict else sc.plots.clusters
-        if not result.conflict and (shapes is not None or connections(job.model)):
-            write_picture(options.plot, sc.plots.regions, job.model, result, shapes)
-        else:
-            write_picture(options.plot, draw, job.model, result)
-        written.append(options.plot)
-    if options.report:
-        title, notes = f"Clusters of {options.points.name}", [job.dataset.description]
-        page = sc.report.page(
-            job.model, result, title=title, notes=notes, repairs=repairs, shapes=shapes
-        )
-        write_text(options.report, page)
-        written.append(options.report)
-    return written
-
-
-def write_labels(job: Job, result: sc.Result, path: Path) -> None:
-    """Write the user's table with the labels, and with any centres marked."""
-    assert result.labels is not None
-    centres = job.model.data.rows(list(result.centres.values())) if result.centres else None
-    write_table(job.dataset.table, result.labels, path, (), centres)
 
 
 def _moves(job: Job, result: sc.Result) -> list[Hashable]:
@@ -156,14 +133,14 @@ def _moves(job: Job, result: sc.Result) -> list[Hashable]:
     return [job.model.data.name(row) for row in rows.tolist()]
 
 
-def _verdict(result: sc.Result, interrupted: bool) -> str:
+def _verdict(job: Job, result: sc.Result, interrupted: bool) -> str:
     if interrupted and result.labels is None:
         return "Interrupted before any valid labels were found."
     if interrupted:
-        return f"Interrupted. {result.summary}"
+        return f"Interrupted. {verdict(job, result)}"
     if result.stats.timed_out and result.status is not sc.Status.OPTIMAL:
-        return f"{result.summary}\nA longer --time-limit may do better."
-    return result.summary
+        return f"{verdict(job, result)}\nA longer --time-limit may do better."
+    return verdict(job, result)
 
 
 def _receipt(options: Options, result: sc.Result, written: list[Path]) -> str:

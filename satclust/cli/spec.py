@@ -1,10 +1,11 @@
-"""A TOML file of constraints and an objective, with the names and arguments of the library."""
+"""Rules and an objective: as text in options and sheets, or as the library's types in TOML."""
 
 from __future__ import annotations
 
 import inspect
+import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,45 +15,151 @@ import numpy as np
 
 import satclust as sc
 from satclust import catalog
-from satclust.cli.dataset import Dataset
-from satclust.cli.graphs import edges_to_cut, graph_of
-from satclust.cli.options import Options
+from satclust.cli.dataset import Dataset, Uses
+from satclust.cli.graphs import edges_to_cut, neighbours
+from satclust.cli.objectives import named_objective, parsed, with_sense
+from satclust.cli.options import OBJECTIVES, Options
+from satclust.cli.text.functions import BY_DISTANCES
+from satclust.cli.text.reader import read_condition
+from satclust.cli.text.syntax import Syntax, TextError
 from satclust.errors import InputError
+from satclust.files.graphs import is_graph_file
 from satclust.files.numbers import read_floats
+from satclust.files.rules import Listed, read_rules
 from satclust.files.text import read_text
 
 _COLUMN_KEYS = ("weights", "classes", "values", "where", "labels", "costs")
+_SENSES = "minimize", "maximize"
+_WITHOUT_DISTANCES = {"clusters", "cut", "moves", "penalty"}
+_TYPES_BY_DISTANCES = re.compile(
+    "diameter|radius|separation|inertia|medoid|ratio|diversity|silhouette", re.IGNORECASE
+)
 Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Spec:
-    """The tables of the spec files, each with its place for messages."""
+    """Tables as a spec file has them, each with its place for messages. A rule's text is parsed.
+
+    Attributes
+    ----------
+    order
+        The goals that are to come first.
+    texts
+        Every text that has been parsed, those of the options for the objective too.
+    """
 
     options: Options
     entries: list[tuple[str, Entry]] = field(default_factory=list)
     goals: list[tuple[str, Entry]] = field(default_factory=list)
     allowances: list[Any] = field(default_factory=list)  # of outliers
+    order: list[str] = field(default_factory=list)
+    texts: list[Syntax] = field(default_factory=list)
 
     @classmethod
     def read(cls, options: Options) -> Spec:
-        """Read the files that ``--spec`` names."""
+        """Read ``--rule``, ``--rules`` and the files that ``--spec`` names."""
         spec = cls(options, allowances=[] if options.outliers is None else [options.outliers])
+        spec.entries.extend(("--rule", {"rule": text}) for text in options.rule)
+        if options.rules:
+            spec._add_listed(read_rules(options.rules, options.rules_sheet, options.encoding))
         for path in options.spec:
-            with _at(path):
-                tables = tomllib.loads(read_text(path, options.encoding)[0])
-                entries, goal = tables.pop("constraint", []), tables.pop("objective", None)
-                spec.allowances.extend([tables.pop("outliers")] if "outliers" in tables else [])
-                listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
-                if tables or not listed or not isinstance(goal, dict | None):
-                    text = "a spec holds only [[constraint]] tables, one [objective] and outliers"
-                    if tables:
-                        text += f", not {next(iter(tables))!r}"
-                    raise InputError(text)
-            spec.entries.extend((f"{path}, constraint {n}", e) for n, e in enumerate(entries, 1))
-            if goal is not None:
-                spec.goals.append((f"{path}, objective", goal))
+            spec._add_file(path)
+        for place, entry in spec.entries + spec.goals:
+            for each in _nested(entry):
+                spec._parse(each, place)
+        given = [
+            (options.minimize, "Minimize", "--minimize"),
+            (options.maximize, "Maximize", "--maximize"),
+        ]
+        given += [(text, "", "--then") for text in options.then]
+        given += [(text, "", "--between") for text in options.between or ()]
+        spec.texts.extend(
+            filter(None, (parsed(text, *rest) for text, *rest in given if text is not None))
+        )
         return spec
+
+    def _add_listed(self, rules: Iterable[Listed]) -> None:
+        """Rows that begin with "minimize" or "maximize" are objectives, in order of priority."""
+        goals = []
+        for place, text, weight in rules:
+            value, sense = with_sense(text)
+            if sense and weight is not None:
+                raise InputError(f"{place}: an objective takes no weight. Multiply within it.")
+            if sense:
+                goals.append({sense.lower(): value, "place": place})
+            else:
+                soft = {} if weight is None else {"weight": weight}
+                self.entries.append((place, {"rule": text} | soft))
+        if goals:
+            several = {"type": "Lexicographic", "objectives": goals}
+            self.goals.append((goals[0]["place"], goals[0] if len(goals) == 1 else several))
+
+    def _add_file(self, path: Path) -> None:
+        with _at(path):
+            tables = tomllib.loads(read_text(path, self.options.encoding)[0])
+            entries, goal = tables.pop("constraint", []), tables.pop("objective", None)
+            rules, order = _listed(tables.pop("rules", [])), _listed(tables.pop("order", []))
+            self.allowances.extend([tables.pop("outliers")] if "outliers" in tables else [])
+            if senses := {key: tables.pop(key) for key in _SENSES if key in tables}:
+                self.goals.append((str(path), senses))
+            listed = isinstance(entries, list) and all(isinstance(e, dict) for e in entries)
+            if tables or not listed or not isinstance(goal, dict | None):
+                text = "a spec holds only [[constraint]] tables, one [objective] and outliers"
+                text += f", not {next(iter(tables))!r}" if tables else ""
+                raise InputError(
+                    f"{text}. Above the tables it may have rules, minimize, maximize and order."
+                )
+        self.order.extend(map(str, order))
+        self.entries.extend((f"{path}, rule {n}", {"rule": x}) for n, x in enumerate(rules, 1))
+        self.entries.extend((f"{path}, constraint {n}", e) for n, e in enumerate(entries, 1))
+        if goal is not None:
+            self.goals.append((f"{path}, objective", goal))
+
+    def _parse(self, entry: Entry, place: str) -> None:
+        keys = [key for key in ("rule", *_SENSES) if key in entry]
+        if not keys:
+            return
+        key, others = (
+            keys[0],
+            entry.keys() - {keys[0], "place", *(["weight"] if "rule" in entry else [])},
+        )
+        if others or not isinstance(entry[key], str):
+            raise InputError(
+                f"{place}: {key} takes text, and stands alone or with a rule's weight."
+            )
+        place = entry.setdefault("place", place)
+        if key == "rule":
+            entry[key] = Syntax(entry[key], place)
+        syntax = entry[key] if key == "rule" else parsed(entry[key], key.title(), place)
+        self.texts.extend([syntax] if syntax else [])
+
+    def mentions(self, word: str) -> bool:
+        """Whether some text has a word where a column could stand."""
+        return any(word in each.columns() for each in self.texts)
+
+    def uses(self) -> Uses:
+        """What the whole job wants of the points' table."""
+        options = self.options
+        mentioned = {word for each in self.texts for word in each.columns()}
+        calls = {name for each in self.texts for name in each.calls()}
+        tables = [each for _, entry in self.entries + self.goals for each in _nested(entry)]
+        names = [options.minimize, options.maximize, *options.then, *(options.between or ())]
+        names += [each.get(key) for each in tables for key in _SENSES]
+        objectives = {with_sense(each)[0] for each in names if each}
+        kinds = " ".join(str(each.get("type", "")) for each in tables)
+        by_place = options.connected or "cut" in objectives or re.search("(?i)connected|cut", kinds)
+        distances = (
+            options.asks_for_distances
+            or calls & BY_DISTANCES
+            or objectives & set(OBJECTIVES) - _WITHOUT_DISTANCES
+            or _TYPES_BY_DISTANCES.search(kinds)
+            or (by_place and not (options.edges or is_graph_file(options.points)))
+        )
+        goal = options.about_people or bool(objectives - set(OBJECTIVES))
+        reserved = options.reserved | dict.fromkeys(self._columns(tables), "weights")
+        mentioned |= {options.lock} if options.lock else set()
+        return Uses(reserved, mentioned, bool(distances), goal)
 
     @property
     def outliers(self) -> Any:
@@ -61,13 +168,8 @@ class Spec:
             raise InputError("Give the number of outliers once: by --outliers, or in one --spec.")
         return next(iter(self.allowances), None)
 
-    @property
-    def columns(self) -> list[str]:
+    def _columns(self, entries: list[Entry]) -> list[str]:
         """The columns that hold something other than coordinates."""
-        entries = [entry for _, entry in self.entries + self.goals]
-        for entry in entries:  # grows by the tables nested in each
-            nested = (each for v in entry.values() for each in _listed(v))
-            entries += [each for each in nested if isinstance(each, dict)]
         given = ((key, entry[key]) for entry in entries for key in _COLUMN_KEYS if key in entry)
         named = ((key, str(each)) for key, value in given for each in _listed(value))
         return [text.partition("=")[0].strip() if key == "where" else text for key, text in named]
@@ -78,7 +180,9 @@ class Spec:
             with _at(place):
                 hard = {key: value for key, value in entry.items() if key != "weight"}
                 constraint = self._build(hard, sc.Constraint, dataset)
-                constraint.check(dataset.data, dataset.data.n)
+                count = self.options.clusters or dataset.data.n
+                most = count if isinstance(count, int) else count[1]
+                constraint.check(dataset.data, dataset.data.n_labels(most))
                 yield sc.Soft(constraint, entry["weight"]) if "weight" in entry else constraint
 
     def objectives(self, dataset: Dataset) -> Iterator[sc.Objective]:
@@ -88,6 +192,10 @@ class Spec:
                 yield self._build(goal, sc.Objective, dataset)
 
     def _build(self, entry: Entry, base: type, dataset: Dataset) -> Any:
+        if base is sc.Constraint and "rule" in entry:
+            return read_condition(entry["rule"], dataset)
+        if base is sc.Objective and (key := next((x for x in _SENSES if x in entry), None)):
+            return named_objective(entry[key], key.title(), entry["place"], self.options, dataset)
         kind = catalog.find(str(entry.get("type")), base)
         if kind is None or kind is sc.Soft:
             kinds = ", ".join(name for name in catalog.names(base) if name != "Soft")
@@ -112,7 +220,7 @@ class Spec:
                 Path(str(entry["graph"])) if "graph" in entry else None,
                 entry | {"graph": None},
             )
-            ready["graph"] = (graph_of if kind is sc.Connected else edges_to_cut)(
+            ready["graph"] = (neighbours if kind is sc.Connected else edges_to_cut)(
                 self.options, dataset, path
             )
         elif "values" in entry and "name" in known:
@@ -134,6 +242,8 @@ class Spec:
         match key:
             case "point":
                 return dataset.point(value, self.options.index_base, key)
+            case "cluster":
+                return dataset.find_cluster(value) if isinstance(value, str) else value
             case "points":
                 if len(listed) < 2:
                     raise InputError("points takes a list of two points or more.")
@@ -179,6 +289,14 @@ class Spec:
         return value
 
 
+def _nested(entry: Entry) -> Iterator[Entry]:
+    """A table, and all those in it."""
+    inner = [each for value in entry.values() for each in _listed(value) if isinstance(each, dict)]
+    yield entry
+    for each in inner:
+        yield from _nested(each)
+
+
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -188,5 +306,7 @@ def _at(place: str | Path) -> Iterator[None]:
     """Say where in the file an error stands."""
     try:
         yield
+    except TextError:
+        raise
     except (InputError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{place}: {error}") from None

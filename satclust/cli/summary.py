@@ -1,10 +1,13 @@
 """Clusters, conflicts and repairs, as text for people and as facts for JSON."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import satclust as sc
 from satclust.cli.console import itemise
+from satclust.cli.goals import Goal
+from satclust.cli.job import Job
 from satclust.cluster_stats import Cluster, as_rows
 from satclust.templating import aligned
 
@@ -19,6 +22,26 @@ def cluster_table(clusters: Sequence[Cluster]) -> str:
     if len(clusters) > _SHOWN:
         table += f"\nand {len(clusters) - _SHOWN:,} more clusters"
     return table
+
+
+def goal_values(job: Job, result: sc.Result) -> list[tuple[Goal, float]]:
+    """Each goal with its value, if there are labels."""
+    if result.labels is None:
+        return []
+    data, labels = job.model.data, job.model.data.labelling(result)
+    return [(goal, goal.objective.evaluate(data, labels)) for goal in job.goals]
+
+
+def verdict(job: Job, result: sc.Result) -> str:
+    """A result's summary. For a job with goals, it lists those in their order."""
+    if not (values := goal_values(job, result)):
+        return result.summary
+    headline = "Valid: the labels obey every hard constraint."
+    if result.status is sc.Status.OPTIMAL:
+        headline = "Optimal: the labels obey every hard constraint, and nothing better exists."
+    _, *others = replace(result, values=None).summary.splitlines()
+    goals = [f"  {n}. {goal.words(value)}" for n, (goal, value) in enumerate(values, start=1)]
+    return "\n".join([headline, "The goals, in order:", *goals, *others])
 
 
 def repair_list(repairs: Sequence[sc.Repair]) -> str:

@@ -131,17 +131,18 @@ class _OnValues(PerRow):
         return as_written(self, positional=1)
 
     @cached_property
-    def _codes(self) -> Ints:
+    def codes(self) -> Ints:
+        """A number from 0 for each row's value, or -1 for none."""
         return value_codes(self.values, len(self.entries or ()))[0]
 
-    def _keys(self, labels: Ints) -> tuple[Ints, Ints]:
+    def value_keys(self, labels: Ints) -> tuple[Ints, Ints]:
         """The rows with a cluster and a value, and one number for each such pair."""
-        rows = np.flatnonzero((labels >= 0) & (self._codes >= 0))
-        return rows, labels[rows].astype(np.int64) * len(labels) + self._codes[rows]
+        rows = np.flatnonzero((labels >= 0) & (self.codes >= 0))
+        return rows, labels[rows].astype(np.int64) * len(labels) + self.codes[rows]
 
     def _left(self, kept: Ints) -> Ints:
         """For each value, how many of the `kept` rows have it."""
-        codes = self._codes[kept]
+        codes = self.codes[kept]
         return np.bincount(codes[codes >= 0], minlength=1)
 
     @property
@@ -168,7 +169,7 @@ class Distinct(_OnValues, InRange):
         object.__setattr__(self, "values", _listed(self, "values"))
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        held = np.bincount(np.unique(self._keys(labels)[1]) // len(labels))
+        held = np.bincount(np.unique(self.value_keys(labels)[1]) // len(labels))
         for cluster, count in _judged(self, data, labels, held):
             noun = "value" if count == 1 else "values"
             message = f"{data.cluster_words(cluster)} has {count} different {noun}"
@@ -178,11 +179,11 @@ class Distinct(_OnValues, InRange):
         enc.limit_distinct(self.values, *self._range, self.cluster)
 
     def looser(self, data: Data) -> Iterator[tuple[range, Callable[[int], Constraint]]]:
-        return looser_counts(self, int(self._codes.max()) + 1)
+        return looser_counts(self, int(self.codes.max()) + 1)
 
     def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
         (low, high), left = self._range, np.count_nonzero(self._left(kept))
-        if left <= self._codes.max() and (left < low or (low <= 0 and left <= high)):
+        if left <= self.codes.max() and (left < low or (low <= 0 and left <= high)):
             return bool(low <= 0)
         return super().simplified(data, kept)
 
@@ -208,7 +209,7 @@ class OnePer(_OnValues):
         object.__setattr__(self, "values", _listed(self, "values"))
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        rows, keys = self._keys(labels)
+        rows, keys = self.value_keys(labels)
         order = np.argsort(keys, kind="stable")
         for at in np.flatnonzero(np.diff(keys[order]) == 0):
             a, b = rows[order[at : at + 2]].tolist()

@@ -15,6 +15,7 @@ from satclust.errors import InputError, TooLargeError
 from satclust.modelling.constraint import Constraint, Violation
 from satclust.native import Bools, Ints, ints, pairs, shared
 
+PRINTED_POINTS = 20
 _MOST_APART = 5_000  # every pair of them becomes an edge
 
 
@@ -30,8 +31,8 @@ class _Link(Constraint):
             raise InputError(f"{self!r} takes each point as an argument, as in {name}(*points)")
 
     def __repr__(self) -> str:
-        shown = [repr(point) for point in self.points[:20]]
-        if len(self.points) > 20:
+        shown = [repr(point) for point in self.points[:PRINTED_POINTS]]
+        if len(self.points) > PRINTED_POINTS:
             shown.append("...")
         return f"{type(self).__name__}({', '.join(shown)})"
 

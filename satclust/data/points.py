@@ -88,7 +88,9 @@ class Data:
             )
         self._spaces: dict[Any, Space] = {}
         self._beside_ids = names_of(ids)
-        self.ids = None if ids is None else tuple(map(plain, ids))
+        self.ids = None if ids is None else tuple(ids)
+        if self.ids and set(map(type, self.ids)) != {str}:
+            self.ids = tuple(map(plain, self.ids))
         if (rows := self.positions_of(names_of(data))) is not None:
             data = (
                 inputs.checked_table(data).iloc[rows, rows]
@@ -439,6 +441,8 @@ def _index(ids: Sequence[Hashable], n: int) -> dict[Hashable, int]:
     if len(ids) != n:
         raise InputError(f"there are {len(ids)} ids for {n} points")
     rows: dict[Hashable, int] = {}
+    if set(map(type, ids)) == {str} and len(found := dict(zip(ids, range(n), strict=True))) == n:
+        return found
     for row, name in enumerate(ids):
         if not isinstance(name, Hashable) or is_missing(name):
             raise InputError(f"the id in row {row} is {name!r}, which cannot name a point")

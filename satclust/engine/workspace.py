@@ -115,6 +115,15 @@ class Workspace:
         finally:
             self.patience = patience
 
+    @contextmanager
+    def up_to(self, level: float) -> Iterator[None]:
+        """For a part of a search, which is to end after some level of effort."""
+        last, self.last_level = self.last_level, min(level, self.last_level)
+        try:
+            yield
+        finally:
+            self.last_level = last
+
     def problem(self, rules: Rules, k: int) -> Contracted:
         """The rules as groups to be given `k` colours."""
         self._problem = Contracted(self.data, rules, k, self._problem)

@@ -210,6 +210,24 @@ class Absolute(Operator):
         return max(low, _absolute(self.operands[0].total_interval(shape))[0]), high
 
 
+class Positive(Operator):
+    """The operand, or 0 where that is less."""
+
+    def values(self, at: Labelling) -> Floats:
+        return np.maximum(at.of(self.operands[0]), 0.0)
+
+    def magnitude(self, at: Labelling) -> Floats:
+        return self.operands[0].magnitude(at)
+
+    def build(self, algebra: Algebra) -> Affine:
+        x = algebra.term(self.operands[0])
+        return algebra.larger(x, x * 0)
+
+    def interval(self, shape: Shape) -> Interval:
+        low, high = self.operands[0].interval(shape)
+        return max(low, 0.0), max(high, 0.0)
+
+
 class Square(Operator):
     def values(self, at: Labelling) -> Floats:
         return np.square(at.of(self.operands[0]), dtype=float)

@@ -2,17 +2,18 @@
 
 import re
 
-import numpy as np
-
 TRIGGERS = ("=", "+", "-", "@")
 HARMLESS = re.compile(r".|[-+][\d.,' \xa0\u202f\u2019]+([eE][-+]?\d+)?%?")
 
 
-def defuse(cells: np.ndarray) -> list[str]:
+def defuse(cells: list[str]) -> list[str]:
     """Put an apostrophe before each cell that starts like a formula and is not a number."""
+    joined = "\n" + "\n".join(cells)
+    if not any(each in joined and f"\n{each}" in joined for each in TRIGGERS):
+        return cells
     return [
         f"'{cell}" if cell.startswith(TRIGGERS) and not HARMLESS.fullmatch(cell) else cell
-        for cell in cells.tolist()
+        for cell in cells
     ]
 
 

@@ -11,6 +11,8 @@ from satclust.files.table import Table
 def read_ids(table: Table, column: int) -> list[str]:
     """Read a column in which every row has a name of its own."""
     ids = table.texts(column)
+    if "".join(ids).isascii() and table.is_distinct(column):
+        return ids
     rows: dict[str, int] = {}
     for row, name in enumerate(ids):
         if not name:

@@ -4,7 +4,7 @@ import datetime
 import json
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from satclust.errors import InputError, first_true
-from satclust.files.table import TEXT, Table
+from satclust.files.table import TEXT, Table, new_table
 from satclust.files.text import find_encoding
 
 SUFFIXES = ".geojson", ".gpkg", ".shp"
@@ -100,8 +100,8 @@ def spell(value: Any) -> str:
 
 def read_map(path: Path, layer: str | None, encoding: str | None) -> Table:
     """A row for each feature, with its fields as cells. `encoding` is for a shapefile."""
-    if not (find_spec("geopandas") and find_spec("pyarrow")):
-        raise InputError("Maps need GeoPandas and PyArrow: pip install 'satclust[geo]'")
+    if not find_spec("geopandas"):
+        raise InputError("Maps need GeoPandas: pip install 'satclust[geo]'")
     import geopandas
 
     if not path.is_file():
@@ -122,9 +122,7 @@ def read_map(path: Path, layer: str | None, encoding: str | None) -> Table:
         raise InputError(f"{path} has no features.")
     if (row := first_true(shapes.geometry.isna() | shapes.geometry.is_empty)) is not None:
         raise InputError(f"{path}, feature {row + 1}: it has no geometry. Delete it, or draw it.")
-    header = tuple(stored.fields.column_names)
-    positions, lines = tuple(range(1, len(header) + 1)), np.arange(len(cells)) + 1
-    table = Table(path, cells, lines, positions, header, ",", shapes=shapes, layer=stored)
+    table = replace(new_table(path, stored.fields.column_names, cells), shapes=shapes, layer=stored)
     if code_page and not encoding and not code_page.lower().startswith(("utf", "ascii")):
         return table.with_note(f"read the text as {code_page}. If it looks wrong, pass --encoding.")
     return table

@@ -45,7 +45,9 @@ def is_number(cell: str) -> bool:
 
 def holds_numbers(table: Table, column: int) -> bool:
     """Whether a column is meant as numbers, so that a cell in it that is none is a mistake."""
-    filled = (cell for cell in table.cells[:, column] if not BLANK.fullmatch(cell))
+    starts = range(0, len(table), SAMPLE_CELLS)
+    chunks = (table.cells[start : start + SAMPLE_CELLS, column].tolist() for start in starts)
+    filled = (cell for chunk in chunks for cell in chunk if not BLANK.fullmatch(cell))
     cells = list(islice(filled, SAMPLE_CELLS))
     plain = [cell for cell in cells if is_number(cell) and not CODE.fullmatch(cell)]
     amounts = [amount for cell in cells if (amount := AMOUNT.fullmatch(cell))]
@@ -73,9 +75,14 @@ def read_numbers(
     mark = decimal or _decimal_mark(table, columns)
     values = np.empty((len(table), len(columns)))
     for index, column in enumerate(columns):
+        if table.in_arrow and (plain := table.cells.floats(column, mark)) is not None:
+            values[:, index] = plain
+            continue
         cells = table.cells[:, column]
         # A workbook's own numbers have points, whichever mark its text cells have.
-        own = table.delimiter is None and _contains(cells, ".") & ~_contains(cells, ",")
+        own = table.delimiter is None and (
+            table.containing(column, ".") & ~table.containing(column, ",")
+        )
         values[:, index] = _parse(cells, mark)
         if np.any(own):
             values[own, index] = _parse(cells[own], ".")
@@ -126,10 +133,6 @@ def _rounded(
     return rounded
 
 
-def _contains(cells: np.ndarray, character: str) -> np.ndarray:
-    return np.strings.find(cells, character) >= 0
-
-
 def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
     """Take the mark from the first number that can be read in one way only."""
     # Semicolons are how spreadsheets save where 1.234 is a thousand and more.
@@ -138,9 +141,9 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
     doubt = None
     for character in witnesses:
         for column in columns:
-            cells = table.cells[:, column]
-            for row in map(int, np.flatnonzero(_contains(cells, character))):
-                marks = [mark for mark, form in SPELLINGS.items() if form.fullmatch(cells[row])]
+            for row in map(int, np.flatnonzero(table.containing(column, character))):
+                cell = table.cells[row, column]
+                marks = [mark for mark, form in SPELLINGS.items() if form.fullmatch(cell)]
                 if len(marks) == 1:
                     return marks[0]
                 if marks and character in suspects:

@@ -1,28 +1,28 @@
 """Write the user's table with a ``cluster`` column."""
 
-import csv
 import gzip
 import itertools
 import os
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
+from satclust.files.cells import spell
 from satclust.files.formulas import defuse
 from satclust.files.map_output import check_map, write_map
 from satclust.files.maps import is_map, parts
-from satclust.files.numbers import EXACT_FLOATS
-from satclust.files.rows import WORKBOOKS
-from satclust.files.table import CHUNK_ROWS, TEXT, StrPath, Table
+from satclust.files.rows import WORKBOOKS, is_parquet, is_workbook
+from satclust.files.sheets import CELL_LENGTH, SHEET_COLUMNS, SHEET_ROWS, Sheet, write_workbook
+from satclust.files.table import StrPath, Table
 
-SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
-DATE_WIDTH = 19  # In a narrower column, a date and time shows as ####.
-WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d*")
-FRACTION = re.compile(r"-?\d+(\.\d*[1-9]|(\.\d+)?e-\d\d)")
+FIRST_SHEET = "table"
+_CHUNK_ROWS = 50_000
+Added = Mapping[str, np.ndarray]
+"""More columns, by heading: numbers, or else text with None for an empty cell."""
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
@@ -50,13 +50,12 @@ def write_table(
     path: StrPath,
     inputs: Iterable[StrPath],
     centres: np.ndarray | None = None,
+    sheets: Mapping[str, Sheet] | None = None,
 ) -> None:
     """Write the table's rows, in order, with `labels` as a last column named ``cluster``.
 
     They are numbers, or an array of names with None for an outlier, whose cell is then empty.
-    The file is a workbook if `path` ends in ``.xlsx``, a map if it is named as one, and otherwise
-    UTF-8 text. It appears complete or not at all. A column already
-    named ``cluster`` is kept as ``cluster_previous``.
+    A column already named ``cluster`` is kept as ``cluster_previous``.
 
     Parameters
     ----------
@@ -64,27 +63,48 @@ def write_table(
         Files that must not be replaced. The table's own file never is.
     centres
         Rows to mark with a 1, in a column ``cluster_centre`` before the last.
+    sheets
+        More sheets, if it is a workbook.
     """
-    path = Path(path)
     check_output(path, [table.path, *inputs])
     if len(labels) != len(table):
         raise InputError(f"There are {len(labels)} labels for the {len(table)} rows of a table.")
+    added = {"cluster": np.asarray(labels)}
+    if centres is not None:
+        added = {"cluster_centre": np.bincount(centres, minlength=len(table))} | added
+    write_beside(table, added, Path(path), sheets)
+
+
+def write_beside(
+    table: Table, added: Added, path: Path, sheets: Mapping[str, Sheet] | None = None
+) -> None:
+    """Write a table and more columns, in the format that `path` names, completely or not at all."""
     if is_map(path) and table.shapes is None:
         raise InputError(
             f"Cannot write {path}: there are no shapes. End the name in .csv or .xlsx."
         )
-    write = _write_workbook if path.suffix.lower() == ".xlsx" else _write_text
-    added = (
-        {} if centres is None else {"cluster_centre": np.bincount(centres, minlength=len(table))}
-    )
-    added["cluster"] = np.asarray(labels)
     try:
         if is_map(path):
             return write_map(table.layer, _field_names(table, added), added, path)
         with replacing(path) as temporary:
-            write(table, added, temporary)
+            if is_workbook(path):
+                check_fits_sheet(table)
+                write_workbook(temporary, {FIRST_SHEET: as_sheet(table, added), **(sheets or {})})
+            elif is_parquet(path):
+                _write_parquet(table, added, temporary)
+            else:
+                _write_text(table, added, temporary)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def check_fits_sheet(table: Table) -> None:
+    """Refuse a table that is too long or too wide for a workbook, or has too long a cell."""
+    if len(table) < SHEET_ROWS and len(table.header) + 2 <= SHEET_COLUMNS:
+        columns = map(table.strings, range(len(table.header)))
+        if all(max(map(len, cells), default=0) <= CELL_LENGTH for cells in columns):
+            return
+    raise InputError(f"{table.path} does not fit in a worksheet. Write a .csv file.")
 
 
 def check_map_output(table: Table, path: Path) -> list[str]:
@@ -109,77 +129,86 @@ def _headings(table: Table, added: Collection[str]) -> list[str]:
     return [*headings, *added]
 
 
-def _write_text(table: Table, added: Mapping[str, np.ndarray], path: Path) -> None:
-    delimiter = table.delimiter if table.delimiter not in (None, " ") else ","
+def _chunks(table: Table, added: Added) -> Iterator[tuple[Table, list[np.ndarray]]]:
+    """Some rows at a time, since Python's strings take several times the memory."""
+    for start in range(0, len(table), _CHUNK_ROWS):
+        rows = slice(start, start + _CHUNK_ROWS)
+        yield table.rows(rows), [each[rows] for each in added.values()]
+
+
+def as_sheet(table: Table, added: Added) -> Iterator[Sequence[Any]]:
+    """The headings, and each row's values."""
+    yield _headings(table, added)
+    for part, more in _chunks(table, added):
+        own = map(part.values, range(len(table.header)))
+        yield from zip(*own, *(each.tolist() for each in more), strict=True)
+
+
+def _write_text(table: Table, added: Added, path: Path) -> None:
+    delimiter = table.delimiter if table.delimiter and table.delimiter != " " else ","
     if path.suffix.lower() == ".tsv":
         delimiter = "\t"
-    headings = defuse(np.array(_headings(table, added), dtype=TEXT))
-    # Excel needs a byte-order mark to show accents, but many programs trip over one.
-    names = [_as_cells(each) for each in added.values() if each.dtype == object]
-    columns = itertools.chain([headings], names, (column.tolist() for column in table.cells.T))
-    encoding = "utf-8" if all("".join(column).isascii() for column in columns) else "utf-8-sig"
+    pieces = [_lines([[each] for each in defuse(_headings(table, added))], delimiter)]
+    for part, more in _chunks(table, added):
+        columns = [
+            part.strings(at) if at in table.numbers else defuse(part.strings(at))
+            for at in range(len(table.header))
+        ]
+        for each in more:
+            cells = each.tolist()
+            columns.append(
+                defuse(list(map(spell, cells))) if each.dtype == object else list(map(str, cells))
+            )
+        pieces.append(_lines(columns, delimiter))
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "wt", encoding=encoding, newline="") as file:
-        writer = csv.writer(file, delimiter=delimiter or ",")
-        writer.writerow(headings)
-        for start in range(0, len(table), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            cells = [
-                column.tolist() if index in table.numbers else defuse(column)
-                for index, column in enumerate(table.cells[rows].T)
-            ]
-            cells += [_as_cells(each[rows]) for each in added.values()]
-            writer.writerows(zip(*cells, strict=True))
+    with opener(path, "wb") as file:
+        # Excel needs a byte-order mark to show accents, but many programs trip over one.
+        if not all(piece.isascii() for piece in pieces):
+            file.write("\ufeff".encode())
+        file.writelines(pieces)
 
 
-def _as_cells(added: np.ndarray) -> list[str]:
-    if added.dtype != object:
-        return added.tolist()
-    return defuse(np.array([name or "" for name in added], dtype=TEXT))
+def _lines(columns: list[list[str]], delimiter: str) -> bytes:
+    """Rows as RFC 4180 has them. The csv module takes four times as long, cell by cell."""
+    specials = delimiter, '"', "\n", "\r"
+
+    def quoted(cell: str) -> str:
+        plain = not (delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell)
+        return cell if plain else '"' + cell.replace('"', '""') + '"'
+
+    for at, cells in enumerate(columns):
+        joined = "".join(cells)
+        if any(each in joined for each in specials):
+            columns[at] = list(map(quoted, cells))
+    return ("\r\n".join(map(delimiter.join, zip(*columns, strict=True))) + "\r\n").encode()
 
 
-def _write_workbook(table: Table, added: Mapping[str, np.ndarray], path: Path) -> None:
-    from xlsxwriter import Workbook
+def _write_parquet(table: Table, added: Added, path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
 
-    longest = np.strings.str_len(table.cells).max(initial=0)
-    if (
-        len(table) >= SHEET_ROWS
-        or len(table.header) + len(added) > SHEET_COLUMNS
-        or longest > CELL_LENGTH
-    ):
-        raise InputError(f"{table.path} does not fit in a worksheet. Write a .csv file.")
-    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet("clusters")
-        styles = {code for _, code in table.typed.values()}
-        formats = {code: book.add_format({"num_format": code}) for code in styles}
-        for position in {position for position, _ in table.typed} & set(table.positions):
-            column = table.positions.index(position)
-            sheet.set_column(column, column, DATE_WIDTH)
-        for column, heading in enumerate(_headings(table, added)):
-            sheet.write_string(0, column, heading)
-        for row, results in enumerate(np.column_stack(list(added.values())).tolist()):
-            for column, cell in enumerate(table.cells[row].tolist()):
-                if column in table.numbers and _fits(number := table.numbers[column][row]):
-                    sheet.write_number(row + 1, column, number)
-                elif typed := table.typed.get((table.positions[column], cell)):
-                    sheet.write(row + 1, column, typed[0], formats[typed[1]])
-                elif _survives_as_number(cell):
-                    sheet.write_number(row + 1, column, float(cell))
-                elif cell:
-                    sheet.write_string(row + 1, column, cell)
-            for column, result in enumerate(results, len(table.header)):
-                write = sheet.write_string if isinstance(result, str) else sheet.write
-                write(row + 1, column, result)
+    columns = [_arrow_column(table, at) for at in range(len(table.header))]
+    columns += [pa.array(each) for each in added.values()]
+    headings = [each or f"column_{n}" for n, each in enumerate(_headings(table, added), 1)]
+    if len(set(headings)) < len(headings):
+        repeated = next(each for each in headings if headings.count(each) > 1)
+        raise InputError(f"Parquet cannot hold two columns named {repeated!r}. Rename one.")
+    parquet.write_table(pa.table(columns, headings), path)
 
 
-def _fits(number: np.number) -> bool:
-    return isinstance(number, float) or abs(int(number)) <= EXACT_FLOATS
+def _arrow_column(table: Table, column: int) -> Any:
+    """A column with the type that it had, or else with one that suits all its cells."""
+    import pyarrow as pa
 
+    from satclust.files.arrow import inferred
 
-def _survives_as_number(cell: str) -> bool:
-    """Whether a spreadsheet would show the same text: not so for 007, 1.10 or a long id."""
-    if WHOLE_NUMBER.fullmatch(cell):
-        return len(cell.lstrip("-")) <= SHEET_DIGITS
-    if not FRACTION.fullmatch(cell):
-        return False
-    return cell in (repr(float(cell)), np.format_float_positional(float(cell)))
+    if table.in_arrow and table.delimiter is None:
+        return table.cells.columns[column]
+    text = table.cells.text(column) if table.in_arrow else pa.array(table.strings(column))
+    if any(position == table.positions[column] for position, _ in table.typed):
+        values = table.values(column)
+        return pa.array(values) if len(set(map(type, values)) - {type(None)}) == 1 else text
+    found = inferred(text)
+    if column in table.numbers and pa.types.is_string(found.type):
+        return pa.array(table.numbers[column], from_pandas=True)
+    return found

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from satclust.errors import InputError, first_cell
+from satclust.errors import InputError
 from satclust.files.key_columns import paired_headings
 from satclust.files.square import has_words
 from satclust.files.table import NUMERAL, Table
@@ -79,11 +79,11 @@ def _has_lost_digits(name: str) -> bool:
 
 def read_ends(table: Table, columns: list[int]) -> tuple[list[str], np.ndarray]:
     """Return the ids, as they first appear or in numerical order, and each pair's positions."""
-    if (cell := first_cell(table.cells[:, columns[:2]] == "")) is not None:
-        row, side = cell
+    ends = [""] * (2 * len(table))
+    ends[0::2], ends[1::2] = table.texts(columns[0]), table.texts(columns[1])
+    if "" in ends:
+        row, side = divmod(ends.index(""), 2)
         raise table.error(row, columns[side], "the cell is empty. Name a point.")
-    pairs = zip(table.texts(columns[0]), table.texts(columns[1]), strict=True)
-    ends = [end for pair in pairs for end in pair]
     names = {end: normalize("NFC", end) for end in dict.fromkeys(ends)}
     for end in filter(_has_lost_digits, names):
         row, side = divmod(ends.index(end), 2)
@@ -97,4 +97,5 @@ def read_ends(table: Table, columns: list[int]) -> tuple[list[str], np.ndarray]:
     if all(map(str.isdecimal, ids)):
         ids.sort(key=int)
     positions = {name: position for position, name in enumerate(ids)}
-    return ids, np.array([positions[names[end]] for end in ends], dtype=np.int64).reshape(-1, 2)
+    places = {end: positions[name] for end, name in names.items()}
+    return ids, np.fromiter(map(places.__getitem__, ends), np.int64, len(ends)).reshape(-1, 2)

@@ -1,7 +1,7 @@
 """Read a table of points: one row each, with coordinates and perhaps an id."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -10,7 +10,16 @@ import numpy as np
 from satclust.errors import InputError, first_cell
 from satclust.files.ids import read_ids
 from satclust.files.numbers import exactly, holds_numbers, read_numbers
-from satclust.files.table import ERROR_VALUE, NUMERAL, Format, StrPath, Table, listing, read_table
+from satclust.files.table import (
+    ERROR_VALUE,
+    NUMERAL,
+    Format,
+    StrPath,
+    Table,
+    caseless,
+    listing,
+    read_table,
+)
 
 SAMPLE_ROWS = 50
 TITLE_ROWS = 4
@@ -65,6 +74,8 @@ def read_points(
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
     reserved: Mapping[str, str] | None = None,
+    mentioned: Collection[str] = (),
+    roster: bool = False,
     header: bool | None = None,
     decimal: str | None = None,
     **format: Unpack[Format],
@@ -83,6 +94,10 @@ def read_points(
     reserved
         Columns with another use, each with the flag that names it. They are coordinates only
         if `columns` lists them.
+    mentioned
+        The same for names that need not be columns of this table.
+    roster
+        Whether the job has no use for coordinates, so that none are read.
     header
         Whether the first row holds headings. By default, the cells must show it.
     decimal
@@ -94,19 +109,21 @@ def read_points(
         For text or an empty cell among the coordinates, an empty or repeated id, an unknown
         column, or a header or number that can be read in two ways.
     """
-    table = _skip_dimensions(read_table(path, **format))
-    table = table if header is not None else _skip_wide_title(table)
-    reserved = reserved or {}
-    if header or (header is None and _has_header(table, [id or "", *ignore, *reserved])):
-        table = table.with_header()
-    elif header is None:
-        table = table.with_note(f"read row {table.lines[0]} as a point. If not, pass --header.")
+    table, reserved = _skip_dimensions(read_table(path, arrow=True, **format)), reserved or {}
+    if header is None and not any(table.header):
+        table = _skip_wide_title(table)
+        header = _has_header(table, [id or "", *ignore, *reserved, *mentioned])
+        if not header:
+            table = table.with_note(f"read row {table.lines[0]} as a point. If not, pass --header.")
+    table = table.with_header() if header else table
     if not len(table):
         raise InputError(f"{path} has a header but no points. If it has none, pass --no-header.")
 
     id_column = None if id is None else table.column(id, "--id")
     ignored = {table.column(name, "--ignore") for name in ignore}
     taken = {id_column, *ignored, *(table.column(name, flag) for name, flag in reserved.items())}
+    words = set(map(caseless, mentioned))
+    taken |= {at for at, heading in enumerate(table.header) if caseless(heading) in words}
     if columns:
         chosen = dict.fromkeys(table.column(name, "--columns") for name in columns)
         if not (used := [column for column in chosen if column not in ignored]):
@@ -116,9 +133,11 @@ def read_points(
     others = [column for column in range(len(table.header)) if column not in taken]
     for column in [column for column in others if _is_bookkeeping(table, column)]:
         others.remove(column)
-        table = table.with_note(f"left out {table.header[column]!r}. --columns can put it in.")
+        if not roster:
+            table = table.with_note(f"left out {table.header[column]!r}. --columns can put it in.")
     used = [column for column in others if holds_numbers(table, column)]
     texts = [column for column in others if column not in used]
+    used = [] if roster else used
     if used:
         _require_coordinates(table, used, texts)
     if id_column is None and (id_column := _naming_column(table, used, texts)) is not None:
@@ -138,7 +157,7 @@ def _naming_column(table: Table, used: list[int], texts: list[int]) -> int | Non
         heading = table.header[column]
         named = NAME_HEADING.fullmatch(heading) or ID_HEADING.fullmatch(heading)
         if named or not used or column < used[0]:
-            return column if _is_distinct(table, column) else None
+            return column if table.is_distinct(column) else None
     return None
 
 
@@ -274,12 +293,8 @@ def _require_coordinates(table: Table, used: list[int], texts: list[int]) -> Non
 def _is_bookkeeping(table: Table, column: int) -> bool:
     """Whether a column holds serial numbers, phone numbers or an earlier run's labels."""
     heading = table.header[column]
-    if ID_HEADING.fullmatch(heading) and _is_distinct(table, column):
-        return bool(np.strings.isdecimal(table.cells[:, column]).all())
+    if ID_HEADING.fullmatch(heading) and table.cells[0, column].isdecimal():
+        return table.is_distinct(column) and "".join(table.strings(column)).isdecimal()
     if PHONE_HEADING.fullmatch(heading):
         return any(len(cell) > 6 for cell in table.cells[:SAMPLE_ROWS, column].tolist())
     return bool(LABEL_HEADING.fullmatch(heading))
-
-
-def _is_distinct(table: Table, column: int) -> bool:
-    return len(set(table.cells[:, column].tolist()) - {""}) == len(table)

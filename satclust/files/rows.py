@@ -1,4 +1,4 @@
-"""Turn delimited text, a workbook or an ARFF file into rows of text."""
+"""Turn delimited text, a workbook, Parquet or an ARFF file into rows of text."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from satclust.errors import InputError
+from satclust.files.cells import spell, stored_form
 from satclust.files.text import read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -26,13 +27,22 @@ Typed = Mapping[tuple[int, str], tuple[float, str]]
 
 @dataclass(frozen=True)
 class Source:
-    """The rows of a file. The other fields are those of `Table`."""
+    """The rows of a file and, if it is delimited, its `data` as UTF-8. See `Table` for the rest."""
 
     rows: Iterable[Row]
     delimiter: str | None
     notes: tuple[str, ...] = ()
     code_page: str | None = None
     typed: Typed = field(default_factory=dict)
+    data: bytes = b""
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in WORKBOOKS
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
 
 
 def read_rows(
@@ -43,13 +53,19 @@ def read_rows(
     sheet: str | None = None,
 ) -> Source:
     """Open a file as its extension says. See `read_table` for the parameters."""
-    if path.suffix.lower() in WORKBOOKS:
+    if is_workbook(path):
         return _read_workbook(path, sheet)
+    if is_parquet(path):
+        from satclust.files.arrow import read_parquet
+
+        headings, cells = read_parquet(path)
+        return Source(enumerate([headings, *cells.tolist()]), None)
     text, code_page = read_text(path, encoding)
     note = f"{path}: read the text as {code_page}. If letters look wrong, pass --encoding."
     notes = (note,) if code_page and not encoding else ()
     # As UTF-8, since a StringIO takes four bytes for each character.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    data = text.encode()
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
     if ".arff" in (suffix.lower() for suffix in path.suffixes):
         return Source(_read_arff(path, list(lines)), ",", notes, code_page)
     start = [lines.readline()]
@@ -60,7 +76,7 @@ def read_rows(
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise InputError(f"--delimiter takes one character, tab or space, not {delimiter!r}.")
     rows = _split(path, itertools.chain(start, lines), delimiter)
-    return Source(rows, delimiter, notes, code_page)
+    return Source(rows, delimiter, notes, code_page, data=data)
 
 
 def _delimiter(path: Path, text: str, spaced_words: bool) -> str:
@@ -94,11 +110,11 @@ def _unclosed(path: Path, number: int) -> InputError:
 
 
 def _read_workbook(path: Path, sheet: str | None) -> Source:
-    from satclust.files.workbook import read_sheet, spell, stored_form
+    from satclust.files.workbook import read_sheet
 
     values, notes = read_sheet(path, sheet)
     typed = {
-        (position, spell(value)): form
+        (position, spell(value).strip()): form
         for row in values
         for position, value in enumerate(row, start=1)
         if (form := stored_form(value))

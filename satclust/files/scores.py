@@ -8,6 +8,7 @@ import numpy as np
 from satclust.errors import InputError, first_cell, first_true
 from satclust.files.ids import locate, unknown_id
 from satclust.files.key_columns import find_columns, has_header, require_whole_keys, source_columns
+from satclust.files.likes import is_square, read_square_scores
 from satclust.files.numbers import read_floats
 from satclust.files.pair_list import read_ends
 from satclust.files.table import Format, StrPath, Table, listing, read_table
@@ -22,8 +23,8 @@ class Listed(NamedTuple):
         The two positions in `ids` of each pair, and its number, which is 1 if the file has none.
     heading
         That of the numbers.
-    sources
-        If a record is named by its source and its id, those two for each of `ids`.
+    keys
+        The two columns of ids, and before those any two of sources. A square table has none.
     """
 
     table: Table
@@ -31,7 +32,7 @@ class Listed(NamedTuple):
     pairs: np.ndarray
     numbers: np.ndarray
     heading: str
-    sources: list[tuple[str, str]] | None
+    keys: list[tuple[int, int]]
 
 
 def read_listed(
@@ -43,7 +44,7 @@ def read_listed(
     decimal: str | None = None,
     **format: Unpack[Format],
 ) -> Listed:
-    """Read two columns of names, and perhaps one of numbers.
+    """Read two columns of names, and perhaps one of numbers; or a square table of numbers.
 
     Parameters
     ----------
@@ -54,8 +55,10 @@ def read_listed(
     header
         Whether the first row holds headings. By default, the cells must show it.
     """
-    table = read_table(path, spaced_words=True, **format)
-    headed = any(
+    table = read_table(path, spaced_words=True, arrow=True, **format)
+    if not columns and header is not False and is_square(table):
+        return Listed(table, *read_square_scores(table, ids, decimal), "", [])
+    headed = any(table.header) or any(
         name.casefold() in map(str.casefold, table.cells[0].tolist())
         for name in columns
         if not name.isdecimal()
@@ -67,9 +70,8 @@ def read_listed(
     used = [table.column(name, "--columns") for name in columns] or find_columns(table, ids)
     if len(used) not in (2, 3):
         raise InputError("--columns takes three: two that name points, and then their number.")
-    repeats = [table.cells[:, at] == table.header[at] for at in used]
-    if (row := first_true(np.logical_and.reduce(repeats) & any(table.header))) is not None:
-        raise table.error(row, used[0], "this row repeats the header. Delete it.")
+    if any(table.header):
+        _refuse_second_header(table, used)
     sourced = source_columns(table, used[:2])
     if not (sourced or columns) and ids is None:
         require_whole_keys(table, used[:2])
@@ -77,25 +79,30 @@ def read_listed(
     if aside and not columns:
         table = table.with_note(f"left aside the columns {listing(list(map(repr, aside)))}.")
     names, pairs = read_ends(table, used)
-    sources = None
     if sourced:
         keys, keyed = _with_sources(table, sourced, names, pairs)
         joined = [joined_key(*key) for key in keys]
         if len(keys) > len(names) or (ids is not None and locate(joined[:1], ids)[0] >= 0):
-            names, pairs, sources = joined, keyed, keys
+            names, pairs = joined, keyed
     if ids is not None:
         found = locate(names, ids)[pairs]
         if (cell := first_cell(found < 0)) is not None:
             row, end = cell
             raise table.error(row, used[end], unknown_id(names[pairs[row, end]], ids))
-        names, pairs, sources = list(ids), found, None
+        names, pairs = list(ids), found
     numbers = read_floats(table, used[2:], decimal)[:, 0] if used[2:] else np.ones(len(table))
-    if (row := first_true(~np.isfinite(numbers))) is not None:
-        raise table.error(
-            row, used[2], f"the cell is {table.cells[row, used[2]]!r}. Enter a number."
-        )
+    if (at := first_true(~np.isfinite(numbers))) is not None:
+        raise table.error(at, used[2], f"the cell is {table.cells[at, used[2]]!r}. Enter a number.")
     heading = table.header[used[2]] if used[2:] else ""
-    return Listed(table, names, pairs, numbers, heading, sources)
+    sides = [(each[0], each[1]) for each in (sourced, used) if each]
+    return Listed(table, names, pairs, numbers, heading, sides)
+
+
+def _refuse_second_header(table: Table, used: list[int]) -> None:
+    if table.header[used[0]] in table.strings(used[0]):
+        repeats = [table.cells[:, at] == table.header[at] for at in used]
+        if (row := first_true(np.logical_and.reduce(repeats))) is not None:
+            raise table.error(row, used[0], "this row repeats the header. Delete it.")
 
 
 def joined_key(source: str, name: str) -> str:

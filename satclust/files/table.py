@@ -5,17 +5,20 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from pathlib import Path
 from statistics import median_high
 from typing import Any, TypedDict, Unpack
+from unicodedata import normalize
 
 import numpy as np
 
 from satclust.errors import InputError
-from satclust.files.rows import Row, Typed, read_rows
+from satclust.files.cells import TEXT, stored_value, survives_as_number
+from satclust.files.rows import Row, Source, Typed, is_parquet, read_rows
 
 StrPath = str | os.PathLike[str]
-TEXT = np.dtypes.StringDType()
+LONG_FILE = 1_000_000  # bytes, from which Arrow is quicker, though it has to be imported
 CHUNK_ROWS = 256
 SAMPLE_LINES = 30  # in which titles are looked for
 NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*([eE][-+]?\d+)?")
@@ -40,7 +43,7 @@ class Table:
     path
         The file.
     cells
-        The user's text, of shape (n_rows, n_columns).
+        The user's text, of shape (n_rows, n_columns): an array, or `ArrowCells`.
     lines
         Each row's number in the file, counted from 1.
     positions
@@ -48,7 +51,7 @@ class Table:
     header
         Each column's heading, which is empty if it has none.
     delimiter
-        What separates cells: a space for runs of spaces, None for a workbook.
+        What separates cells: a space for runs of spaces, None for a workbook or Parquet.
     titles
         The first cell of each row skipped above the table, by the row's number.
     notes
@@ -58,13 +61,13 @@ class Table:
     code_page
         The encoding of text that was not Unicode.
     typed
-        The cells of a workbook that were dates, times or truth values.
+        The cells of a workbook whose type their text does not show, such as dates.
     shapes, layer
         For a map, a GeoDataFrame of its geometry, and the `Layer` as it was stored.
     """
 
     path: Path
-    cells: np.ndarray
+    cells: Any
     lines: np.ndarray
     positions: tuple[int, ...]
     header: tuple[str, ...]
@@ -90,7 +93,7 @@ class Table:
         name = name.strip()
         for candidates, wanted in (
             (self.header, name),
-            ([heading.casefold() for heading in self.header], name.casefold()),
+            (list(map(caseless, self.header)), caseless(name)),
             ([str(position) for position in self.positions], name),
         ):
             found = [column for column, candidate in enumerate(candidates) if candidate == wanted]
@@ -102,8 +105,10 @@ class Table:
                     f"{self.path} has several columns named {name!r}. "
                     f"Give {flag} the column's number: {numbers}."
                 )
+        near = nearest(name, self.names)
+        hint = f" Did you mean {near[0]!r}?" if near else ""
         raise InputError(
-            f"{self.path} has no column {name!r}. Give {flag} one of: {listing(self.names)}."
+            f"{self.path} has no column {name!r}.{hint} Give {flag} one of: {listing(self.names)}."
         )
 
     def error(self, row: int, column: int, message: str) -> InputError:
@@ -111,12 +116,49 @@ class Table:
         name = repr(self.header[column]) if self.header[column] else self.positions[column]
         return InputError(f"{self.path}, row {self.lines[row]}, column {name}: {message}")
 
+    @property
+    def in_arrow(self) -> bool:
+        return not isinstance(self.cells, np.ndarray)
+
+    def strings(self, column: int) -> list[str]:
+        """A column's cells."""
+        return self.cells.strings(column) if self.in_arrow else self.cells[:, column].tolist()
+
     def texts(self, column: int) -> list[str]:
         """Read a column of names, among which a spreadsheet's error value must not count as one."""
-        cells = self.cells[:, column].tolist()
-        for cell in filter(ERROR_VALUE.fullmatch, dict.fromkeys(cells)):
-            raise self._error_value(cells.index(cell), column)
+        cells = self.strings(column)
+        if "#" in (joined := "".join(cells)) or "Err:" in joined:
+            for cell in filter(ERROR_VALUE.fullmatch, dict.fromkeys(cells)):
+                raise self._error_value(cells.index(cell), column)
         return cells
+
+    def containing(self, column: int, character: str) -> np.ndarray:
+        """Marks the cells of a column that have some character."""
+        if self.in_arrow:
+            return self.cells.containing(column, character)
+        return np.strings.find(self.cells[:, column], character) >= 0
+
+    def is_distinct(self, column: int) -> bool:
+        """Whether the cells of a column all differ, and none is empty."""
+        if self.in_arrow:
+            return self.cells.is_distinct(column)
+        return len(set(self.strings(column)) - {""}) == len(self)
+
+    def values(self, column: int) -> list[Any]:
+        """A column's cells with the types that they had, or else that their text shows."""
+        if self.in_arrow and self.delimiter is None:
+            return self.cells.stored(column) or self.strings(column)
+        cells, position = self.strings(column), self.positions[column]
+        numbers = self.numbers[column].tolist() if column in self.numbers else [np.nan] * len(self)
+
+        def value(cell: str, number: float) -> Any:
+            if form := self.typed.get((position, cell)):
+                return stored_value(cell, *form)
+            if number == number:
+                return number
+            return float(cell) if survives_as_number(cell) else cell or None
+
+        return list(map(value, cells, numbers))
 
     def _error_value(self, row: int, column: int) -> InputError:
         return self.error(row, column, f"{self.cells[row, column]} is an error value. Correct it.")
@@ -127,7 +169,9 @@ class Table:
         return replace(self, cells=self.cells[rows], lines=self.lines[rows], numbers=numbers)
 
     def with_header(self) -> "Table":
-        """Take the first row as the header."""
+        """Take the first row as the header, unless the format has given one."""
+        if any(self.header):
+            return self
         header = tuple(self.cells[0].tolist())
         for cell in filter(ERROR_VALUE.fullmatch, header):
             raise self._error_value(0, header.index(cell))
@@ -139,7 +183,12 @@ class Table:
 
 
 def read_table(
-    path: StrPath, *, ragged: bool = False, spaced_words: bool = False, **format: Unpack[Format]
+    path: StrPath,
+    *,
+    ragged: bool = False,
+    spaced_words: bool = False,
+    arrow: bool = False,
+    **format: Unpack[Format],
 ) -> Table:
     """Read a file's cells. A header, if there is one, is left as the first row.
 
@@ -149,6 +198,8 @@ def read_table(
         Whether a row may be longer than the header, as in a triangle of distances.
     spaced_words
         Whether spaces may separate columns even if the file has no numbers.
+    arrow
+        Whether Parquet and long files may stay in `ArrowCells`. Parquet then has its header.
 
     Raises
     ------
@@ -156,6 +207,10 @@ def read_table(
         If the file is missing, empty or unreadable, or a row is longer than the header.
     """
     path = Path(path)
+    if arrow and is_parquet(path):
+        from satclust.files.arrow import read_parquet
+
+        return new_table(path, *read_parquet(path), delimiter=None)
     source = read_rows(path, spaced_words, **format)
     rows = (row for row in source.rows if "".join(row[1]).strip())
     start = list(itertools.islice(rows, SAMPLE_LINES))
@@ -163,10 +218,14 @@ def read_table(
         raise InputError(f"{path} is empty.")
     titles = _titles(start)
     start = _align_header(start[len(titles) :])
-    cells, lines = _stack(itertools.chain(start, rows))
-    filled = (cells != "").any(axis=0)
+    found = _by_arrow(source, start[0]) if arrow and len(source.data) > LONG_FILE else None
+    if found is not None:
+        cells, lines, filled = found
+    else:
+        cells, lines = _stack(itertools.chain(start, rows))
+        filled = (cells != "").any(axis=0)
+        cells = cells if filled.all() else cells[:, filled]
     positions = tuple((np.flatnonzero(filled) + 1).tolist())
-    cells = cells if filled.all() else cells[:, filled]
     header = ("",) * len(positions)
     table = Table(path, cells, lines, positions, header, source.delimiter, titles, source.notes)
     table = replace(table, code_page=source.code_page, typed=source.typed)
@@ -177,10 +236,38 @@ def read_table(
     return table
 
 
+def _by_arrow(source: Source, first: Row) -> tuple[Any, np.ndarray, np.ndarray] | None:
+    """The cells, their rows' numbers and which columns are filled, if the file is regular."""
+    from satclust.files.arrow import filled_columns, read_delimited
+
+    if source.delimiter is None or source.delimiter == " " or not source.delimiter.isascii():
+        return None
+    if (found := read_delimited(source.data, source.delimiter, first[0], len(first[1]))) is None:
+        return None
+    cells, filled = filled_columns(found[0])
+    return cells, found[1], filled
+
+
+def new_table(path: Path, header: Sequence[str], cells: Any, delimiter: str | None = ",") -> Table:
+    """A table of cells that were not read from lines of text."""
+    lines, positions = np.arange(1, len(cells) + 1), tuple(range(1, len(header) + 1))
+    return Table(path, cells, lines, positions, tuple(header), delimiter)
+
+
 def id_table(path: Path, heading: str, names: Sequence[str]) -> Table:
     """A table of one column, for points that came with no rows of their own."""
-    cells = np.array(names, dtype=TEXT).reshape(-1, 1)
-    return Table(path, cells, np.arange(len(cells)), (1,), (heading,), ",")
+    return new_table(path, [heading], np.array(names, dtype=TEXT).reshape(-1, 1))
+
+
+def caseless(text: str) -> str:
+    """What is left of some text, whatever its case and however many spaces part its words."""
+    return " ".join(normalize("NFC", text).casefold().split())
+
+
+def nearest(word: str, known: Iterable[str], count: int = 1) -> list[str]:
+    """Those that a mistyped word is most likely meant for, if any is near."""
+    by_fold = {caseless(each): each for each in known}
+    return [by_fold[each] for each in get_close_matches(caseless(word), by_fold, count)]
 
 
 def listing(names: Sequence[str], limit: int = 12) -> str:

@@ -1,6 +1,5 @@
 """Read a sheet of a workbook as rows of text."""
 
-import datetime
 import io
 import re
 import zipfile
@@ -14,7 +13,6 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from satclust.errors import InputError
 from satclust.files.text import read_bytes
 
-EPOCH, DAY = datetime.datetime(1899, 12, 30), datetime.timedelta(days=1)
 DAMAGE = (CalamineError, xlrd.XLRDError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 # Calamine gives an empty cell for an error, and for a formula that was never calculated.
 # These edits of a sheet's XML make text of both: two for .xlsx, and one for .ods.
@@ -31,15 +29,32 @@ EDITS = (
 )
 
 
+def visible_sheets(path: Path) -> list[str]:
+    """The names of the sheets of cells that are not hidden."""
+    try:
+        return _names(CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path))))[1]
+    except DAMAGE as error:
+        raise _unreadable(path, error) from None
+
+
+def _names(book: CalamineWorkbook) -> tuple[list[str], list[str]]:
+    """Those of all the sheets of cells, and of the visible ones."""
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    return [each.name for each in sheets], visible
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is not a readable workbook ({error}). Save it again.")
+
+
 def read_sheet(path: Path, sheet: str | None) -> tuple[list[list[Any]], tuple[str, ...]]:
     """Return the values of the named sheet, or else of the first visible one, and any notes."""
     data = read_bytes(path)
     zipped = data.startswith(b"PK")
     try:
         book = CalamineWorkbook.from_filelike(_with_errors(data) if zipped else io.BytesIO(data))
-        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        names = [each.name for each in sheets]
-        visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+        names, visible = _names(book)
         name = sheet or next(iter(visible), None)
         if name not in names:
             missing = f"sheet {sheet!r}" if sheet else "visible sheet of cells"
@@ -48,7 +63,7 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[list[Any]], tuple[st
         if not zipped:
             _restore_xls_errors(data, name, values)
     except DAMAGE as error:
-        raise InputError(f"{path} is not a readable workbook ({error}). Save it again.") from None
+        raise _unreadable(path, error) from None
     note = f"{path}: read the sheet {name!r} of {names}. Choose another with --sheet."
     return values, (note,) if sheet is None and len(names) > 1 else ()
 
@@ -72,28 +87,3 @@ def _restore_xls_errors(data: bytes, name: str, values: list[list[Any]]) -> None
         for column, cell in enumerate(cells):
             if cell.ctype == xlrd.XL_CELL_ERROR:
                 values[row][column] = xlrd.error_text_from_code.get(cell.value, "#ERROR!")
-
-
-def spell(value: object) -> str:
-    """Spell a value as a spreadsheet does: 7, not 7.0."""
-    if isinstance(value, bool):
-        return str(value).upper()
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def stored_form(value: object) -> tuple[float, str] | None:
-    """How a workbook holds a date, a time or a truth value: a number and its format."""
-    match value:
-        case str() | float():
-            return None
-        case bool():
-            return value, "General"
-        case datetime.datetime():
-            return (value - EPOCH) / DAY, "yyyy-mm-dd hh:mm:ss"
-        case datetime.date():
-            return (value - EPOCH.date()).days, "yyyy-mm-dd"
-        case datetime.time():
-            return (datetime.datetime.combine(EPOCH, value) - EPOCH) / DAY, "hh:mm:ss"
-        case datetime.timedelta():
-            return value / DAY, "[h]:mm:ss"
-    return None

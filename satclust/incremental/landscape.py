@@ -51,7 +51,10 @@ class SampleGraph:
 
         rows = np.sort(np.random.default_rng(seed).permutation(data.n)[:SAMPLE])
         if not data.has_distances:
-            raise InputError("learning needs distances, but the model has only a number of points")
+            raise InputError(
+                "learning needs distances, or scored pairs in the objective MinimizeDisagreement, "
+                "but the model has only a number of points"
+            )
         everyone = _principal(data.embedding, rows)
         x, m = everyone[rows], len(rows)
         near, gaps = _nearest(x, x, min(_NEIGHBOURS + 1, m))

@@ -20,9 +20,10 @@ from satclust.errors import InputError
 from satclust.incremental import storage
 from satclust.incremental.entries import Entries, overwritten
 from satclust.incremental.landscape import SampleGraph
+from satclust.incremental.scored import ScoredInference, scores_in
 from satclust.incremental.state import State
 from satclust.incremental.strategies import Outcome, Strategies
-from satclust.incremental.teaching import Inference
+from satclust.incremental.teaching import Inference, suspects
 from satclust.incremental.update import Update
 from satclust.model import Model
 from satclust.modelling.constraint import Constraint, flatten, holds, within
@@ -152,7 +153,7 @@ class IncrementalClustering:
             each for each in checked[len(state.model.constraints) :] if not _repeats(state, each)
         ]
         if strategy == "learn":
-            return self._strategies().learn(state, new, self._inference.sample)
+            return self._learned(state, new)
         strategies = self._strategies(since=state if strategy == "optimal" else None)
         return getattr(strategies, strategy)(state, new)
 
@@ -164,10 +165,18 @@ class IncrementalClustering:
                 raise InputError(f"{constraint!r} is not in the model, so it cannot be removed")
         return State.of(model.without_constraints(*dropped), self.objective, self._now[0].labels)
 
+    def _learned(self, state: State, new: list[Constraint]) -> Outcome:
+        inference, strategies = self._inference, self._strategies()
+        if isinstance(inference, Inference):
+            return strategies.learn(state, new, inference.sample)
+        return strategies.relink(state, new, inference.state, inference.scored)
+
     @property
-    def _inference(self) -> Inference:
+    def _inference(self) -> Inference | ScoredInference:
         """The inference from the present links. The sample graph is reused for the same data."""
         state, known = self._now[0], self._learnt
+        if not state.model.data.has_distances and (scored := scores_in(self.objective)):
+            return ScoredInference(state, scored)
         if known is None or known.state is not state:
             same = known is not None and known.state.model.data is state.model.data
             sample = (
@@ -184,6 +193,7 @@ class IncrementalClustering:
         """The pairs that are most worth asking about, as point names; fewer if no more are open.
 
         None has an answer that follows from the links so far, and none is among those to `skip`.
+        It goes by the distances or, without those, by the scores of a `MinimizeDisagreement`.
         """
         if not is_whole(count) or count < 0:
             raise InputError(f"count must be a whole number, 0 or more, not {count!r}")
@@ -202,7 +212,7 @@ class IncrementalClustering:
         Each is judged by what the other links teach, and listed if its chance of being wrong seems
         above `doubt`. With 0, all are listed.
         """
-        return [link for chance, link in self._inference.suspects() if chance >= doubt]
+        return [link for chance, link in suspects(self._inference) if chance >= doubt]
 
     def remove(
         self, *constraints: Constraint | list[Constraint], strategy: str = "optimal"
@@ -216,7 +226,7 @@ class IncrementalClustering:
             raise InputError(f"strategy must be one of {known}, not {strategy!r}")
         freed = self._without(constraints)
         if strategy == "learn":
-            return self._commit(self._strategies().learn(freed, [], self._inference.sample))
+            return self._commit(self._learned(freed, []))
         if strategy == "fewest_moves":
             return self._commit(Outcome(freed, "no move", proved=True))
         return self._commit(self._strategies(since=freed).improve(freed, [], freed))

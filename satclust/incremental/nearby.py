@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from satclust import clock
+from satclust import clock, thresholds
+from satclust.constraints.counting import OnePer
+from satclust.incremental.scored import scores_in
 from satclust.incremental.state import Changes, State
 from satclust.native import Ints, ints
 from satclust.rules.forms import Forms
@@ -63,6 +65,8 @@ class NearbySearch:
         self._groups: dict[int, tuple[int, ...]] = {}
         self.around = cache(lambda group: _requirements(state.facts, list(group)))
         self.limits = [far for far in state.others.rules.fast.lower(1).far if far.cluster is None]
+        self._codes = [x.codes for x in state.others.constraints if isinstance(x, OnePer)]
+        self._scored = scores_in(state.score.objective)
         self._far = cache(self._find_far)
         self._too_wide = cache(
             lambda group: set(np.unique(self.labels[self._far(group)]).tolist()) - {-1}
@@ -119,8 +123,11 @@ class NearbySearch:
         return found
 
     def _find_far(self, group: tuple[int, ...]) -> Ints:
-        """The rows that a diameter limit on all clusters keeps apart from a group."""
+        """The rows that a diameter limit on all clusters, or a `OnePer`, keeps from a group."""
         far = [ints([])]
+        for codes in self._codes:
+            alike = np.isin(codes, codes[list(group)]) & (codes >= 0)
+            far.append(ints(np.setdiff1d(np.flatnonzero(alike), group)))
         for space, cutoff, _ in self.limits:
             everyone = np.arange(space.n, dtype=np.int32)
             far.append(everyone[space.beyond(everyone, ints(group), cutoff) >= 0])
@@ -134,12 +141,28 @@ class NearbySearch:
         self, need: _Requirement, moves: Changes, settled: frozenset[int], new: Forms
     ) -> Iterator[tuple[tuple[int, ...], int, frozenset[int]]]:
         """The first end moves; or it stays for good, and the second moves."""
-        clusters = sorted({*self.clusters(moves), *_named(new)})
         for row in (need.a,) if need.b is None else (need.a, need.b):
             group = self.group(row)
             if group[0] not in settled:
                 settled |= {group[0]}
+                clusters = sorted({*self._targets(group, moves, new), *_named(new)})
                 yield from ((group, c, settled) for c in clusters if c != self.labels[row])
+
+    def _targets(self, group: tuple[int, ...], moves: Changes, new: Forms) -> list[int]:
+        """The clusters to try for a group.
+
+        Among many scored records, one that neither a score nor a link points to is no better than
+        an empty one.
+        """
+        clusters, model = self.clusters(moves), self.state.model
+        if self._scored is None or len(clusters) <= thresholds.MANY_CLUSTERS:
+            return clusters
+        if model.counts != (1, model.data.n) or model.outliers:
+            return clusters
+        ends = self._scored.ends(model.data)
+        scored = ends[np.isin(ends, group).any(axis=1) & (self._scored.scores > 0)]
+        wanted = {*self.labels[np.append(scored, new.joins)].tolist(), *moves.values()}
+        return [*wanted, clusters[-1]]
 
     def greedy_moves(self, a: int, b: int, must: bool) -> list[Changes] | None:
         """The moves that the paper's Figure 8 compares; None in the case that it passes over."""

@@ -25,7 +25,9 @@ from satclust.modelling.arguments import Column, Numbers, Pairs, Points
 from satclust.modelling.constraint import Constraint
 from satclust.modelling.expression import Measure
 from satclust.native import Ints, ints
+from satclust.objectives.balance import EvenSizes, ExcessImbalance, ImbalanceAtAnySize
 from satclust.objectives.base import Objective
+from satclust.objectives.combined import Guided
 
 FORMAT, VERSION = "satclust-incremental", 4
 _DESCRIBED = (
@@ -39,7 +41,9 @@ _DESCRIBED = (
     "cluster_names",
 )
 _ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
-_PARTS = {x.__name__: x for x in (Edges, Measure, Column, Points, Pairs, Numbers, Distances)}
+_ARGUMENTS = Edges, Measure, Column, Points, Pairs, Numbers, Distances
+_GOALS = Guided, EvenSizes, ExcessImbalance, ImbalanceAtAnySize
+_PARTS = {kind.__name__: kind for kind in (*_ARGUMENTS, *_GOALS)}  # beside the exported types
 _COMPRESSED = 1_000_000  # bytes
 _SETTINGS = ("time_limit", "random_state", "kept_count")
 

@@ -25,6 +25,7 @@ from satclust.incremental.fewest_moves import FewestMoves, with_move_cost
 from satclust.incremental.hosts import TargetMembers
 from satclust.incremental.landscape import SampleGraph
 from satclust.incremental.nearby import NearbySearch
+from satclust.incremental.relinking import relinked
 from satclust.incremental.scores import Score
 from satclust.incremental.state import State, demands, sort_out
 from satclust.incremental.teaching import Inference
@@ -34,6 +35,7 @@ from satclust.model import Model
 from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
+from satclust.objectives.pairs import MinimizeDisagreement
 from satclust.result import Conflict, Status
 from satclust.rules.base import Refuted, Rules
 from satclust.rules.frame import ClusterCount
@@ -174,6 +176,16 @@ class Strategies:
         if outcome.state and not TargetMembers.of(state, new).stay_in(outcome.state.labels):
             outcome = self.fewest_moves(state, new)
         return outcome._replace(method="learning", proved=False) if outcome.state else outcome
+
+    def relink(
+        self, state: State, new: Sequence[Constraint], last: State, scored: MinimizeDisagreement
+    ) -> Outcome:
+        """The fewest moves, and then new clusters around whatever differs from `last`."""
+        first = self.fewest_moves(state, new, 0.4)
+        if first.state is None:
+            return first
+        settings = Settings(0.5 * self._left(), self.random_state, hurried=True)
+        return Outcome(relinked(first.state, last, scored, settings), "learning")
 
     def optimal(self, state: State, new: Sequence[Constraint]) -> Outcome:
         """The best objective under the new constraints too."""

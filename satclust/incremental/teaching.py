@@ -20,6 +20,7 @@ from satclust.incremental.answers import Answers
 from satclust.incremental.beliefs import Beliefs
 from satclust.incremental.landscape import SampleGraph
 from satclust.incremental.questions import Pair, Questions, error_probabilities
+from satclust.incremental.scored import ScoredInference
 from satclust.incremental.state import State, sort_out
 from satclust.modelling.constraint import Constraint
 from satclust.native import Bools, Floats, Ints, ints, pairs, shared, totals
@@ -142,20 +143,19 @@ class Inference:
         with Search(data, most, Deciding(), 0) as search:
             return search.ask(Query(rules, InertiaCost(data), effort=Effort(3))).labels is None
 
-    def suspects(self) -> list[tuple[float, Constraint]]:
-        """Each link of two points with the chance that it is wrong, highest first."""
-        data, everyone = self.state.model.data, np.ones(len(self.state.labels), np.bool_)
-        simple = (
-            c for c in self.state.model.constraints if type(c) in (MustLink, CannotLink, Links)
-        )
-        parts = [part for c in simple for part in (c.parts(data, everyone) if c.separable else [c])]
-        links = [
-            each
-            for each in parts
-            if isinstance(each, MustLink | CannotLink) and len(each.points) == 2
-        ]
-        ends = ints([data.rows(each.points) for each in links]).reshape(-1, 2)
-        chances = error_probabilities(
-            self.beliefs, ends, np.array([isinstance(c, MustLink) for c in links], np.bool_)
-        )
-        return [(float(chances[at]), links[at]) for at in np.argsort(-chances, kind="stable")]
+    def error_chances(self, links: Ints, together: Bools) -> Floats:
+        """For each link, about the chance that it is wrong."""
+        return error_probabilities(self.beliefs, links, together)
+
+
+def suspects(inference: Inference | ScoredInference) -> list[tuple[float, Constraint]]:
+    """Each link of two points with the chance that it is wrong, highest first."""
+    model = inference.state.model
+    data, everyone = model.data, np.ones(model.data.n, np.bool_)
+    simple = (c for c in model.constraints if type(c) in (MustLink, CannotLink, Links))
+    parts = [part for c in simple for part in (c.parts(data, everyone) if c.separable else [c])]
+    links = [x for x in parts if isinstance(x, MustLink | CannotLink) and len(x.points) == 2]
+    ends = ints([data.rows(each.points) for each in links]).reshape(-1, 2)
+    together = np.array([isinstance(each, MustLink) for each in links], np.bool_)
+    chances = inference.error_chances(ends, together)
+    return [(float(chances[at]), links[at]) for at in np.argsort(-chances, kind="stable")]

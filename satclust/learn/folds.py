@@ -18,6 +18,7 @@ from satclust.measures.total import count
 from satclust.model import Model
 from satclust.modelling.constraint import Constraint
 from satclust.native import ints
+from satclust.objectives.balance import ImbalanceAtAnySize
 from satclust.objectives.base import Objective
 from satclust.objectives.imbalance import MinimizeImbalance, as_shares
 from satclust.objectives.measured import Minimize
@@ -120,12 +121,9 @@ class BalancedKFold(BaseCrossValidator):
             return MinimizeImbalance(columns, shares=self.shares)
         shares = np.ones(self.n_splits) if self.shares is None else np.array(self.shares, float)
         sizes: Any = n * shares / shares.sum() if np.ptp(shares) else n / self.n_splits
-        return _AtAnySize(columns) + len(columns) * Minimize(((count() - sizes) ** 2 / sizes).sum())
-
-
-class _AtAnySize(MinimizeImbalance):
-    def for_model(self, statement: Statement) -> Objective:
-        return self
+        return ImbalanceAtAnySize(columns) + len(columns) * Minimize(
+            ((count() - sizes) ** 2 / sizes).sum()
+        )
 
 
 def _numbered(groups: Any, n: int, n_splits: int) -> np.ndarray:

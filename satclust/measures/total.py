@@ -60,13 +60,13 @@ def _count(data: Data, folded: bool, points: Column | Points | None = None) -> C
     if points is None:
         return Compiled(Total(np.ones(data.n)))
     if isinstance(points, Points):
-        return Compiled(Total(1.0 * np.isin(np.arange(data.n), points.rows(data)), points.name))
-    return Compiled(Total(1.0 * points.by_row(data), points.name))
+        return Compiled(Total(1.0 * np.isin(np.arange(data.n), points.rows(data)), points.title))
+    return Compiled(Total(1.0 * points.by_row(data), points.title))
 
 
 @defines("total", Axis.CLUSTERS, "the total of {}")
 def _total(data: Data, folded: bool, weights: Column) -> Compiled:
-    return Compiled(Total(weights.by_row(data), weights.name))
+    return Compiled(Total(weights.by_row(data), weights.title))
 
 
 @defines("mean", Axis.CLUSTERS, "the mean of {}")

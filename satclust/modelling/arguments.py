@@ -36,6 +36,12 @@ class Argument(Part):
     def content(self) -> Hashable:
         raise NotImplementedError
 
+    @property
+    def title(self) -> str | None:
+        """Its name, if it has one, without the backticks that a text puts round a heading."""
+        name = getattr(self, "name", None)
+        return name and name.replace("`", "")
+
     def in_words(self, data: Data) -> str:
         """What sentences call it."""
         return repr(self)
@@ -133,9 +139,9 @@ class Column(Argument):
 
     def in_words(self, data: Data) -> str:
         if getattr(self.values, "dtype", None) == np.bool_:
-            return _some_points(data, np.flatnonzero(self.values), self.name)
+            return _some_points(data, np.flatnonzero(self.values), self.title)
         if self.name:
-            return repr(self.name)
+            return repr(self.title)
         return "the table" if getattr(self.values, "ndim", 1) == 2 else f"the {self.per_row}"
 
     def extended(self, data: Data, weights: Any) -> "Column":
@@ -166,7 +172,8 @@ class Points(Argument):
         return data.rows(self.points)
 
     def in_words(self, data: Data) -> str:
-        return _some_points(data, self.rows(data), self.name)
+        listed = (self.name or "").startswith(("'", '"', "["))  # a text has listed them
+        return _some_points(data, self.rows(data), None if listed else self.title)
 
     def restricted(self, data: Data, kept: Ints) -> "Points":
         return replace(self, points=tuple(data.names_left(self.rows(data), kept)))
@@ -217,7 +224,7 @@ class Pairs(Argument):
         return data.rows(self.ends).reshape(-1, 2)
 
     def in_words(self, data: Data) -> str:
-        return repr(self.name) if self.name else "listed partners"
+        return repr(self.title) if self.name else "listed partners"
 
     def restricted(self, data: Data, kept: Ints) -> "Pairs":
         at, names = surviving(data, self.rows(data), kept)
@@ -252,8 +259,8 @@ class Numbers(Argument):
         return with_clusters_matched(self, "values", data.cluster_names)
 
     def in_words(self, data: Data) -> str:
-        if self.name:
-            return f"its {self.name!r}"
+        if self.name and not self.name.startswith("["):
+            return f"its {self.title!r}"
         first = enumerate(self.values[:4])
         each = [f"{value:,.10g} for {data.cluster_words(at)}" for at, value in first]
         more = ", and so on" if len(self.values) > 4 else ""

@@ -400,7 +400,7 @@ def _is_stated(operand: Any) -> bool:
 
 
 def _operand(given: Any, axis: Axis, infinite: bool) -> Any:
-    if isinstance(given, Vector):
+    if isinstance(given, Vector | Numbers | Column):
         return given
     if isinstance(given, Constraint):
         check_protocol(given)

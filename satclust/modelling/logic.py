@@ -28,7 +28,8 @@ from satclust.modelling.operations import bracketed
 from satclust.modelling.wording import everywhere
 from satclust.native import Ints
 
-_SHOWN = 6
+_SHOWN = 6  # operands in words
+PRINTED_OPERANDS = 50  # in code
 
 
 class _Logic(Composed):
@@ -129,13 +130,16 @@ class _Several(_Logic):
 
     @property
     def _infix(self) -> bool:
-        return bool(self._measured and self._symbol and 1 < len(self.constraints) <= _SHOWN)
+        return bool(
+            self._measured and self._symbol and 1 < len(self.constraints) <= PRINTED_OPERANDS
+        )
 
     def __repr__(self) -> str:
         if self._infix:
             return self._symbol.join(map(bracketed, self.constraints))
-        shown = [*map(repr, [*self._leading, *self.constraints[:_SHOWN]])]
-        if len(self.constraints) > _SHOWN:
+        most = _SHOWN if len(self.constraints) > PRINTED_OPERANDS else PRINTED_OPERANDS
+        shown = [*map(repr, [*self._leading, *self.constraints[:most]])]
+        if len(self.constraints) > most:
             shown.append("...")
         return f"{type(self).__name__}({', '.join(shown)})"
 

@@ -24,6 +24,7 @@ from satclust.modelling.arguments import Column, Numbers, Points
 from satclust.modelling.compiled import Compiled, compared
 
 F = TypeVar("F", bound=Callable[..., Compiled])
+GIVEN = "per_cluster", "per_point"
 COMPARISONS = "<=", ">=", "==", "!=", "<", ">", "between"
 # How tightly printed forms bind, as in Python.
 _COMPARISON, _LOGIC, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(7)
@@ -75,6 +76,13 @@ def _constant(data: Data, operand: Any) -> Compiled:
     if isinstance(operand, Column):
         return Compiled(Constant(operand.by_row(data).clip(-MAX_AMOUNT, MAX_AMOUNT), Axis.POINTS))
     return Compiled(Constant(float(operand)))
+
+
+@defines("per_cluster", Axis.CLUSTERS, "{}", symmetric=False)
+@defines("per_point", Axis.POINTS, "{}")
+def _given(data: Data, folded: bool, values: Column | Numbers) -> Compiled:
+    """Constants as a measure, so that a condition on them can stand in logic."""
+    return _constant(data, values)
 
 
 def _linear(first: int, others: int, data: Data, *operands: Any) -> Compiled:

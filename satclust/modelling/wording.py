@@ -10,7 +10,7 @@ from satclust.data.points import Data
 from satclust.expressions.node import Axis
 from satclust.modelling.arguments import Argument, Pairs, Points
 from satclust.modelling.constraint import Constraint, within
-from satclust.modelling.operations import COMPARISONS, LEAVES
+from satclust.modelling.operations import COMPARISONS, GIVEN, LEAVES
 
 _RELATIONS = {
     "<=": "at most {}",
@@ -100,9 +100,22 @@ def reworded(text: str, old: str, new: str) -> str:
     return re.sub(rf"({quoted})|\b{old}", lambda found: found[1] or new, text)
 
 
+def _is_given_truth(condition: Any) -> bool:
+    """Whether it only asks that a comparison of columns, which a text has made, is true."""
+    first, *others = condition.operands
+    given = (
+        getattr(first, "operation", "") in GIVEN and np.isin(first.operands[0].values, [0, 1]).all()
+    )
+    return bool(
+        given and condition.operation == ">=" and isinstance(others[0], int) and others[0] == 1
+    )
+
+
 def requirement(condition: Any, data: Data) -> str:
     """What a `Condition` asks."""
     first, *others = condition.operands
+    if _is_given_truth(condition):
+        return f"{everywhere(condition._axis)}{first.operands[0].title} must be true"
     if condition.operation in COMPARISONS:
         relation = _RELATIONS[condition.operation].format(*(phrase(x, data) for x in others))
         return f"{everywhere(condition._axis)}{phrase(first, data)} must be {relation}"

@@ -159,6 +159,10 @@ class Objective:
         own = Stage(self.quantity, self.as_node(statement.data))
         return [own] if self.sizes is None else [Stage(self.sizes.name, self.sizes), own]
 
+    def guide(self, data: Data) -> Node | None:
+        """A sum of its stages to minimise before them, where that gives them a better start."""
+        return None
+
     def for_model(self, statement: Statement) -> "Objective":
         """Itself, with whatever it needs to know of the model's points and constraints."""
         return with_rows_matched(self, statement.data)

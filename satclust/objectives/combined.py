@@ -220,3 +220,24 @@ class Lexicographic(_Combined):
         found = [each.holding(data, labels, own) for each, own in values]
         known = [rules for rules in found if rules is not None]
         return Rules(*known) if len(known) == len(found) else None
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Guided(Lexicographic):
+    """An order of priority whose search starts from the best sum with these `factors`.
+
+    Once several goals are held at their best, few single moves keep them all, and the later ones
+    gain little. In a sum, annealing may give up one for a while.
+    """
+
+    factors: tuple[float, ...]
+
+    def __init__(self, objectives: Iterable[Objective], factors: Iterable[float]) -> None:
+        super().__init__(*objectives)
+        vars(self).update(factors=tuple(factors))
+
+    def _remade(self, objectives: Iterable[Objective]) -> Objective:
+        return Guided(objectives, self.factors)
+
+    def guide(self, data: Data) -> Node:
+        return WeightedSum(self.objectives, self.factors).as_node(data)

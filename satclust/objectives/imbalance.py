@@ -72,7 +72,7 @@ class MinimizeImbalance(Objective):
         return self  # its weights are by column
 
     def for_model(self, statement: Statement) -> Objective:
-        data, (least, most) = statement.data, statement.counts
+        data, most = statement.data, statement.counts[1]
         matched = self.mapped(lambda column: column.matched(data))
         bound = copy.copy(matched)
         vars(bound).update(vars(matched))  # with the node, which takes long to make
@@ -85,10 +85,8 @@ class MinimizeImbalance(Objective):
                 )
             sizes: Node = SizeMiss.of_shares(statement.shape, shares.values)
             vars(bound).update(shares=shares)
-        elif least == most:
-            sizes = SizeMiss.of_shares(statement.shape, 1 / most)
         else:
-            sizes = SizeSpread(statement.shape)
+            sizes = even_sizes(statement)
         vars(bound).update(sizes=sizes)
         return bound
 
@@ -96,6 +94,14 @@ class MinimizeImbalance(Objective):
         weighted = zip(self.columns, self.weights, strict=True)
         listed = [(repr(column), column.by_row(data), weight) for column, weight in weighted]
         return Sum(Imbalance(features_of(listed, data.n)))
+
+
+def even_sizes(statement: Statement) -> Node:
+    """How far the sizes are from even."""
+    least, most = statement.counts
+    if least == most:
+        return SizeMiss.of_shares(statement.shape, 1 / most)
+    return SizeSpread(statement.shape)
 
 
 def as_columns(given: Any) -> tuple[Column, ...]:

@@ -1,7 +1,7 @@
 """`Minimize` and `Maximize`: any single value that is composed of measures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from satclust.constraints.encoder import Encoder
@@ -24,6 +24,8 @@ from satclust.rules.threshold import Threshold
 @dataclass(frozen=True, repr=False, eq=False)
 class _OfMeasure(Objective):
     value: Any
+    _: KW_ONLY
+    name: str | None = None
 
     def __post_init__(self) -> None:
         name, value = type(self).__name__, self.value
@@ -36,7 +38,7 @@ class _OfMeasure(Objective):
                 f"{name} takes a single value, but {value!r} has {value._axis.value}; fold it, as "
                 "with .sum() or .max()"
             )
-        vars(self).update(value=value, quantity=repr(value), symmetric=value.symmetric)
+        vars(self).update(value=value, quantity=self.name or repr(value), symmetric=value.symmetric)
         vars(self).update(adds_up=True)
 
     def __repr__(self) -> str:
@@ -84,7 +86,10 @@ class _OfMeasure(Objective):
 
 
 class Minimize(_OfMeasure):
-    """The least of a single value, as in `Minimize(total(hours).max())`. No value counts as 0."""
+    """The least of a single value, as in `Minimize(total(hours).max())`. No value counts as 0.
+
+    `name` is what summaries call it.
+    """
 
 
 class Maximize(_OfMeasure):

@@ -21,7 +21,8 @@ from satclust.objectives.base import Objective
 class _OnPairs(Objective):
     symmetric = adds_up = True
 
-    def _ends(self, data: Data) -> Ints:
+    def ends(self, data: Data) -> Ints:
+        """The two rows of each pair."""
         return self.as_node(data).ends  # type: ignore[attr-defined]
 
 
@@ -78,11 +79,11 @@ class MinimizeDisagreement(_OnPairs):
         return PairCosts(data.n, ends, *costs, unlisted=((-float(self.unlisted), listed),))
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
-        at, names = surviving(data, self._ends(data), kept)
+        at, names = surviving(data, self.ends(data), kept)
         return MinimizeDisagreement(names, self.scores[at], unlisted=self.unlisted)
 
     def tidied(self, data: Data, labels: Ints, joins: Ints) -> Ints:
-        ends = np.concatenate([self._ends(data)[self.scores > 0], joins])
+        ends = np.concatenate([self.ends(data)[self.scores > 0], joins])
         clock.check()
         pieces = components(data.n, pairs(ends[shared(labels, ends)]))
         ranks = np.unique(pieces[labels >= 0], return_inverse=True)[1]
@@ -92,7 +93,7 @@ class MinimizeDisagreement(_OnPairs):
         return pieces
 
     def centres(self, data: Data, labels: Ints) -> Ints:
-        ends = self._ends(data)
+        ends = self.ends(data)
         inside = shared(labels, ends)
         backing = np.bincount(
             ends[inside].ravel(), np.repeat(self.scores[inside] - self.unlisted, 2), data.n

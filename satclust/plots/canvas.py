@@ -40,7 +40,10 @@ def render(format: str, draw: Callable[..., object], *subjects: Any) -> bytes:
     figure, file = Figure(figsize=SIZE, layout="constrained"), io.BytesIO()
     draw(*subjects, ax=figure.subplots())
     # In SVG, text stays text, and the viewer has fonts for scripts that matplotlib's lack.
-    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+    with (
+        rc_context({"svg.fonttype": "none", "font.sans-serif": ["DejaVu Sans"]}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore" if format == "svg" else "once", "Glyph .* missing")
         figure.savefig(file, format=format, dpi=120)
     return file.getvalue()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
@@ -14,8 +16,11 @@ from satclust.plots.canvas import render
 from satclust.plots.links import link_rows
 from satclust.plots.maps import connections
 from satclust.report.constraints import outcomes
+from satclust.report.handout import Handout
 from satclust.result import Result
 from satclust.templating import MOST_ROWS, fill
+
+_MOST_NAMES = 5_000
 
 
 def page(
@@ -26,10 +31,12 @@ def page(
     notes: Sequence[str] = (),
     repairs: Sequence[Repair] = (),
     shapes: Any = None,
+    names: Sequence[str] | None = None,
+    summary: str | None = None,
 ) -> str:
-    """One HTML page with the summary, pictures and constraints. It needs matplotlib.
+    """One HTML page: the clusters' members and measures, what is not met, and the constraints.
 
-    The page has no scripts and loads nothing. Save it as UTF-8.
+    It has pictures if matplotlib is installed, but no scripts, and loads nothing. Save it as UTF-8.
 
     Parameters
     ----------
@@ -39,24 +46,46 @@ def page(
         What `Model.repairs` returned, to list under a conflict.
     shapes
         A GeoDataFrame with a row for each point, to draw as a map.
+    names
+        What to call each point in the lists, in place of its id.
+    summary
+        Text in place of the result's own summary.
     """
+    clusters = as_rows(measure_clusters(model, result.labels, result.objective))
+    handout = None if result.labels is None else Handout(model, result, names=names)
     return fill(
         "page.html",
         title=title,
         notes=notes,
         result=result,
         repairs=repairs,
-        clusters=as_rows(measure_clusters(model, result.labels, result.objective)),
-        pictures=dict(_pictures(model, result, shapes)),
-        constraints=list(islice(outcomes(model, result), MOST_ROWS + 1)),
+        clusters=clusters,
+        turned=list(zip(*clusters, strict=True)),
+        summary=summary or result.summary,
+        lists=_lists(handout) if handout else [],
+        unmet=list(islice(handout.unmet(), MOST_ROWS + 1)) if handout else [],
+        pictures=dict(_pictures(model, result, shapes)) if find_spec("matplotlib") else {},
+        constraints=list(outcomes(model, result)),
     )
+
+
+def _lists(handout: Handout) -> list[tuple[str, int, list[str]]]:
+    """Each cluster's title and size, and as many members as a page can show."""
+    shown = list(islice(handout.lists.items(), MOST_ROWS))
+    most = (
+        None
+        if sum(len(members) for _, members in shown) <= _MOST_NAMES
+        else _MOST_NAMES // len(shown)
+    )
+    return [(title, len(members), members[:most]) for title, members in shown]
 
 
 def _pictures(model: Model, result: Result, shapes: Any) -> Iterator[tuple[str, str]]:
     """Each picture's description and its SVG, in base 64."""
 
     def encoded(draw: Callable[..., object], *subjects: Any) -> str:
-        return base64.b64encode(render("svg", draw, model, *subjects)).decode()
+        svg = render("svg", draw, model, *subjects).decode()
+        return base64.b64encode(_shortened(svg[svg.index("<svg") :]).encode()).decode()
 
     if result.labels is not None and (shapes is not None or connections(model)):
         yield "The regions", encoded(plots.regions, result, shapes)
@@ -69,3 +98,16 @@ def _pictures(model: Model, result: Result, shapes: Any) -> Iterator[tuple[str, 
     roster = result.labels is not None and not model.data.has_distances
     if not roster and any(map(len, link_rows(model, soft=False))):
         yield "The constraint graph", encoded(plots.constraint_graph, result.labels)
+
+
+def _shortened(svg: str) -> str:
+    """The same picture without metadata, indentation, the names of groups and needless decimals."""
+
+    def tag(found: re.Match[str]) -> str:
+        text = re.sub(r'^<g id="[^"]*"', "<g", " ".join(found[0].split()))
+        return (
+            text if "scale(" in text or "matrix(" in text else re.sub(r"(\d\.\d\d)\d+", r"\1", text)
+        )
+
+    svg = re.sub(r"<metadata>.*?</metadata>", "", svg, count=1, flags=re.DOTALL)
+    return re.sub(r">\s*\n\s*<", "><", re.sub(r"<[^>]*>", tag, svg))

@@ -160,6 +160,8 @@ def _needs_cycles(problem: Problem) -> bool:
     assert pairs is not None
     if isinstance(problem.objective, Penalty):
         return len(pairs.ends) > thresholds.FEW_SOFT_LINKS
+    if problem.rules.counting and problem.parts.others:
+        return False  # it sees neither, so its bound is weak and its labels are poor
     repels = pairs.any_pair or (pairs.joined > pairs.parted).any()
     if problem.rules.counting and not repels and not _keeps_apart(problem):
         return False  # with no sizes, everything would share one cluster

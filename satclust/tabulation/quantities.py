@@ -25,7 +25,7 @@ from satclust.modelling.compiled import Definitions
 from satclust.modelling.constraint import Constraint, within
 from satclust.modelling.expression import Condition, Measure
 from satclust.modelling.logic import AllOf, AnyOf, AtLeast, AtMost, Not
-from satclust.modelling.operations import LEAVES
+from satclust.modelling.operations import GIVEN, LEAVES
 from satclust.native import Floats, Ints, totals
 from satclust.objectives.base import Objective
 from satclust.objectives.distances import MinimizeDiameter
@@ -168,7 +168,11 @@ class _Collector:
             measure, entry = measure.operands[0], self.data.cluster(measure.operands[1])
         elif measure.operation == ("max" if operation in ("<=", "<") else "min"):
             measure = measure.operands[0] if operation in ("<=", "<", ">=", ">") else None
-        if not isinstance(measure, Measure) or measure._axis is Axis.SINGLE:
+        if (
+            not isinstance(measure, Measure)
+            or measure._axis is Axis.SINGLE
+            or measure.operation in GIVEN
+        ):
             return
         quantity, step = self.add(measure), 0
         if operation in ("<", ">"):
@@ -186,6 +190,8 @@ class _Collector:
 
     def _leaves(self, part: Any, sense: int) -> None:
         """Add the measures in a value, of which more is better (1), worse (-1) or neither (0)."""
+        if isinstance(part, Measure) and part.operation in GIVEN:
+            return
         if isinstance(part, Measure) and part.operation in LEAVES:
             self.add(part).senses.add(sense)
         elif (condition := _as_condition(part)) is not None:
@@ -212,7 +218,7 @@ class _Collector:
                     self._leaves(part, -objective.sign)
 
     def _balanced(self, column: Column) -> None:
-        name, values = repr(column), column.by_row(self.data)
+        name, values = str(column.title), column.by_row(self.data)
         if isinstance(values, tuple):
             codes, categories = value_codes(values, self.data.n)
             commonest = np.argsort(-totals(codes), kind="stable")[:_MOST_CATEGORIES]
@@ -237,7 +243,7 @@ def _heading(measure: Measure) -> str:
         return "size"
     if measure.operation not in _HEADINGS:
         return repr(measure).removesuffix("()")
-    (named, plain), name = _HEADINGS[measure.operation], measure.operands[0].name
+    (named, plain), name = _HEADINGS[measure.operation], measure.operands[0].title
     return named.format(name) if name else plain
 
 

@@ -37,8 +37,10 @@ class Reading(NamedTuple):
 
     def as_text(self) -> tuple[str, list[str]]:
         """The heading and the cells. Limits that all entries share are in the heading."""
+        heading, cells = self.quantity.heading, list(map(in_figures, self.values.tolist()))
+        if not self.limits:
+            return heading, cells
         spans = [_span(low, high) for low, high in zip(*self.range, strict=True)]
-        heading, cells = self.quantity.heading, list(map(in_figures, self.values))
         if len(set(spans)) == 1:
             return heading + spans[0], cells
         return heading, [cell + span for cell, span in zip(cells, spans, strict=True)]
@@ -72,18 +74,22 @@ class Tables:
                 found.append(Reading(each, values[shown], limits))
         return found
 
+    def columns(self, axis: Axis) -> dict[str, Any]:
+        """By heading, each quantity's entries and then its limits."""
+        return _columns(self.readings(axis), taken=["cluster"])
+
     def cluster_frame(self) -> Any:
         import pandas as pd
 
         index = pd.Index(list(map(self.data.cluster_name, self.clusters.tolist())), name="cluster")
-        return pd.DataFrame(_columns(self.readings(Axis.CLUSTERS)), index)
+        return pd.DataFrame(self.columns(Axis.CLUSTERS), index)
 
     def point_frame(self) -> Any:
         import pandas as pd
 
         data, soft = self.data, np.zeros(self.data.n, np.int64)
         columns = {"cluster": data.named_labels(self.labels)}
-        columns |= _columns(self.readings(Axis.POINTS), taken=["cluster"])
+        columns |= self.columns(Axis.POINTS)
         if len(self.statement.penalty):
             for violation in self.statement.soft_violations(self.labels):
                 soft[list(violation.rows)] += 1
@@ -125,7 +131,7 @@ class Tables:
         return f"{heading}: {ends}, with a mean of {in_figures(known.mean())}."
 
 
-def _columns(readings: Sequence[Reading], taken: Sequence[str] = ()) -> dict[str, Any]:
+def _columns(readings: Sequence[Reading], taken: Sequence[str]) -> dict[str, Any]:
     columns = {}
     for quantity, values, limits in readings:
         heading = quantity.heading + (" (2)" if quantity.heading in taken else "")
@@ -141,7 +147,7 @@ def _typed(values: Floats) -> np.ndarray:
 
 def in_figures(amount: float) -> str:
     """A number for people to read, or a dash for none."""
-    if np.isnan(amount):
+    if amount != amount:
         return "-"
     return f"{amount:,.0f}" if 1e4 <= abs(amount) < 1e15 else f"{amount:,.5g}"
 

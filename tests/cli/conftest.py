@@ -53,3 +53,21 @@ def partition(labels):
     for row, label in enumerate(labels):
         rows[label] = rows.get(label, "") + str(row)
     return "|".join(rows.values())
+
+
+def save_book(path, **sheets):
+    from xlsxwriter import Workbook
+
+    settings = {"strings_to_formulas": False, "default_date_format": "dd/mm/yyyy"}
+    with Workbook(path, settings) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+
+
+def read_book(path):
+    from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_path(path)
+    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}

@@ -80,5 +80,5 @@ def test_a_bad_spec_is_named_with_the_place(cli, spec, message):
 
 def test_pictures_without_matplotlib_name_the_extra(cli, monkeypatch):
     monkeypatch.setattr("satclust.cli.outputs.find_spec", lambda name: None)
-    run = cli("solve line.csv -k 2 --report out.html")
+    run = cli("solve line.csv -k 2 --plot out.png")
     assert run.status == 2 and "satclust[plot]" in run.err

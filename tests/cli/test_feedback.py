@@ -37,7 +37,7 @@ def test_last_years_labels(cli):
     assert cli("check SHOPS --labels old.csv").status == 2
 
 
-@pytest.mark.parametrize("rows", ["Oak,0\nYew,1", "ash,0\nFir,1"])
+@pytest.mark.parametrize("rows", ["Oak,0\nYew,1", "0Ash,0\nFir,1"])
 def test_labels_for_other_or_respelled_ids_are_refused(cli, rows):
     Path("old.csv").write_text(f"shop,cluster\n{rows}\n")
     assert "no point has the id" in cli("feedback start SHOPS s --labels old.csv").err

@@ -8,11 +8,14 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "pictures.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["command-line.md", "duplicates.md", "pictures.md", "rules-as-text.md", "spreadsheets.md"],
+)
 def test_console_examples(cli, page):
     text = (DOCS / page).read_text("utf-8")
     for name, content in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', text, re.DOTALL):
-        Path(name).write_text(content)
+        Path(name).write_text(content, "utf-8")
     examples = re.findall(r"^\$ satclust (.*)\n((?:(?![$`]).*\n)*)", text, re.MULTILINE)
     assert examples
     for command, shown in examples:

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from satclust.files.labels import read_labelled
+
 
 @pytest.fixture
 def save(tmp_path):
@@ -38,3 +40,7 @@ def published():
     if "SATCLUST_DATA" not in os.environ:
         pytest.skip("SATCLUST_DATA is not set")
     return Path(os.environ["SATCLUST_DATA"])
+
+
+def read_labels(path, n_points, ids=None):
+    return read_labelled(path, n_points, ids).labels(blanks=False, outliers=False)

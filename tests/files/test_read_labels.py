@@ -1,7 +1,7 @@
 import pytest
 
 from satclust.errors import InputError
-from satclust.files.labels import read_labels
+from tests.files.conftest import read_labels
 
 IDS = ["007", "NA", "c"]
 

@@ -85,5 +85,5 @@ def test_a_misspelt_name_in_the_first_row_is_no_header(save):
 def test_keys_that_would_join_to_the_same_text(save, columns):
     text = "table_l,id_l,table_r,id_r,score\na:b,c,a,b:c,1\na,c,a:b,c,1\n"
     listed = read_listed(save(text), columns=columns)
-    assert sorted(listed.sources) == [("a", "b:c"), ("a", "c"), ("a:b", "c")]
+    assert sorted(listed.ids) == ["a:b:c", "a:c", "a\\:b:c"]
     assert len(set(listed.ids)) == 3

@@ -8,10 +8,10 @@ from xlsxwriter import Workbook
 
 from satclust.errors import InputError
 from satclust.files.distances import read_distances
-from satclust.files.labels import read_labels
 from satclust.files.links import read_links
 from satclust.files.output import write_table
 from satclust.files.points import read_points
+from tests.files.conftest import read_labels
 
 ERRORS = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"]
 READERS = {

@@ -7,9 +7,9 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from satclust.errors import InputError
-from satclust.files.labels import read_labels
 from satclust.files.output import write_table
 from satclust.files.points import read_points
+from tests.files.conftest import read_labels
 
 RISKY = "id,x,=note\n007,-1.50,=1+1\n@bob,2,-3\n1.10,3,-2+3\n"
 

@@ -70,4 +70,4 @@ def test_clusters_are_measured_unless_that_takes_too_long(monkeypatch):
     assert (first.diameter, first.widest_pair) == (pytest.approx(58 / 60), (0, 58))
     assert tuple(second.cells().values()) == ("2", "1", "0", "-")
     monkeypatch.setattr(clusters, "MEASURING_SECONDS", 0)
-    assert clusters.as_rows(clusters.measure_clusters(model, labels))[1] == ("0", "59", "-", "-")
+    assert clusters.as_rows(clusters.measure_clusters(model, labels))[1] == ("0", "59")

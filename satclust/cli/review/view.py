@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import satclust as sc
+from satclust.cli.handing_out import write_state
 from satclust.cli.session import Session
 from satclust.errors import InputError
-from satclust.files.output import write_table
 from satclust.incremental.teaching import MOST_CLUSTERS
 from satclust.native import Ints, totals
 from satclust.plots.canvas import COLOURS, evenly
@@ -228,5 +228,5 @@ class View:
     def labelled(self) -> bytes:
         """The user's table with its clusters, as CSV."""
         with TemporaryDirectory() as folder:
-            write_table(self._table, self.live.labels, path := Path(folder, "labels.csv"), ())
+            write_state(self.session, path := Path(folder, "labels.csv"))
             return path.read_bytes()

@@ -1,0 +1,90 @@
+"""``satclust why-not``."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import satclust as sc
+from satclust.cli.console import Exit, show
+from satclust.cli.handing_out import write_labels
+from satclust.cli.job import Job
+from satclust.cli.options import Options
+from satclust.cli.outputs import check_outputs, write_picture
+from satclust.cli.progress import activity
+from satclust.cli.summary import conflict_facts
+from satclust.cli.text.reader import read_condition
+from satclust.cli.text.syntax import Syntax
+from satclust.errors import InputError
+
+
+class Question(NamedTuple):
+    """The wishes, which are to be granted all at once."""
+
+    joined: tuple[tuple[str, str], ...]
+    parted: tuple[tuple[str, str], ...]
+    placed: tuple[tuple[str, str], ...]
+    ask: tuple[str, ...]
+
+    def wishes(self, job: Job) -> list[sc.Constraint]:
+        dataset = job.dataset
+
+        def point(name: str) -> object:
+            return dataset.find_point(name, dataset.index_base)
+
+        return [
+            *(sc.MustLink(*map(point, pair)) for pair in self.joined),
+            *(sc.CannotLink(*map(point, pair)) for pair in self.parted),
+            *(sc.InCluster(point(name), dataset.find_cluster(x)) for name, x in self.placed),
+            *(read_condition(Syntax(text, "--ask"), dataset) for text in self.ask),
+        ]
+
+
+def run(options: Options, question: Question) -> Exit:
+    """Answer, and write the labels that grant the wish if there are any."""
+    if not any(question):
+        raise InputError("Ask something: --with A B, --without A B, --in A CLUSTER or --ask TEXT.")
+    options = replace(options, result=options.result or options.points)
+    check_outputs(options)
+    job = Job.read(options)
+    assert options.result is not None
+    labels, wishes = job.read_labels(options.result), question.wishes(job)
+    for broken in (each for each in job.model.violations(labels) if each.hard):
+        raise InputError(
+            f"The labels in {options.result} break a rule: {broken}. Give the options that made "
+            "them, or see all that they break with satclust check."
+        )
+    objective = job.natural_objective() if job.objective or options.clusters else None
+    with activity("Looking for the fewest moves"):
+        answer = _answer(job, wishes, labels, objective)
+    paragraphs = [str(answer)]
+    if answer.labels is not None and options.output:
+        write_labels(job, answer.labels, options.output, objective)
+        paragraphs.append(f"Wrote those labels to {options.output}.")
+    if answer.labels is not None and options.plot:
+        write_picture(options.plot, sc.plots.clusters, job.model, answer.labels)
+    status = "infeasible" if answer.conflict else "unknown" if answer.labels is None else "feasible"
+    facts = {
+        "status": status,
+        "explanation": str(answer),
+        "moved": answer.moved,
+        "minimal": answer.minimal,
+        "worse": list(map(str, answer.worse)),
+        "conflict": conflict_facts(answer.conflict),
+        "labels": None if answer.labels is None else answer.labels.tolist(),
+    }
+    show(paragraphs, facts, options.json)
+    return {"feasible": Exit.OK, "infeasible": Exit.INFEASIBLE, "unknown": Exit.UNKNOWN}[status]
+
+
+def _answer(job: Job, wishes: Any, labels: np.ndarray, objective: sc.Objective | None) -> sc.WhyNot:
+    """Even sizes, if they are a goal, are given up only if the wish cannot be granted with them."""
+    settings = {"time_limit": job.solving["time_limit"], "random_state": job.options.seed}
+    if any(goal.key == "sizes" for goal in job.goals):
+        sizes = np.unique(labels[labels >= 0], return_counts=True)[1]
+        even = job.model.with_constraints(sc.ClusterSize(int(sizes.min()), int(sizes.max())))
+        answer = even.why_not(wishes, labels, objective, **settings)
+        if answer.labels is not None:
+            note = "\nThat keeps the sizes as even as they are." if answer.moved else ""
+            return replace(answer, explanation=answer.explanation + note)
+    return job.model.why_not(wishes, labels, objective, **settings)
