@@ -5,7 +5,7 @@ from dataclasses import replace
 from satclust.cli.console import Exit, itemise, show
 from satclust.cli.job import Job
 from satclust.cli.options import Options
-from satclust.cli.summary import cluster_table
+from satclust.cli.summary import cluster_table, goal_list
 from satclust.cluster_stats import measure_clusters
 
 
@@ -23,6 +23,7 @@ def run(options: Options) -> Exit:
         itemise("Invalid: the labels break hard constraints.", hard, most=50)
         or "Valid: the labels obey every hard constraint.",
         itemise(f"They break soft constraints of weight {penalty:.7g}:", soft),
+        goal_list(job, labels),
         cluster_table(clusters),
     ]
     facts = {

@@ -40,7 +40,7 @@ def with_clusters(dataset: Dataset, options: Options, start: Labelled | None) ->
         names = chosen_names(dataset.table, columns)
         note(f"took {len(names):,} clusters from the choices: {listing(names, 60)}.")
     elif start is not None and (isinstance(options.clusters, int) or options.about_people):
-        names = _with_more(start.cluster_names, options.clusters)
+        names = _with_more(start.cluster_names(options.about_people), options.clusters)
     return replace(dataset, data=dataset.data.with_cluster_names(names), clusters=table)
 
 

@@ -13,10 +13,9 @@ import numpy as np
 from satclust.cli.options import Options
 from satclust.data.points import Data
 from satclust.errors import InputError
-from satclust.files.ids import locate, unknown_id
-from satclust.files.names import Directory, Mention, own_names
-from satclust.files.numbers import read_floats
-from satclust.files.points import ID_HEADING
+from satclust.files.ids import unknown_id
+from satclust.files.names import Directory, Mention, key_columns, own_names
+from satclust.files.numbers import holds_numbers, read_floats
 from satclust.files.table import Format, Table, listing
 from satclust.modelling.arguments import Column, Pairs
 
@@ -133,13 +132,21 @@ class Dataset:
     def directory(self) -> Directory:
         """The points by their ids, by their own names, and by any other column of ids."""
         table = self.table
-        keys = (at for at, heading in enumerate(table.header) if ID_HEADING.fullmatch(heading))
-        found = [self.ids, own_names(table), *map(table.texts, filter(table.is_distinct, keys))]
+        found = [self.ids, own_names(table), *map(table.texts, key_columns(table))]
         spellings = [x for at, x in enumerate(found) if x is not None and x not in found[:at]]
         if not spellings and self.index_base is None:
             raise InputError(f"Say which column of {table.path} names its rows, with --id.")
         first = self.index_base or 0
         return Directory(*spellings or [[str(row + first) for row in range(len(table))]])
+
+    @cached_property
+    def cluster_directory(self) -> Directory:
+        """The clusters by their names, and by any other column of text in which they all differ."""
+        table, titles = self.clusters, []
+        if table is not None and len(table) > 2:
+            distinct = filter(table.is_distinct, range(1, len(table.header)))
+            titles = [table.texts(at) for at in distinct if not holds_numbers(table, at)]
+        return Directory(self.data.cluster_names or (), *titles)
 
     @cached_property
     def shown_names(self) -> list[str]:
@@ -151,6 +158,11 @@ class Dataset:
     def find_point(self, name: str, index_base: int | None) -> Hashable:
         """The point that a name means, however it is spelled; or the one in a row."""
         if index_base is not None or (self.ids is None and name.isdecimal()):
+            if index_base is None and (keys := key_columns(self.table)):
+                heading = self.table.header[keys[0]]
+                raise InputError(
+                    f"{name} may be a row or an id. Pass --id {heading}, or --index-base 0."
+                )
             return self.point(name, index_base, "As a row")
         if len(found := self.directory.find(name)) != 1:
             raise InputError(self.directory.fault(Mention(name, found)))
@@ -158,7 +170,7 @@ class Dataset:
 
     def find_cluster(self, name: str) -> int | str:
         """The cluster that a name means, however it is spelled; or else the one with a number."""
-        known = Directory(self.data.cluster_names or ())
+        known = self.cluster_directory
         if len(found := known.find(name)) == 1:
             return known.names[found[0]]
         if (
@@ -175,9 +187,9 @@ class Dataset:
         """The point that the user calls `name`: by id, unless they count rows."""
         text, first = str(name).strip(), index_base or 0
         if self.ids is not None and index_base is None:
-            if (row := int(locate([text], self.ids)[0])) < 0:
+            if len(found := self.directory.find(text)) != 1:
                 raise InputError(f"{where}: {unknown_id(text, self.ids)}")
-            return self.data.name(row)
+            return self.data.name(found[0])
         if not text.isdecimal() or not 0 <= float(text) - first < self.data.n:
             raise InputError(
                 f"{where}: there is no point {text!r}. Rows run from {first} to "

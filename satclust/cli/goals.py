@@ -14,32 +14,33 @@ from satclust.cli.text.syntax import quoted
 from satclust.cli.wishes import AVOIDS, RANK, WISHES, UnknownNames, read_ranks, read_wishes
 from satclust.errors import InputError
 from satclust.files import columns
-from satclust.files.table import nearest
+from satclust.files.table import listing, nearest
 from satclust.modelling.arguments import Column, Pairs
 from satclust.objectives.balance import EvenSizes, ExcessImbalance, ImbalanceAtAnySize
 from satclust.objectives.combined import Guided
 from satclust.tabulation.tables import in_figures
 
 ORDER = (
-    *("avoids", "no wish met", "worst rank", "enough balance", "moves"),
+    *("left out", "avoids", "no wish met", "worst rank", "enough balance", "moves"),
     *("ranks", "wishes", "objective", "balance"),
 )
 # What each counts in the sum that the search starts from. That of the imbalance is per member.
 _GUIDING = {"avoids": 8, "no wish met": 4, "enough balance": 2, "balance": 0.25}
-_GUIDING |= {"moves": 3, "ranks": 2, "wishes": 1}
+_GUIDING |= {"left out": 16, "moves": 3, "ranks": 2, "wishes": 1}
 _SUMS = "objective", "wishes", "ranks", "balance"  # of which the first takes --move-cost
 
 
 class Goal(NamedTuple):
-    """`key` is its name in an order, and `words` tells its value."""
+    """`key` is its name in an order, and `words` tells how some labels do, given its value."""
 
     key: str
     objective: sc.Objective
-    words: Callable[[float], str]
+    words: Callable[[float, np.ndarray], str]
 
     @classmethod
-    def of(cls, key: str, objective: sc.Objective, label: str, end: str = "") -> "Goal":
-        return cls(key, objective, lambda value: f"{label}: {in_figures(value)}{end}")
+    def of(cls, key: str, objective: sc.Objective, end: str = "") -> "Goal":
+        label = objective.quantity.removeprefix("number of ")
+        return cls(key, objective, lambda value, _: f"{label}: {in_figures(value)}{end}")
 
 
 def with_named_cells(dataset: Dataset, options: Options) -> Dataset:
@@ -66,30 +67,36 @@ def with_named_cells(dataset: Dataset, options: Options) -> Dataset:
     return dataset
 
 
-def about_people(dataset: Dataset, options: Options) -> Iterator[Goal]:
+def about_people(dataset: Dataset, options: Options, outliers: int) -> Iterator[Goal]:
     """Those that ``--avoid``, ``--wishes``, ``--choices`` and ``--balance`` set."""
+    data = dataset.data
+    if outliers and (options.avoid or options.wishes or options.choices):
+        left_out = data.n - sc.count().sum()  # or the other goals would gain by leaving people out
+        yield Goal.of("left out", sc.Minimize(left_out, name="number of people left out"))
     if (avoids := dataset.avoids) is not None:
         together = sc.within(dataset.names(avoids), name=AVOIDS).sum()
-        goal = sc.Minimize(together, name="avoids broken")
-        yield Goal.of("avoids", goal, "avoids broken", f" of {len(avoids):,}")
+        goal = sc.Minimize(together, name="number of avoids broken")
+        yield Goal.of("avoids", goal, f" of {len(avoids):,}")
     if (wishes := dataset.wishes) is not None:
         met = sc.Measure("mates", (wishes,))
-        goal = sc.Minimize((met < 1).sum(), name="people with no wish met")
-        yield Goal.of("no wish met", goal, "people with no wish met")
-        most = sc.Maximize(met.sum(), name="wishes met")
-        yield Goal.of("wishes", most, "wishes met", f" of {len(wishes.ends):,}")
+        goal = sc.Minimize((met < 1).sum(), name="number of people with no wish met")
+        yield Goal.of("no wish met", goal)
+        most = sc.Maximize(met.sum(), name="number of wishes met")
+        yield Goal.of("wishes", most, f" of {len(wishes.ends):,}")
     if dataset.ranks is not None:
         rank = sc.Measure("chosen", (dataset.ranks,))
-        yield Goal.of("worst rank", sc.Minimize(rank.max(), name="worst rank"), "worst rank")
-        yield Goal.of("ranks", sc.Minimize(rank.sum(), name="sum of the ranks"), "sum of the ranks")
+        yield Goal.of("worst rank", sc.Minimize(rank.max(), name="worst rank"))
+        yield Goal.of("ranks", sc.Minimize(rank.sum(), name="sum of the ranks"))
     if options.balance:
         balanced = tuple(_balanced(dataset, name) for name in dict.fromkeys(options.balance))
-        yield Goal("enough balance", ExcessImbalance(balanced), _enough)
-        yield Goal.of("balance", ImbalanceAtAnySize(balanced), "imbalance")
 
+        def enough(excess: float, labels: np.ndarray) -> str:
+            short = [x for x in balanced if ExcessImbalance((x,)).evaluate(data, labels)]
+            verdict = f"no, in {listing([str(x.title) for x in short])}" if excess else "yes"
+            return f"balance good enough: {verdict}"
 
-def _enough(excess: float) -> str:
-    return f"balance good enough: {f'no, by {in_figures(excess)}' if excess else 'yes'}"
+        yield Goal("enough balance", ExcessImbalance(balanced), enough)
+        yield Goal.of("balance", ImbalanceAtAnySize(balanced))
 
 
 def _balanced(dataset: Dataset, name: str) -> Column:
@@ -111,7 +118,7 @@ def of_objective(objective: sc.Objective) -> Iterator[Goal]:
     parts: Any = vars(objective)["objectives"] if several else [objective]
     for each in parts:
         key = "moves" if isinstance(each, sc.MinimizeMoves) else "objective"
-        yield Goal.of(key, each, each.quantity)
+        yield Goal.of(key, each)
 
 
 def in_order(goals: Sequence[Goal], first: Sequence[str]) -> list[Goal]:
@@ -133,12 +140,12 @@ def priced(goals: Sequence[Goal], price: sc.Objective) -> list[Goal]:
     main = next((goal for key in _SUMS for goal in goals if goal.key == key), goals[-1])
     label = f"{main.objective.quantity}, with the cost of the moves"
     sign = main.objective.sign
-    both = Goal(main.key, main.objective + price, lambda x: f"{label}: {in_figures(sign * x)}")
+    both = Goal(main.key, main.objective + price, lambda x, _: f"{label}: {in_figures(sign * x)}")
     return [both if goal is main else goal for goal in goals]
 
 
 def even_sizes() -> Goal:
-    return Goal("sizes", EvenSizes(), lambda spread: f"even sizes: {_spread(spread)}")
+    return Goal("sizes", EvenSizes(), lambda spread, _: f"even sizes: {_spread(spread)}")
 
 
 def _spread(spread: float) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from satclust.data.metrics import GLOBE_UNITS
 from satclust.errors import InputError
 from satclust.files.graphs import is_graph_file
 from satclust.files.labels import Labelled
+from satclust.files.numbers import holds_numbers
 from satclust.files.table import caseless, listing
 from satclust.modelling.constraint import within
 
@@ -81,9 +82,23 @@ class Job:
             *spec.constraints(dataset),
         ]
         count = options.clusters or len(options.cluster_names) or None
+        if (
+            options.result
+            and options.about_people
+            and not (options.cluster_table or options.choices)
+        ):
+            assert named
+            count = count or len(set(named.table.texts(named.column)) - {"", "-1"})
+        table = dataset.clusters
+        if (
+            table is not None
+            and not spec.texts
+            and any(map(partial(holds_numbers, table), range(1, len(table.header))))
+        ):
+            note(f'{table.path}: no rule uses its columns, as "count() <= places" would.')
         model = sc.Model(dataset.data, count, constraints, outliers=spec.outliers)
         job = cls(options, dataset, model, labelled=labelled or None)._replanning()
-        return job._with_objective(spec)
+        return job._with_objective(spec, dated)
 
     def _replanning(self) -> Job:
         """With the flags that say how far to stray from ``--start``."""
@@ -109,7 +124,7 @@ class Job:
         vars(other).update({"start": self.start} if "start" in vars(self) else {})
         return other
 
-    def _with_objective(self, spec: Spec) -> Job:
+    def _with_objective(self, spec: Spec, dated: bool) -> Job:
         options = self.options
         flags = ("Minimize", options.minimize), ("Maximize", options.maximize)
         given = [self.named(text, sense) for sense, text in flags if text]
@@ -121,7 +136,7 @@ class Job:
             None if options.move_cost is None else options.move_cost * sc.MinimizeMoves(self._home)
         )
         if options.about_people or (is_graph_file(options.points) and not (given or price)):
-            return self._with_goals([*given, *then], price, spec.order)
+            return self._with_goals([*given, *then], price, spec.order, dated)
         if spec.order:
             raise InputError(
                 "An order is for the goals of --wishes, --avoid, --choices or --balance."
@@ -135,10 +150,10 @@ class Job:
         return self._changed(objective=sc.Lexicographic(objective, *then) if then else objective)
 
     def _with_goals(
-        self, given: list[sc.Objective], price: sc.Objective | None, order: list[str]
+        self, given: list[sc.Objective], price: sc.Objective | None, order: list[str], dated: bool
     ) -> Job:
         options, model = self.options, self.model
-        goals = [*goal_list.about_people(self.dataset, options)]
+        goals = [*goal_list.about_people(self.dataset, options, model.outliers)]
         if not goals and (model.data.has_distances or not isinstance(model.n_clusters, int)):
             return self
         if not goals:  # the points are a graph's nodes
@@ -146,7 +161,7 @@ class Job:
         goals += [goal for each in given for goal in goal_list.of_objective(each)]
         budgeted = options.max_moves is not None or price is not None
         stated = budgeted or any(goal.key == "moves" for goal in goals)
-        if options.about_people and self.labelled and not stated:
+        if options.about_people and self.labelled and dated and not stated:
             goals += goal_list.of_objective(sc.MinimizeMoves(self._home))
         goals = goal_list.in_order(goals, order)
         goals = goals if price is None else goal_list.priced(goals, price)

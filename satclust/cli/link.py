@@ -42,6 +42,8 @@ class Linking(NamedTuple):
 def run(options: Options, own: Linking) -> Exit:
     """`options.points` is the first file of records, or else that of the scores."""
     check_outputs(options, own.merged, own.state, protected=own.records)
+    if not np.isfinite([own.threshold or 0, own.against or 1]).all():
+        raise InputError("--threshold and --against take finite numbers.")
     if own.state:
         require_new(own.state)
     merges = own.merged or (own.records and options.output and is_workbook(options.output))

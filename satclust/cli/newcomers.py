@@ -16,9 +16,11 @@ from satclust.cli.session import Session
 from satclust.cli.text.reader import Reader
 from satclust.cli.text.syntax import Syntax
 from satclust.errors import InputError, first_cell, first_true
+from satclust.files.cells import stored_form
 from satclust.files.distances import read_distances
 from satclust.files.ids import locate, unknown_id
 from satclust.files.points import Points, points_in
+from satclust.files.rows import Typed
 from satclust.files.table import Table, listing, read_table
 from satclust.modelling.arguments import Column, Pairs
 from satclust.modelling.constraint import within
@@ -190,6 +192,17 @@ def _entries(session: Session, new: Dataset, decimal: str | None) -> tuple[Any, 
     return weights, values
 
 
+def _arrow_types(table: Table) -> Typed:
+    """Those types of the cells from Parquet that a workbook has, and their text does not show."""
+    columns = range(len(table.header)) if table.in_arrow and table.delimiter is None else ()
+    return {
+        (table.positions[at], cell): form
+        for at in columns
+        for cell, value in zip(table.strings(at), table.values(at), strict=True)
+        if not getattr(value, "tzinfo", None) and (form := stored_form(value))
+    }
+
+
 def _joined(old: Table, new: Table) -> Table:
     numbers = {
         column: np.append(values, new.numbers[column])
@@ -197,5 +210,5 @@ def _joined(old: Table, new: Table) -> Table:
         if column in new.numbers
     }
     cells, lines = np.vstack([old.cells, new.cells]), np.append(old.lines, new.lines)
-    typed = {**old.typed, **new.typed}
+    typed = {**old.typed, **_arrow_types(old), **new.typed}
     return replace(old, cells=cells, lines=lines, numbers=numbers, typed=typed)

@@ -218,7 +218,17 @@ class _RangeType(click.ParamType):
 
 
 def _names(ctx: click.Context, _: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for row in csv.reader("\n".join(lists).splitlines()) for name in row)
+    """A comma parts two names, but not between quotation marks, backticks or brackets."""
+    text = re.sub(
+        r"`([^`]*)`", lambda found: '"' + found[1].replace('"', '""') + '"', "\n".join(lists)
+    )
+    names: list[str] = []
+    for name in (name for row in csv.reader(text.splitlines()) for name in row):
+        if names and names[-1].count("(") > names[-1].count(")") and ")" in text:
+            names[-1] += f",{name}"
+        else:
+            names.append(name)
+    return tuple(names)
 
 
 def _size(ctx: click.Context, _: click.Parameter, size: float | None) -> float | None:

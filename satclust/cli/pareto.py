@@ -1,7 +1,9 @@
 """``satclust pareto``."""
 
+from dataclasses import replace
+
 import satclust as sc
-from satclust.cli.console import Exit, show
+from satclust.cli.console import Exit, show, warn
 from satclust.cli.handing_out import write_labels
 from satclust.cli.job import Job
 from satclust.cli.options import Options
@@ -18,9 +20,16 @@ def run(options: Options, backend: str, pick: int | None) -> Exit:
         raise InputError("--pick and -o go together: which trade-off to write, and where.")
     check_outputs(options)
     job, between = Job.read(options), options.between
-    if job.goals and not between:
-        raise InputError('Name the two objectives, as in --between "sum(rank())" "max(rank())".')
-    goals = [job.named(name, flag="--between") for name in between or ()]
+    known = {goal.key: goal.objective for goal in job.goals}
+    if known and not between:
+        names = ", ".join(key for key in known if key != "sizes")
+        raise InputError(f"Name two objectives with --between, such as: {names}.")
+    goals = [known.get(name) or job.named(name, flag="--between") for name in between or ()]
+    if "sizes" in known and isinstance(count := job.model.n_clusters, int):
+        n, spare = job.model.data.n, job.model.outliers
+        even = sc.ClusterSize((n - spare) // count, -(-n // count))
+        job = replace(job, model=job.model.with_constraints(even))
+        warn("these are the trade-offs among even sizes.", "Note: ")
     with activity("Tracing the trade-offs"):
         front = job.model.pareto_front(*goals, backend=backend, **job.effort)
     if options.plot and front:

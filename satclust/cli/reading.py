@@ -1,6 +1,7 @@
 """Read POINTS as the options say: a table, a map, distances or a graph."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
@@ -17,13 +18,14 @@ from satclust.data.shapes import places
 from satclust.errors import InputError, counted
 from satclust.files.distances import read_distances
 from satclust.files.graphs import is_graph_file, read_graph
+from satclust.files.ids import read_ids
 from satclust.files.joining import joined
 from satclust.files.maps import is_map, read_map
-from satclust.files.names import full_names
+from satclust.files.names import full_names, key_columns, name_column, own_names
 from satclust.files.output import check_fits_sheet, check_map_output
 from satclust.files.points import Points, points_in, read_points
 from satclust.files.rows import is_workbook
-from satclust.files.table import Table, listing, read_table
+from satclust.files.table import Table, caseless, listing, read_table
 
 _NO_COORDINATE = re.compile(r"(.*[\W_])?id|index|row|class|label|target")
 
@@ -92,6 +94,8 @@ def _read_map(options: Options) -> Dataset:
     if options.output and is_map(options.output):
         table = replace(table, notes=(*table.notes, *check_map_output(table, options.output)))
     read = points_in(table, used, id_column, ".")
+    if options.id is None and (options.about_people or options.lock):
+        read = _named_as_people(read, options)
     if used:
         return _of_points(read, options)
     if options.standardize or options.distances or options.metric not in ("euclidean", "haversine"):
@@ -144,19 +148,53 @@ def _read_coordinates(options: Options, uses: Uses) -> Dataset:
         decimal=options.decimal,
         **table_format(options),
     )
-    whole = full_names(read.table) if options.about_people and options.id is None else None
-    if whole and len(set(whole) - {""}) == len(whole):
-        notes = tuple(x for x in read.table.notes if "named the points" not in x)
-        table = replace(read.table, notes=notes).with_note(
-            "named the points by first and last name."
-        )
-        read = replace(read, table=table, ids=whole, id_column=None)
+    if options.id is None and (options.about_people or options.lock):
+        read = _named_as_people(read, options)
     dataset = _of_points(read, options)
     if roster and not read.used:
         return replace(
             dataset, description=f"{counted(len(read.table), 'point')} from {options.points}."
         )
     return dataset
+
+
+def _named_as_people(read: Points, options: Options) -> Points:
+    """With ids: the rows' own names if they all differ, or else a column that is headed like an id.
+
+    Rows are sorted and come and go between two runs, so their positions must not stand for them.
+    """
+    table, whole, column = read.table, full_names(read.table), name_column(read.table)
+    table = replace(table, notes=tuple(x for x in table.notes if "named the points" not in x))
+    if whole and len(set(whole) - {""}) == len(whole):
+        table = table.with_note("named the points by first and last name.")
+        return _with_twins_noted(replace(read, table=table, ids=whole, id_column=None))
+    own = [] if column is None or not table.is_distinct(column) else [column]
+    key = next((at for at in (*own, *key_columns(table), read.id_column) if at is not None), None)
+    if key is not None:
+        table = table.with_note(f"named the points by the column {table.names[key]!r}.")
+        return _with_twins_noted(
+            replace(read, table=table, ids=read_ids(table, key), id_column=key)
+        )
+    names = own_names(table)
+    if names and (options.wishes or options.avoid or options.choices):
+        row = next(at for at, name in enumerate(names) if not name or names.index(name) < at)
+        fault = f"{names[row]!r} is also in row {table.lines[names.index(names[row])]}"
+        fault = fault if names[row] else "the name is empty"
+        raise InputError(
+            f"{table.path}, row {table.lines[row]}: {fault}. "
+            "Give every row a name of its own, or add a column of ids and pass --id."
+        )
+    if options.index_base is None and options.labels not in (None, options.points):
+        raise InputError(f"Say which column of {table.path} names its rows, with --id.")
+    return read
+
+
+def _with_twins_noted(read: Points) -> Points:
+    """A form that is sent in twice may give one name in two spellings."""
+    counts = Counter(map(caseless, read.ids or ()))
+    twins = [repr(name) for name in read.ids or () if counts[caseless(name)] > 1]
+    note = f"took {listing(twins)} for different people."
+    return replace(read, table=read.table.with_note(note)) if twins else read
 
 
 def _of_points(read: Points, options: Options) -> Dataset:

@@ -6,6 +6,7 @@ member. So Python reads the command's files, and the command reads Python's.
 
 from __future__ import annotations
 
+import base64
 import io
 import json
 from collections.abc import Iterator
@@ -153,7 +154,7 @@ def require_new(path: Path) -> None:
 def _content(table: Table) -> dict[str, Any]:
     return {
         "path": str(table.path.resolve()),
-        "cells": table.cells.tolist(),
+        **_stored_cells(table),
         "lines": table.lines.tolist(),
         "positions": table.positions,
         "header": table.header,
@@ -164,10 +165,25 @@ def _content(table: Table) -> dict[str, Any]:
     }
 
 
+def _stored_cells(table: Table) -> dict[str, Any]:
+    """As text or, if they came from Parquet, as that, so that they keep their types."""
+    if table.in_arrow and table.delimiter is None:
+        return {"parquet": base64.b64encode(table.cells.to_bytes()).decode()}
+    return {"cells": table.cells.tolist()}
+
+
+def _cells(content: dict[str, Any]) -> Any:
+    if "parquet" not in content:
+        return np.array(content["cells"], dtype=TEXT)
+    from satclust.files.arrow import ArrowCells
+
+    return ArrowCells.from_bytes(base64.b64decode(content["parquet"]))
+
+
 def _table(content: dict[str, Any]) -> Table:
     return Table(
         Path(content["path"]),
-        np.array(content["cells"], dtype=TEXT),
+        _cells(content),
         np.array(content["lines"]),
         tuple(content["positions"]),
         tuple(content["header"]),

@@ -105,7 +105,8 @@ def conclude(job: Job, result: sc.Result, interrupted: bool, extras: Extras | No
             "clusters": [cluster.facts() for cluster in clusters],
             "cluster_names": job.model.cluster_names,
             "goals": [
-                {"goal": goal.key, "value": value} for goal, value in goal_values(job, result)
+                {"goal": goal.key, "value": value}
+                for goal, value in goal_values(job, result.labels)
             ],
             "repairs": [{"kind": repair.kind, "description": str(repair)} for repair in repairs],
         }

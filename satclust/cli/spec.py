@@ -15,7 +15,9 @@ import numpy as np
 
 import satclust as sc
 from satclust import catalog
+from satclust.cli.console import warn
 from satclust.cli.dataset import Dataset, Uses
+from satclust.cli.goals import ORDER
 from satclust.cli.graphs import edges_to_cut, neighbours
 from satclust.cli.objectives import named_objective, parsed, with_sense
 from satclust.cli.options import OBJECTIVES, Options
@@ -62,7 +64,10 @@ class Spec:
         spec = cls(options, allowances=[] if options.outliers is None else [options.outliers])
         spec.entries.extend(("--rule", {"rule": text}) for text in options.rule)
         if options.rules:
-            spec._add_listed(read_rules(options.rules, options.rules_sheet, options.encoding))
+            listed = read_rules(options.rules, options.rules_sheet, options.encoding)
+            if not listed:
+                warn(f"{options.rules}: found no rule.", "Note: ")
+            spec._add_listed(listed)
         for path in options.spec:
             spec._add_file(path)
         for place, entry in spec.entries + spec.goals:
@@ -73,7 +78,7 @@ class Spec:
             (options.maximize, "Maximize", "--maximize"),
         ]
         given += [(text, "", "--then") for text in options.then]
-        given += [(text, "", "--between") for text in options.between or ()]
+        given += [(text, "", "--between") for text in options.between or () if text not in ORDER]
         spec.texts.extend(
             filter(None, (parsed(text, *rest) for text, *rest in given if text is not None))
         )

@@ -9,6 +9,7 @@ from satclust.cli.console import itemise
 from satclust.cli.goals import Goal
 from satclust.cli.job import Job
 from satclust.cluster_stats import Cluster, as_rows
+from satclust.native import ints
 from satclust.templating import aligned
 
 _SHOWN = 20
@@ -24,24 +25,30 @@ def cluster_table(clusters: Sequence[Cluster]) -> str:
     return table
 
 
-def goal_values(job: Job, result: sc.Result) -> list[tuple[Goal, float]]:
+def goal_values(job: Job, labels: Any) -> list[tuple[Goal, float]]:
     """Each goal with its value, if there are labels."""
-    if result.labels is None:
+    if labels is None:
         return []
-    data, labels = job.model.data, job.model.data.labelling(result)
-    return [(goal, goal.objective.evaluate(data, labels)) for goal in job.goals]
+    data = job.model.data
+    return [(goal, goal.objective.evaluate(data, data.labelling(labels))) for goal in job.goals]
+
+
+def goal_list(job: Job, labels: Any) -> str:
+    """How some labels do in each goal, if there are any."""
+    found = enumerate(goal_values(job, labels), start=1)
+    lines = [f"{n}. {goal.words(value, ints(labels))}" for n, (goal, value) in found]
+    return itemise("The goals, in order:", lines, most=len(lines))
 
 
 def verdict(job: Job, result: sc.Result) -> str:
     """A result's summary. For a job with goals, it lists those in their order."""
-    if not (values := goal_values(job, result)):
+    if not (goals := goal_list(job, result.labels)):
         return result.summary
     headline = "Valid: the labels obey every hard constraint."
     if result.status is sc.Status.OPTIMAL:
         headline = "Optimal: the labels obey every hard constraint, and nothing better exists."
     _, *others = replace(result, values=None).summary.splitlines()
-    goals = [f"  {n}. {goal.words(value)}" for n, (goal, value) in enumerate(values, start=1)]
-    return "\n".join([headline, "The goals, in order:", *goals, *others])
+    return "\n".join([headline, goals, *others])
 
 
 def repair_list(repairs: Sequence[sc.Repair]) -> str:

@@ -56,7 +56,7 @@ def run(options: Options, question: Question) -> Exit:
         )
     objective = job.natural_objective() if job.objective or options.clusters else None
     with activity("Looking for the fewest moves"):
-        answer = _answer(job, wishes, labels, objective)
+        answer, even = _answer(job, wishes, labels, objective)
     paragraphs = [str(answer)]
     if answer.labels is not None and options.output:
         write_labels(job, answer.labels, options.output, objective)
@@ -69,6 +69,7 @@ def run(options: Options, question: Question) -> Exit:
         "explanation": str(answer),
         "moved": answer.moved,
         "minimal": answer.minimal,
+        "sizes_kept": even,
         "worse": list(map(str, answer.worse)),
         "conflict": conflict_facts(answer.conflict),
         "labels": None if answer.labels is None else answer.labels.tolist(),
@@ -77,14 +78,16 @@ def run(options: Options, question: Question) -> Exit:
     return {"feasible": Exit.OK, "infeasible": Exit.INFEASIBLE, "unknown": Exit.UNKNOWN}[status]
 
 
-def _answer(job: Job, wishes: Any, labels: np.ndarray, objective: sc.Objective | None) -> sc.WhyNot:
-    """Even sizes, if they are a goal, are given up only if the wish cannot be granted with them."""
+def _answer(
+    job: Job, wishes: Any, labels: np.ndarray, objective: sc.Objective | None
+) -> tuple[sc.WhyNot, bool]:
+    """The answer, and whether it keeps the sizes: it does if they are a goal, and it can."""
     settings = {"time_limit": job.solving["time_limit"], "random_state": job.options.seed}
     if any(goal.key == "sizes" for goal in job.goals):
         sizes = np.unique(labels[labels >= 0], return_counts=True)[1]
         even = job.model.with_constraints(sc.ClusterSize(int(sizes.min()), int(sizes.max())))
         answer = even.why_not(wishes, labels, objective, **settings)
         if answer.labels is not None:
-            note = "\nThat keeps the sizes as even as they are." if answer.moved else ""
-            return replace(answer, explanation=answer.explanation + note)
-    return job.model.why_not(wishes, labels, objective, **settings)
+            lead = "With the sizes kept as even as they are, the" if answer.moved else "The"
+            return replace(answer, explanation=lead + answer.explanation.removeprefix("The")), True
+    return job.model.why_not(wishes, labels, objective, **settings), False

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,14 @@ import numpy as np
 from satclust.cli.console import warn
 from satclust.cli.dataset import Dataset
 from satclust.errors import InputError, counted
+from satclust.files.columns import read_amounts
 from satclust.files.names import NOBODY, Directory, fold
+from satclust.files.numbers import BLANK
 from satclust.files.table import Table, listing
 
 #: What the measures of ``--wishes``, ``--avoid`` and ``--choices`` call their data.
 WISHES, AVOIDS, RANK = "wishes", "avoids", "rank"
+_ORDINAL = re.compile(r"first|second|third|choice|pref|option|wish|wahl|choix|\d", re.IGNORECASE)
 _LISTED = 1_000  # cells at fault
 
 
@@ -84,8 +88,14 @@ def read_ranks(dataset: Dataset, columns: Sequence[int]) -> np.ndarray:
 
     A row with no choice has no preference, so every cluster counts as its first.
     """
-    table, names = dataset.table, dataset.data.cluster_names or ()
-    found = _namings(table, columns, Directory(names))
+    table, names, known = dataset.table, dataset.data.cluster_names or (), dataset.cluster_directory
+    headed = [known.find(_project(table.names[column])) for column in columns]
+    if all(len(each) == 1 for each in headed) and _holds_ranks(table, columns):
+        cells = (enumerate(read_amounts(table, column, ".").tolist()) for column in columns)
+        by_cluster = zip(headed, cells, strict=True)
+        found = [Naming(row, c, int(x)) for (c,), own in by_cluster for row, x in own if x == x]
+    else:
+        found = _namings(table, columns, known)
     rows, clusters, places = np.array(found, np.int64).reshape(-1, 3).T
     ranks = np.full((len(table), len(names)), max(places.max(initial=0), len(columns)) + 1.0)
     np.minimum.at(ranks, (rows, clusters), places)
@@ -99,12 +109,34 @@ def read_ranks(dataset: Dataset, columns: Sequence[int]) -> np.ndarray:
     return ranks
 
 
+def _holds_ranks(table: Table, columns: Sequence[int]) -> bool:
+    """Whether the cells are places from 1, as in a grid with a column for each cluster."""
+    cells = {fold(x) for column in columns for x in table.texts(column) if not BLANK.fullmatch(x)}
+    return bool(cells) and cells <= set(map(str, range(1, len(columns) + 1)))
+
+
+def _project(heading: str) -> str:
+    """A form heads the columns of a grid as in "Rank the projects [Robots]"."""
+    return re.sub(r".*\[(.+)\]$", r"\1", heading)
+
+
 def chosen_names(table: Table, columns: Sequence[int]) -> list[str]:
-    """The clusters that some row chooses, each as it is most often spelled."""
+    """The clusters that head a grid, or that some row chooses, each as it is most often spelled."""
+    headings = [_project(table.names[column]) for column in columns]
+    if _holds_ranks(table, columns) and not any(map(_ORDINAL.search, headings)):
+        return headings
     spellings = Counter(_mentioned(table, columns))
     names = {fold(text): text for text, _ in reversed(spellings.most_common())}
     if not names:
         raise InputError(f"{table.path} has no choice in the columns of --choices.")
+    counts = Counter(map(fold, spellings.elements()))
+    common = [key for key, count in counts.items() if count > 2]
+    for key in (key for key, count in counts.items() if count == 1 and not re.search(r"\d", key)):
+        if near := get_close_matches(key, common, 1, 0.85):
+            raise InputError(
+                f"{table.path}: only one row chooses {names[key]!r}. Did they mean "
+                f"{names[near[0]]!r}? If not, list the clusters with --cluster-names or a table."
+            )
     return sorted(names.values())
 
 

@@ -42,17 +42,23 @@ def _in_the_workbook(options: Options, sheets: list[str]) -> Options:
     """Sheets that are named `clusters` and `rules` are read without being asked for."""
     spoken_for = options.cluster_sheet, options.rules_sheet
     free = [each for each in sheets if each not in spoken_for and not _RULES.fullmatch(each)]
-    own = options.sheet or next(iter(free), None)
+    own = options.sheet or next(iter(free or sheets), None)
     if not options.sheet and own and _CLUSTERS.fullmatch(own):
         own = next(filter(_POINTS.fullmatch, free), own)
     others, given = [each for each in sheets if each != own], options
     named = options.cluster_table or options.cluster_names
     if not named and (sheet := next(filter(_CLUSTERS.fullmatch, others), None)):
         options = replace(options, cluster_table=options.points, cluster_sheet=sheet)
-        warn(f"{options.points}: read the clusters from the sheet {sheet!r}.", "Note: ")
+        warn(
+            f"{options.points}: took the sheet {sheet!r} for the clusters. If not, rename it.",
+            "Note: ",
+        )
     if not options.rules and (sheet := next(filter(_RULES.fullmatch, others), None)):
         options = replace(options, rules=options.points, rules_sheet=sheet)
-        warn(f"{options.points}: read the rules from the sheet {sheet!r}.", "Note: ")
+        warn(
+            f"{options.points}: took the sheet {sheet!r} for the rules. If not, rename it.",
+            "Note: ",
+        )
     if options is given and options.points not in (options.cluster_table, options.rules):
         return options
     return replace(options, sheet=own)

@@ -98,6 +98,20 @@ class ArrowCells:
             None if numbers is None or pc.any(pc.is_nan(numbers)).as_py() else np.asarray(numbers)
         )
 
+    def to_bytes(self) -> bytes:
+        from pyarrow import parquet
+
+        file = io.BytesIO()
+        parquet.write_table(pa.table(self.columns, list(map(str, range(self.shape[1])))), file)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "ArrowCells":
+        from pyarrow import parquet
+
+        table = parquet.ParquetFile(io.BytesIO(data)).read()
+        return cls(table.columns, len(table))
+
     def end_to_end(self, pairs: Sequence[tuple[int, int]]) -> "ArrowCells":
         """A column for each of some pairs of columns, with the second below the first."""
         columns = []
@@ -134,15 +148,21 @@ def _cast(text: Any, kind: Any) -> Any:
 
 
 def inferred(text: Any) -> Any:
-    """A column of text as numbers if they lose nothing, as 007 and long ids would."""
+    """A column of text as numbers if they lose nothing, as 007, 1.10 and long ids would."""
     filled = pc.if_else(pc.equal(text, ""), None, text)
-    codes = pc.any(pc.match_substring_regex(text, r"^(\+|-?0\d|[^-\d])")).as_py()
-    if codes or filled.null_count == len(filled):
+
+    def some(pattern: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+    if some(r"^(\+|-?0\d|[^-\d])") or filled.null_count == len(filled):
         return filled
-    if not pc.any(pc.match_substring_regex(text, r"[^-\d]")).as_py():
-        whole = _cast(text, pa.int64())
-        return filled if whole is None else whole
-    numbers = _cast(text, pa.float64()) if pc.any(pc.match_substring(text, ".")).as_py() else None
+    if not some(r"[^-\d]"):
+        numbers = _cast(text, pa.int64())
+    else:
+        decimals = pc.binary_length(pc.replace_substring_regex(filled, r"^[^.]*", ""))
+        padded = some(r"\.\d+0$") and pc.count_distinct(decimals).as_py() > 1  # unlike prices
+        lossy = padded or some(r"^-?\d{16}") or not some(r"\.")
+        numbers = None if lossy else _cast(text, pa.float64())
     return filled if numbers is None else numbers
 
 
@@ -157,13 +177,16 @@ def read_parquet(path: Path) -> tuple[list[str], ArrowCells]:
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path} is not a readable Parquet file ({error}).") from None
-    named = sorted(
-        zip(table.column_names, table.columns, strict=True), key=lambda x: x[0] not in index
-    )
+    named = list(zip(table.column_names, table.columns, strict=True))
+    named.sort(key=lambda each: each[0] not in index)
+    for span in (each for each in index if isinstance(each, dict)):  # pandas stores no range
+        values = pa.array(np.arange(span["start"], span["stop"], span["step"]))
+        if len(values) == len(table):
+            named.insert(0, (str(span["name"] or "__index_level_0__"), values))
     headings, columns = [], []
     for name, values in named:
         unnamed = _UNNAMED_INDEX.fullmatch(name)
-        if not (unnamed and _is_number(values)):
+        if not (unnamed and _is_number(values) and np.array_equal(values, np.arange(len(table)))):
             headings.append("index" if unnamed else name.strip())
             columns.append(values)
     if not (columns and len(table)):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from satclust.files.table import Table, caseless
 
 YES = re.compile(r"y(es)?|x|t(rue)?|1(\.0)?|ja|oui|s[i\xed]|wahr|vrai|locked|[\u2713\u2714]", re.I)
 NO = re.compile(r"|no?|f(alse)?|0(\.0)?|nein|nee|non|falsch|faux|unlocked|-", re.I)
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?")
 
 
 def holds_dates(table: Table, column: int) -> bool:
@@ -28,7 +29,8 @@ def in_days(cell: str) -> float:
     """A date as the days since 1970. Raises `ValueError` if it is none."""
     if not ISO_DATE.fullmatch(cell):
         raise ValueError(cell)
-    return float((np.datetime64(cell) - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
+    moment = datetime.fromisoformat(cell)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() / 86_400
 
 
 def read_amounts(table: Table, column: int, decimal: str | None) -> np.ndarray:

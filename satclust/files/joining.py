@@ -37,7 +37,7 @@ def joined(table: Table, ids: list[str] | None, more: Table, key: str | None) ->
     rows, known = locate(ids, names), Directory(names)
     found = {at: known.find(ids[at]) for at in np.flatnonzero(rows < 0).tolist()}
     if faults := [Mention(ids[at], own) for at, own in found.items() if len(own) != 1]:
-        lines = "\n  ".join(map(known.fault, faults[:20]))
+        lines = "\n  ".join(known.fault(x).replace("is unknown", "has no row") for x in faults[:20])
         raise InputError(
             f"{more.path} lacks {len(faults):,} of the points of {table.path}:\n  {lines}"
         )

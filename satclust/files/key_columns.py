@@ -63,7 +63,7 @@ def source_columns(table: Table, keys: Sequence[int]) -> list[int]:
 
 def require_whole_keys(table: Table, keys: Sequence[int]) -> None:
     """Refuse ids that may name a record only together with the table that it is from."""
-    cells = table.cells[:_SAMPLE_ROWS].T.tolist()
+    cells = np.asarray(table.cells[:_SAMPLE_ROWS]).T.tolist()
     if not {*cells[keys[0]]} & {*cells[keys[1]]}:
         return
     words = [" ".join(_WORD.findall(table.header[at])).lower() for at in keys]

@@ -40,11 +40,14 @@ class Labelled:
         """An entry for each row of the table, as one for each point."""
         return np.where(self.rows < 0, missing, values[self.rows])  # type: ignore[call-overload]
 
-    @property
-    def cluster_names(self) -> list[str] | None:
-        """The labels as they first appear, unless they are numbers."""
+    def cluster_names(self, from_one: bool) -> list[str] | None:
+        """The labels as they first appear, unless they are numbers. Those `from_one` may count."""
         names = [x for x in dict.fromkeys(self.table.texts(self.column)) if x not in ("", "-1")]
-        return None if all(x.removesuffix(".0").isdecimal() for x in names) else names
+        numbers = [each.removesuffix(".0") for each in names]
+        if not all(each.isdecimal() and len(each) <= MAX_DIGITS for each in numbers):
+            return names
+        counted_from_one = from_one and numbers and min(map(int, numbers)) > 0
+        return sorted(set(numbers), key=int) if counted_from_one else None
 
     def labels(
         self, blanks: bool, outliers: bool, cluster_names: Sequence[str] | None = None

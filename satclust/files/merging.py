@@ -9,6 +9,7 @@ import numpy as np
 from satclust.errors import InputError
 from satclust.files.cells import TEXT, spell
 from satclust.files.columns import holds_dates, read_amounts
+from satclust.files.numbers import decimal_mark
 from satclust.files.table import Table, caseless, nearest
 
 RULES = {
@@ -63,6 +64,8 @@ def merged(
         elif rule in ("sum", "mean"):
             numbers[column] = _total(read_amounts(table, column, decimal), entities, rule == "mean")
             found = [spell(float(f"{each:.15g}")) for each in numbers[column].tolist()]
+            if _has_decimal_comma(table, column, decimal):
+                found = [each.replace(".", ",") for each in found]
         else:
             keys = standing, _preference(table, column, rule, entities, decimal)
             order = np.lexsort([*keys, np.array([not cell for cell in cells]), entities])
@@ -77,6 +80,13 @@ def merged(
     return replace(
         table, cells=_cells(table, columns, numbers), lines=np.arange(count), numbers=numbers
     )
+
+
+def _has_decimal_comma(table: Table, column: int, decimal: str | None) -> bool:
+    """A column of whole numbers goes by the delimiter."""
+    if decimal or table.containing(column, ",").any() or table.containing(column, ".").any():
+        return (decimal or decimal_mark(table, [column])) == ","
+    return table.delimiter == ";"
 
 
 def _cells(table: Table, columns: list[Any], numbers: Mapping[int, np.ndarray]) -> Any:

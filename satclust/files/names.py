@@ -18,13 +18,18 @@ _PLAIN = str.maketrans(
 )
 _GAP = re.compile(r"(?<!\d)[\s.,'\u2019\u2010-\u2014-]+|[\s.,'\u2019\u2010-\u2014-]+(?!\d)")
 _SEPARATOR = re.compile(r"([,;/|&+\n\uff0c\u3001]|\s+and\s+)", re.IGNORECASE)
-NOBODY = re.compile(rf"{BLANK.pattern}|no ?one|nobody|no preference|\u2013|\u2014", re.IGNORECASE)
+NOBODY = re.compile(
+    rf"{BLANK.pattern}|(no|any) ?(one|body)|any|no preference|\u2013|\u2014", re.IGNORECASE
+)
 _LONGEST_NAME = 6  # in pieces between separators
 _COMPARED = (
     30  # entries with the most letter triples in common, among which the likeliest is sought
 )
 _FIRST = re.compile(r"(first|given|fore|christian)[\W_]*name|first", re.IGNORECASE)
 _LAST = re.compile(r"(last|family|sur)[\W_]*name|last", re.IGNORECASE)
+_KEY = re.compile(
+    r"(.*[\W_])?id|index|((student|pupil|member|roll)[\W_]*)?(n[or]\.?|num(ber)?|#)", re.IGNORECASE
+)
 _OWN_NAME = re.compile(
     r"((full|your|pupil|student|guest|member|player|person)('?s)?[\W_]*)?name"
     r"|(person|student|pupil|member|player|guest)s?",
@@ -38,6 +43,25 @@ def fold(name: str) -> str:
     return _GAP.sub("", normalize("NFKD", name.casefold()).translate(_PLAIN)) or name
 
 
+def _in_any_order(name: str) -> str:
+    """The same for "Rao, Dev" as for "Dev Rao". A name with a number keeps its order."""
+    words = re.split(r"[\s,]+", name)
+    return "" if re.search(r"\d", name) else " ".join(sorted(map(fold, filter(None, words))))
+
+
+def key_columns(table: Table) -> list[int]:
+    """Those that are headed like an id, and in which the cells all differ."""
+    keys = (at for at, heading in enumerate(table.header) if _KEY.fullmatch(heading))
+    return list(filter(table.is_distinct, keys))
+
+
+def name_column(table: Table) -> int | None:
+    """The first that is headed like a person's own name."""
+    return next(
+        (at for at, heading in enumerate(table.header) if _OWN_NAME.fullmatch(heading)), None
+    )
+
+
 def full_names(table: Table) -> list[str] | None:
     """Each row's first and last name together, if the table has a column for each."""
     found = [[x for x in table.header if form.fullmatch(x)] for form in (_FIRST, _LAST)]
@@ -49,8 +73,8 @@ def full_names(table: Table) -> list[str] | None:
 
 def own_names(table: Table) -> list[str] | None:
     """What each row's person is called, if some heading shows that."""
-    named = (at for at, heading in enumerate(table.header) if _OWN_NAME.fullmatch(heading))
-    return full_names(table) or next(map(table.texts, named), None)
+    column = name_column(table)
+    return full_names(table) or (None if column is None else table.texts(column))
 
 
 class Mention(NamedTuple):
@@ -74,9 +98,9 @@ class Directory:
         self._indexes: dict[tuple[int, object], dict[str, list[int]]] = {}
 
     def find(self, text: str) -> list[int]:
-        """The entries that fit best: exactly, then in any case, and then without accents."""
+        """The entries that fit best: exactly, then in any case, without accents, in any order."""
         text = text.strip()
-        for form in str, caseless, fold:
+        for form in str, caseless, fold, _in_any_order:
             for at, names in enumerate(self.spellings):
                 if (at, form) not in self._indexes:
                     self._indexes[at, form] = _index(map(form, names))

@@ -72,7 +72,7 @@ def read_numbers(
     """
     if decimal not in (None, *OTHER_MARK):
         raise InputError(f"--decimal takes '.' or ',', not {decimal!r}.")
-    mark = decimal or _decimal_mark(table, columns)
+    mark = decimal or decimal_mark(table, columns)
     values = np.empty((len(table), len(columns)))
     for index, column in enumerate(columns):
         if table.in_arrow and (plain := table.cells.floats(column, mark)) is not None:
@@ -133,7 +133,7 @@ def _rounded(
     return rounded
 
 
-def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
+def decimal_mark(table: Table, columns: Sequence[int]) -> str:
     """Take the mark from the first number that can be read in one way only."""
     # Semicolons are how spreadsheets save where 1.234 is a thousand and more.
     suspects = ",." if table.delimiter == ";" else ","

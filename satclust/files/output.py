@@ -210,5 +210,6 @@ def _arrow_column(table: Table, column: int) -> Any:
         return pa.array(values) if len(set(map(type, values)) - {type(None)}) == 1 else text
     found = inferred(text)
     if column in table.numbers and pa.types.is_string(found.type):
-        return pa.array(table.numbers[column], from_pandas=True)
+        numbers = pa.array(table.numbers[column], from_pandas=True)
+        return numbers if numbers.null_count == found.null_count else found
     return found

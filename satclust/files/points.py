@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from satclust.errors import InputError, first_cell
 from satclust.files.ids import read_ids
-from satclust.files.numbers import exactly, holds_numbers, read_numbers
+from satclust.files.numbers import exactly, holds_numbers, is_number, read_numbers
 from satclust.files.table import (
     ERROR_VALUE,
     NUMERAL,
@@ -166,7 +167,7 @@ def points_in(table: Table, used: list[int], id_column: int | None, decimal: str
     remedy = f"Correct it, {LEAVE_OUT}, or pass --id if the column names the points."
     values = read_numbers(table, used, decimal, remedy)
     if any(TOTAL.fullmatch(cell) for cell in table.cells[-1].tolist()):
-        if _ends_in_totals(values):
+        if _ends_in_totals(values if used else _all_numbers(table, id_column, decimal)):
             table = table.with_note(f"skipped row {table.lines[-1]} as a total.").rows(slice(-1))
             values = values[:-1]
         else:
@@ -183,12 +184,23 @@ def points_in(table: Table, used: list[int], id_column: int | None, decimal: str
     return Points(replace(table, numbers=numbers), values, used, id_column, ids)
 
 
+def _all_numbers(table: Table, id_column: int | None, decimal: str | None) -> np.ndarray:
+    """The columns of numbers in which the last row has one."""
+    found = [np.zeros((len(table), 0))]
+    for column in (at for at, cell in enumerate(table.cells[-1].tolist()) if is_number(cell)):
+        with suppress(InputError):
+            if column != id_column:
+                found.append(read_numbers(table, [column], decimal, ""))
+    return np.hstack(found)
+
+
 def _ends_in_totals(values: np.ndarray) -> bool:
     """Whether each number in the last row is its column's sum or mean, allowing for rounding."""
-    last, sums = values[-1], values[:-1].sum(axis=0)
+    last, sums = values[-1], np.nansum(values[:-1], axis=0)
     if len(values) < 3 or not last.size:
         return False
-    matches = np.isclose(last, [sums, sums / (len(values) - 1)], rtol=0.01).any(axis=0)
+    counts = np.maximum((~np.isnan(values[:-1])).sum(axis=0), 1)
+    matches = np.isclose(last, [sums, sums / counts], rtol=0.01).any(axis=0)
     return bool((matches | np.isnan(last)).all())
 
 

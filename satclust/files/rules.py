@@ -1,11 +1,11 @@
 """Read rules as text: a sheet or a table with one in each row, or a text file with one a line."""
 
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from satclust.errors import InputError
-from satclust.files.numbers import is_number
+from satclust.files.numbers import SPELLINGS, TO_PYTHON
 from satclust.files.rows import Row, is_workbook, read_rows
 from satclust.files.text import read_text
 
@@ -21,34 +21,46 @@ class Listed(NamedTuple):
     weight: float | None
 
 
-def read_rules(path: Path, sheet: str | None, encoding: str | None) -> Iterator[Listed]:
-    """Rows that are empty or begin with # are skipped. Columns of remarks need a header."""
+def read_rules(path: Path, sheet: str | None, encoding: str | None) -> list[Listed]:
+    """Rules that are empty or begin with # are skipped. Columns of remarks need a header."""
     if is_workbook(path) or path.suffix.lower() in (".csv", ".tsv"):
         rows = _table_rows(path, sheet, encoding)
     else:
         lines = read_text(path, encoding)[0].splitlines()
         rows = [(number, [line.strip()]) for number, line in enumerate(lines, start=1)]
-    rows = [(n, cells) for n, cells in rows if any(cells) and not cells[0].startswith("#")]
+    rows = [(number, cells) for number, cells in rows if any(cells)]
     headed = [at for at, (_, x) in enumerate(rows[:_TITLE_ROWS]) if _column(x, _RULE) is not None]
     where = f"{path}, sheet {sheet!r}" if sheet else str(path)
-    rule, weight = None, None
+    rule, weight, found = None, None, []
     if headed:
+        for number, cells in rows[: headed[0]]:
+            if re.search(r"\w\(", text := "".join(cells)) and not text.startswith("#"):
+                raise InputError(f"{where}, row {number} is above the header. Put it below.")
         header, rows = rows[headed[0]][1], rows[headed[0] + 1 :]
         rule, weight = _column(header, _RULE), _column(header, _WEIGHT)
     for number, cells in rows:
         place, by_column = f"{where}, row {number}", dict(enumerate(cells))
+        text = "".join(cells) if rule is None else by_column.get(rule, "")
+        if not text or text.startswith("#"):
+            continue
         if rule is None and len(list(filter(None, cells))) > 1:
             raise InputError(f"{place} has several cells. Head the column of rules with 'rule'.")
-        text = "".join(cells) if rule is None else by_column.get(rule, "")
         cost = "" if weight is None else by_column.get(weight, "")
-        if cost and not is_number(cost.replace(",", ".")):
-            raise InputError(f"{place}: the weight is {cost!r}. Enter a number, or leave it empty.")
-        if text and not text.startswith("#"):
-            yield Listed(place, text, _weight(cost) if cost else None)
+        found.append(Listed(place, text, _weight(cost, place, is_workbook(path)) if cost else None))
+    return found
 
 
-def _weight(cell: str) -> float:
-    return float("".join(cell.replace(",", ".").replace("\u2212", "-").replace("'", "").split()))
+def _weight(cell: str, place: str, in_workbook: bool) -> float:
+    marks = [mark for mark, form in SPELLINGS.items() if form.fullmatch(cell)]
+    if not marks:
+        raise InputError(f"{place}: the weight is {cell!r}. Enter a number, or leave it empty.")
+    readings = [float(cell.translate(TO_PYTHON[mark])) for mark in marks]
+    if len(set(readings)) > 1 and ("," in cell or (cell.endswith("0") and not in_workbook)):
+        raise InputError(
+            f"{place}: the weight {cell!r} may be {readings[0]:g} or {readings[1]:g}. "
+            "Write one of those."
+        )
+    return readings[0]
 
 
 def _table_rows(path: Path, sheet: str | None, encoding: str | None) -> list[Row]:

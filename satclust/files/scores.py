@@ -81,7 +81,12 @@ def read_listed(
     names, pairs = read_ends(table, used)
     if sourced:
         keys, keyed = _with_sources(table, sourced, names, pairs)
-        joined = [joined_key(*key) for key in keys]
+        renamed = _splinks_numbers(ids)
+        joined = [joined_key(renamed.get(source, source), name) for source, name in keys]
+        if meant := [
+            f"{x} for {renamed[x]!r}" for x in sorted({x for x, _ in keys} & renamed.keys())
+        ]:
+            table = table.with_note(f"took {listing(meant)}, by the order of the records.")
         if len(keys) > len(names) or (ids is not None and locate(joined[:1], ids)[0] >= 0):
             names, pairs = joined, keyed
     if ids is not None:
@@ -103,6 +108,13 @@ def _refuse_second_header(table: Table, used: list[int]) -> None:
         repeats = [table.cells[:, at] == table.header[at] for at in used]
         if (row := first_true(np.logical_and.reduce(repeats))) is not None:
             raise table.error(row, used[0], "this row repeats the header. Delete it.")
+
+
+def _splinks_numbers(ids: Sequence[str] | None) -> dict[str, str]:
+    """splink numbers the tables that it is given no names for. They are the sources, in order."""
+    sources = dict.fromkeys(name.partition(":")[0] for name in ids or () if ":" in name)
+    numbered = {f"__splink__input_table_{at}": each for at, each in enumerate(sources)}
+    return {} if numbered.keys() & sources else numbered
 
 
 def joined_key(source: str, name: str) -> str:

@@ -107,6 +107,8 @@ class Table:
                 )
         near = nearest(name, self.names)
         hint = f" Did you mean {near[0]!r}?" if near else ""
+        if near and "," in near[0]:
+            hint += " Put a name that has a comma in `backticks`."
         raise InputError(
             f"{self.path} has no column {name!r}.{hint} Give {flag} one of: {listing(self.names)}."
         )

@@ -84,6 +84,10 @@ class Not(_Logic):
     def __post_init__(self) -> None:
         self._nest([self.constraint])
 
+    @property
+    def _prefix(self) -> bool:
+        return self._measured
+
     def __repr__(self) -> str:
         return f"~{bracketed(self.constraint)}" if self._measured else f"Not({self.constraint!r})"
 

@@ -188,5 +188,9 @@ def show(name: str, operands: Sequence[Any]) -> str:
 def bracketed(operand: Any, least: int = _SUM) -> str:
     """An operand as text, in brackets if it binds less tightly than that."""
     known = OPERATIONS.get(getattr(operand, "operation", ""))
-    binding = known.binding if known else _LOGIC if getattr(operand, "_infix", False) else _ATOM
+    binding = known.binding if known else _ATOM
+    if getattr(operand, "_infix", False):
+        binding = _LOGIC
+    elif getattr(operand, "_prefix", False):
+        binding = _SIGN
     return f"({operand!r})" if binding < least else repr(operand)

@@ -61,7 +61,7 @@ class ExcessImbalance(ImbalanceAtAnySize):
     quantity = "excess imbalance"
 
     def in_words(self, data: Data) -> str:
-        return "the imbalance beyond what is good enough"
+        return "the number of points by which the balance falls short of good enough"
 
     def _node(self, data: Data) -> Node:
         terms = [term for column in self.columns for term in _excesses(column.by_row(data), data.n)]

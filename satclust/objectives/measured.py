@@ -51,6 +51,8 @@ class _OfMeasure(Objective):
         return hash(self.value)
 
     def in_words(self, data: Data) -> str:
+        if self.name and "(" not in self.name:
+            return f"the {self.name}"
         text = phrase(self.value, data)
         return f"{text}," if "," in text.rpartition(")")[2] else text
 

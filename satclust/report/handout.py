@@ -68,6 +68,9 @@ class Handout:
         wanted = [(each, each.senses - {0}) for each in self.tables.quantities]
         one_way = [(each, min(senses)) for each, senses in wanted if len(senses) == 1]
         found = [self._broken_rules()]
+        if any(quantity.axis is Axis.POINTS for quantity, _ in one_way):
+            left_out = np.flatnonzero(self.labels < 0).tolist()
+            found.append(Unmet(self.names[row], None, "a place", "is left out") for row in left_out)
         for quantity, sense in sorted(one_way, key=lambda each: each[1]):
             if quantity.measure.operation in ("mates", "within"):
                 found.append(self._pairs(quantity, sense))

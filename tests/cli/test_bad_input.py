@@ -23,7 +23,7 @@ import pytest
         ("solve line.csv -k 2 --must-link 0 4", "Rows run from 0 to 3"),
         ("solve line.csv -k 2 --index-base 2", "0 or 1"),
         ("solve line.csv -k 2 --distances --id x", "--id is for a table"),
-        ("solve SHOPS -k 2 --must-link ash Elm", "Did you mean 'Ash'?"),
+        ("solve SHOPS -k 2 --must-link 0Ash Elm", "Did you mean 'Ash'?"),
         ("solve SHOPS -k 2 --apart boss", "Give --apart one of"),
         ("solve SHOPS -k 2 --size-column staff", "needs a limit"),
         ("solve SHOPS -k 2 --size-column owner --max-size 3", "row 2, column 'owner'"),

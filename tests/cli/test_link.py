@@ -103,3 +103,14 @@ def test_negative_scores_count_less_where_the_threshold_proves_high(cli, thresho
     assert cli(f"{command} --one-per from").json["against"] == pytest.approx(weight, abs=0.1)
     assert cli(f"{command} --one-per from --against 1").json["against"] == 1
     assert cli(command).json["against"] == 1
+
+
+def test_sources_that_splink_has_numbered_are_the_files_in_order(cli):
+    Path("p.csv").write_text(
+        "match_weight,source_dataset_l,source_dataset_r,unique_id_l,unique_id_r\n"
+        "5,__splink__input_table_0,__splink__input_table_1,1,2\n"
+    )
+    for name in "crm", "shop":
+        Path(f"{name}.csv").write_text(f"unique_id;spent\n1;0,5\n2;{len(name)},25\n")
+    cli("link p.csv --records crm.csv --records shop.csv --merged m.csv --keep spent=sum")
+    assert read_csv("m.csv", ";")[1][2:4] == ["4,75", "crm:1; shop:2"]

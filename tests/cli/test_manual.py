@@ -12,7 +12,9 @@ DOCS = Path(__file__).parents[2] / "docs"
     "page",
     ["command-line.md", "duplicates.md", "pictures.md", "rules-as-text.md", "spreadsheets.md"],
 )
-def test_console_examples(cli, page):
+@pytest.mark.parametrize("long_file", [10**6, 0], ids=["ordinary", "arrow"])
+def test_console_examples(cli, page, long_file, monkeypatch):
+    monkeypatch.setattr("satclust.files.table.LONG_FILE", long_file)
     text = (DOCS / page).read_text("utf-8")
     for name, content in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', text, re.DOTALL):
         Path(name).write_text(content, "utf-8")

@@ -164,3 +164,34 @@ def test_text_becomes_typed_parquet_and_any_table_can_be_parquet(cli):
     back = pd.read_parquet("out.parquet", dtype_backend="pyarrow")
     assert back.x.tolist() == [0.5, 1, 9] and back.zip[0] == "01234"
     assert str(back.n.dtype) == "int64[pyarrow]" and back.cluster[0] != back.cluster[1]
+
+
+def test_parquet_loses_no_id_and_no_digit(cli):
+    Path("in.csv").write_text(
+        "ver,x,long,price\n1.10,0,12345678901234567891,1.50\n1.1,1,1.0,2.25\n"
+    )
+    cli("solve in.csv --id ver --columns x -k 2 -o out.parquet")
+    first = pd.read_parquet("out.parquet").iloc[0].tolist()
+    assert first == ["1.10", 0, "12345678901234567891", 1.5, 0]
+    for index in pd.Index([101, 205]), pd.RangeIndex(101, 309, 104, name="id"):
+        pd.DataFrame({"x": [0, 1]}, index).to_parquet("in.parquet")
+        cli("solve in.parquet -k 2 -o out.csv")
+        assert [row[0] for row in read_csv("out.csv")[1:]] == ["101", "205"]
+
+
+def test_a_state_keeps_the_types_of_parquet(cli):
+    when = pd.date_range("2020-01-01", periods=3, tz="UTC")
+    frame = pd.DataFrame({"x": [0.0, 1.0, 9.0], "ok": [True, False, True], "when": when})
+    frame.to_parquet("in.parquet")
+    cli("feedback start in.parquet s -k 2 --rule \"count(when < '2020-01-03') <= 1\"")
+    cli("feedback show s -o out.parquet")
+    back = pd.read_parquet("out.parquet")
+    assert back[list(frame)].equals(frame) and back.cluster[0] != back.cluster[1]
+    frame[2:].reset_index(drop=True).to_parquet("more.parquet")
+    cli("feedback add-points s more.parquet -o out.parquet")
+    assert pd.read_parquet("out.parquet").ok.tolist() == [True, False, True, True]
+
+
+def test_totals_beside_a_square_table_are_skipped(cli):
+    Path("likes.csv").write_text(",A,B,C,Total\nA,,3,-1,2\nB,1,,-1,0\nC,-2,,,-2\nTotal,-1,3,-2,0\n")
+    assert partition(cli("link likes.csv --json").json["labels"]) == "01|2"

@@ -60,7 +60,7 @@ def test_an_exact_name_wins_and_a_folded_one_may_be_ambiguous():
 
 def test_every_bad_name_is_listed_with_its_likely_meaning(cli):
     rows = [list(row) for row in CLASS]
-    rows[1][3], rows[2][3], rows[4][4], rows[5][3] = "Jose Garzia", "Anna; Smith Zoe", "Søren", "Qx"
+    rows[1][3], rows[2][3], rows[4][4], rows[5][3] = "Jose Garzia", "Anna; Smith Z.", "Søren", "Qx"
     save_book("class.xlsx", pupils=rows)
     run = cli(f"solve {SOLVE}")
     assert run.status == 2
@@ -68,7 +68,7 @@ def test_every_bad_name_is_listed_with_its_likely_meaning(cli):
         "Error: class.xlsx has 5 names to correct:",
         "  row 2, column 'friends': 'Jose Garzia' is unknown. Did you mean 'José García'?",
         "  row 3, column 'friends': 'Anna' is unknown. Did you mean 'Anna Lee' or 'Anna Lee-Park'?",
-        "  row 3, column 'friends': 'Smith Zoe' is unknown. Did you mean 'Zoë Smith'?",
+        "  row 3, column 'friends': 'Smith Z.' is unknown. Did you mean 'Zoë Smith'?",
         "  row 6, column 'friends': 'Qx' is unknown.",
         "  row 5, column 'foe': 'Søren' is unknown. Did you mean \"Søren O'Brien\"?",
     ]
@@ -284,3 +284,57 @@ def test_a_state_keeps_the_goals_and_the_cluster_table(school):
     assert school("feedback add s --rule 'count() <= places' --rule 'mates() >= 1'").status == 0
     school("feedback show s -o out.xlsx")
     assert read_book("out.xlsx")["lists"][0] == ["Oak", "Elm"]
+
+
+@pytest.mark.parametrize("header", ["id,name,friend", "Nr,name,friend", "student,remark,friend"])
+def test_rows_with_numbers_for_ids_are_not_matched_by_position(cli, header):
+    rows = ["1,Sam Lee,3", "2,Sam Lee,4", "3,Bo,1", "4,Di,2"]
+    Path("a.csv").write_text("\n".join([header, *rows]))
+    Path("b.csv").write_text("\n".join([f"{header},lock", *(f"{x},yes" for x in rows[::-1])]))
+    cli("solve a.csv -k 2 --wishes friend -o a_out.csv")
+    cli("solve b.csv --wishes friend --start a_out.csv --lock lock -o b_out.csv")
+    first, second = ({row[0]: row[-1] for row in read_csv(x)} for x in ("a_out.csv", "b_out.csv"))
+    assert first == second and first["1"] == first["3"]
+    assert "granted already" in cli("why-not a_out.csv --wishes friend --with 1 3").out
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("name,f\nAda,Bo\nBo,\nAda,Bo", "--wishes f", "row 4: 'Ada' is also in row 2"),
+        ("name,f\n,-\nAda,Bo\nBo,", "--wishes f", "row 2: the name is empty"),
+        ("id,x\n3,0\n1,1\n2,5", "--rule 'apart(1, 2)'", "--id id"),
+        ("name,f\na,Robots\nb,Robots\nc,robots\nd,Robot", "--choices f", "mean 'Robots'?"),
+    ],
+)
+def test_what_could_be_misread_is_refused(cli, text, options, message):
+    Path("in.csv").write_text(text)
+    run = cli(f"solve in.csv -k 2 {options}")
+    assert run.status == 2 and message in run.err
+
+
+def test_a_form_with_a_grid_of_ranks_a_comma_in_a_heading_and_a_total(cli):
+    Path("in.csv").write_text(
+        'Email,Your name,Rank [Art],Rank [Bio],"With (one, or two)",fee\n'
+        'a@x,"Rao, Dev",1,2,"King, Ada",1\nb@x,Ada King,1,,Dev Rao,2\n'
+        "c@x,Cy,2,1,anyone,\n,Total,,,,3"
+    )
+    columns = "--choices 'Rank [Art],Rank [Bio]' --wishes 'With (one, or two)'"
+    assert cli(f"solve in.csv {columns} -o out.xlsx").status == 0
+    assert read_book("out.xlsx")["lists"] == [["Art", "Bio"], ["Rao, Dev", "Cy"], ["Ada King", ""]]
+
+
+def test_nobody_is_left_out_for_the_sake_of_the_ranks(cli):
+    Path("in.csv").write_text("name,first\nAda,A\nBen,A\nCy,B\nDi,B\nEv,B\n")
+    run = cli("solve in.csv --choices first --max-size 2 --outliers 3 -o out.xlsx --json")
+    assert goals(run) == [("left out", 1), ("worst rank", 1), ("ranks", 4)]
+    assert read_book("out.xlsx")["not met"][1][2:] == ["a place", "is left out"]
+
+
+def test_classes_keep_their_numbers_and_other_commands_know_the_goals(cli):
+    Path("in.csv").write_text("name,friend,x,cluster\nA,B,1,1\nB,A,2,2\nC,D,8,1\nD,C,9,2\n")
+    assert "wishes met: 0 of 4" in cli("check in.csv --wishes friend").out
+    cli("solve in.csv --wishes friend --start in.csv --in-cluster a 1 -o out.csv")
+    assert [row[-1] for row in read_csv("out.csv")[1:]] == list("1122")
+    front = cli("pareto in.csv -k 2 --wishes friend --balance x --between wishes balance --json")
+    assert [each["wishes"] for each in front.json["front"]] == [4, 0]

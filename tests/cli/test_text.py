@@ -66,6 +66,9 @@ RULES = {
     "sum(speaks != teaches) <= 1": lambda x: (x != [0, 1, 0, 1, 1]).sum() <= 1,
     "chosen(x, y) <= 3": lambda x: x[2] == x[3] == 1,
     "map(count(), [0, 1, 0, 0, 1, 0]) == 1": each(lambda m, c: m.sum() in (1, 4)),
+    "any(not count() < 4)": lambda x: x.sum() in (1, 4),
+    "(not together('Ann', 'Bo')) + count()['Oak'] >= 4": lambda x: (x[0] != x[1]) - x.sum() >= -1,
+    "implies(true, count() <= 3)": lambda x: x.sum() in (2, 3),
     "mates() >= 1": lambda x: min(mates(x).values()) >= 1,
     "mates(friend) >= 1 or not needs": lambda x: mates(x)[0] >= 1,
     "mates(friend, scores=hours)['Ann'] >= 3": lambda x: x[0] == x[1],
@@ -151,6 +154,8 @@ def test_a_repaired_rule_reads_back(job):
         ("count() <=", "<=", "missing after"),
         ("count() <= * 4", "*", "cannot stand here"),
         ("count() <= 5%", "%", "0.05"),
+        ("Soft(total(hours) <= 2,300)", "2,300", "no comma"),
+        ("chosen([]) > 0", "chosen([])", "empty"),
         ("count()", "count()", "Compare it"),
         ("sum(hours) <= 40", "sum(hours) <= 40", "total(...)"),
         ("count() <= hours", "count() <= hours", "for each point"),
@@ -241,3 +246,17 @@ def test_a_state_takes_rules_as_text_and_new_points_obey_them(cli):
     assert np.bincount(labels, [2, 3, 4, 2, 5, 1, 3]).tolist() == [10, 10]
     Path("new.csv").write_text("shop,x,y,owner,staff\nHaw,8,1,KIM,0\n")
     assert cli("feedback add-points s new.csv").status == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('rule,weight\ncount() <= 2,"1,000"', "may be 1000 or 1"),
+        ("count() <= 2\nrule\ncount() >= 1", "row 1 is above the header"),
+        ("#,rule\n#1,count() <= oops", "row 2: There is no column 'oops'"),
+        ("rule,weight", "found no rule"),
+    ],
+)
+def test_no_rule_in_a_file_is_dropped_or_misread(cli, text, message):
+    Path("rules.csv").write_text(text)
+    assert message in cli("solve line.csv -k 2 --rules rules.csv").err

@@ -144,7 +144,8 @@ def _chosen(call: Call) -> Any:
     """A table by point and cluster: given whole, or as a column of the points for each cluster."""
     if call.text == wishes.RANK and call.dataset.ranks is not None:
         return _rank(call)
-    values = list(map(call.read, call.flat))
+    if not (values := list(map(call.read, call.flat))):
+        raise InputError("The list is empty. Give a column for each cluster.")
     if len(values) == 1 and (known := known_numbers(values[0])).by_cluster:
         shape = call.dataset.data.n, known.array.shape[1]
         return sc.chosen(np.broadcast_to(known.array, shape).astype(float), name=call.text)
@@ -220,11 +221,15 @@ def _map(call: Call) -> Any:
     return sc.Measure("map", (measure, operands.as_numbers(listed)))
 
 
+def _not(call: Call) -> Any:
+    return operands.negated(call.only(), f"(not ({call.reader.syntax.source(call.arguments[0])}))")
+
+
 def _implies(call: Call) -> Any:
-    first, second = map(call.read, call.arguments)
-    if is_stated(first) or is_stated(second):
-        return sc.AnyOf(sc.Not(as_condition(first)), as_condition(second))
-    return Known.of(lambda a, b: ~a | b, [as_truths(first), as_truths(second)], "")
+    unless, second = _not(call), call.read(call.arguments[1])
+    if is_stated(unless) or is_stated(second):
+        return sc.AnyOf(as_condition(unless), as_condition(second))
+    return Known.of(np.logical_or, [unless, as_truths(second)], "")
 
 
 def _of_conditions(kind: Callable[..., Any], counted: bool, call: Call) -> Any:
@@ -292,6 +297,7 @@ _ALL = [
     Function("abs(value)", _abs),
     Function("between(value, low, high)", _between, (3, 3)),
     Function("map(count(), [0, 1, 4])", _map, _PAIR),
+    Function("Not(condition)", _not),
     Function("implies(condition, condition)", _implies, _PAIR),
     Function("AtLeast(2, a, b, c)", partial(_of_conditions, sc.AtLeast, True), _LOGIC),
     Function("AtMost(2, a, b, c)", partial(_of_conditions, sc.AtMost, True), _LOGIC),

@@ -126,6 +126,8 @@ class Cells:
 
     def equal_to(self, wanted: str, checked: bool) -> Known:
         """Marks the cells with some text. If it is `checked`, it must not look mistyped."""
+        if not wanted.strip() and self.holds_amounts:
+            return self._known(np.isnan(self.amounts().array))
         words = self.words()
         found = words.array == caseless(wanted)
         if found.any() or not wanted.strip():

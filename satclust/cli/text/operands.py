@@ -63,6 +63,12 @@ def as_condition(value: Any) -> sc.Constraint:
     return as_measure(truths) >= 1
 
 
+def negated(value: Any, text: str) -> sc.Constraint | Known:
+    if is_stated(value):
+        return sc.Not(as_condition(value))
+    return Known.of(np.logical_not, [as_truths(value)], text)
+
+
 def beside_measures(*values: Any) -> list[Any]:
     """The operands of arithmetic or a comparison, of which one at least depends on the labels."""
     axes = {each._axis for each in values if is_stated(each)}

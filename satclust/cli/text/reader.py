@@ -164,7 +164,10 @@ class Reader:
         starts = (x for x in headings if caseless(word) in caseless(x).split())
         if (longer := next(starts, None)) is not None:
             return f"Did you mean {quoted(longer)}?"
-        return f"Text goes in quotation marks, as in {word!r}. The columns are {listing(headings)}."
+        hint = f"The columns are {listing(headings)}. Text goes in quotation marks, as in {word!r}."
+        if self.dataset.clusters is None:
+            hint += " The clusters' own columns come with --cluster-table or --cluster-sheet."
+        return hint
 
     def _arithmetic(self, node: Any, left: Any, right: Any) -> Any:
         symbol, function = _ARITHMETIC[type(node.op)]
@@ -181,9 +184,7 @@ class Reader:
     def _unary(self, node: ast.UnaryOp) -> Any:
         operand = self.value(node.operand)
         if isinstance(node.op, ast.Not | ast.Invert):
-            if is_stated(operand):
-                return sc.Not(as_condition(operand))
-            return Known.of(np.logical_not, [as_truths(operand)], self._text(node))
+            return operands.negated(operand, self._text(node))
         if isinstance(node.op, ast.UAdd):
             return operand
         if is_stated(operand):

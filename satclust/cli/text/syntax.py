@@ -90,11 +90,28 @@ class Syntax:
                 open_brackets and open_brackets.pop().text == _OPENING[token.text]
             ):
                 raise self._error(token, token, f"This bracket closes no {_OPENING[token.text]}.")
+        self._check_commas()
         if open_brackets:
             raise self._error(open_brackets[-1], open_brackets[-1], "This bracket is not closed.")
 
+    def _check_commas(self) -> None:
+        """Refuse 2,300 and 60,5 after an operator, where the comma could also end an argument."""
+        tokens = self._tokens
+        for sign, first, comma, last in zip(
+            tokens, tokens[1:], tokens[2:], tokens[3:], strict=False
+        ):
+            operand = sign.kind == "sign" and sign.text not in "([,-"
+            glued = comma.text == "," and last.start == first.end + 1
+            if operand and glued and first.kind == last.kind == "number":
+                message = (
+                    "Write a number with a decimal point and no comma, or put a space after it."
+                )
+                raise self._error(first, last, message)
+
     def _stand_in(self, at: int) -> str:
         kind, text, _ = self._tokens[at]
+        if text == "Not" and self.text.startswith("(", self._tokens[at].end):
+            return "x"  # the function, as it is printed
         if kind == "word" and text.casefold() in _WORDS:
             return text.casefold()
         if text == "=" and at > 1 and self._tokens[at - 1].text in _KEYWORDS:
