@@ -34,7 +34,9 @@ def satclust() -> None:
 @satclust.command()
 @options.output
 @options.report
-@click.option("--review", is_flag=True, help="Open the flowers in the review page instead.")
+@click.option(
+    "--review", is_flag=True, help="Open a school, a map and tickets in the page instead."
+)
 def demo(review: bool, **given: Any) -> Exit:
     """Cluster the iris flowers, then explain a contradiction.
 
@@ -42,9 +44,13 @@ def demo(review: bool, **given: Any) -> Exit:
     Example:
       satclust demo --report iris.html
     """
-    from satclust.cli import demo
+    if review:
+        from satclust.cli.reviewing import demo
 
-    return demo.review() if review else demo.run(**given)
+        return demo()
+    from satclust.cli.demo import run
+
+    return run(**given)
 
 
 @satclust.command()

@@ -14,8 +14,6 @@ from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.outputs import check_outputs
 from satclust.cli.progress import activity
-from satclust.cli.review import serve
-from satclust.cli.session import Session
 from satclust.cli.summary import cluster_table, repair_list
 from satclust.cluster_stats import measure_clusters
 
@@ -51,18 +49,6 @@ def run(output: Path | None, plot: Path | None, report: Path | None) -> Exit:
     ]
     show(paragraphs, {}, as_json=False)
     return Exit.OK
-
-
-def review() -> Exit:
-    """Serve the flowers' k-means clusters, from a state file that is then thrown away."""
-    with TemporaryDirectory() as folder:
-        job = _read_job(Options(Path(folder, "iris.csv"), delimiter=","))
-        model, state = job.model.replace(constraints=()), Path(folder, "iris.state")
-        with activity("Solving"):
-            live = sc.IncrementalClustering(model, model.solve(sc.MinimizeInertia()))
-        Session(live, job.dataset.table, []).save(state)
-        show(["Each flower is named after its species. These answers are not kept."], {}, False)
-        return serve(state, 0)
 
 
 def _read_job(options: Options) -> Job:

@@ -16,6 +16,7 @@ from satclust.cli.handing_out import write_state
 from satclust.cli.job import Job
 from satclust.cli.newcomers import add_points, update_points
 from satclust.cli.options import Options
+from satclust.cli.outlines import outlines_of
 from satclust.cli.outputs import check_outputs, write_picture
 from satclust.cli.progress import activity, solve_interruptibly
 from satclust.cli.session import Rule, Session, require_new
@@ -28,14 +29,14 @@ from satclust.files.atomic import locked
 from satclust.report.constraints import one_by_one
 
 
-def start(options: Options, state: Path) -> Exit:
+def start(options: Options, state: Path, origin: str = "") -> Exit:
     """Save the user's labels, mended if need be, or else those of a fresh solve."""
     check_outputs(options, state)
     with locked(state):
-        return _start(options, state)
+        return _start(options, state, origin)
 
 
-def _start(options: Options, state: Path) -> Exit:
+def _start(options: Options, state: Path, origin: str) -> Exit:
     require_new(state)
     job = Job.read(options)
     labels = job.start
@@ -61,7 +62,9 @@ def _start(options: Options, state: Path) -> Exit:
         )
     rules = [column_rules(options, job.dataset)]
     session = Session(live, job.dataset.table, options.inputs, job.dataset.layout, rules)
-    session.clusters = job.dataset.clusters
+    session.clusters, session.origin = job.dataset.clusters, origin
+    if job.dataset.table.shapes is not None:
+        session.outlines = outlines_of(job.dataset.table.shapes, session.outline_keys)
     session.save(state)
     update = live.last_update if live.last_update.moved else None
     return _conclude(options, session, update, f"{job.dataset.description}\nStarted {state}.")
@@ -109,10 +112,7 @@ def shrink(options: Options, names: Sequence[str], moves: int) -> Exit:
     def change(session: Session) -> sc.Update:
         dataset = session.dataset
         points = [dataset.point(name, None, "remove-points") for name in names]
-        session.keep_table()
-        session.table = dataset.table.rows(
-            np.delete(np.arange(dataset.data.n), dataset.data.rows(points))
-        )
+        session.remove_rows(dataset.data.rows(points))
         return session.live.remove_points(points, moves=moves)
 
     return _change(options, change, drawable=False)

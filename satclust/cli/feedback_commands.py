@@ -169,18 +169,24 @@ def suggest(count: int, **given: Any) -> Exit:
 
 
 @click.command(cls=Command)
-@click.argument("state", type=FILE)
+@options.model
+@options.objective
+@options.start
+@options.time_limit
+@options.search
+@click.option("--state", type=FILE, help="Where to keep the plan. By default, beside POINTS.")
 @click.option("--port", type=click.IntRange(0, 65_535), default=0, help="By default, any free one.")
-def review(state: Path, port: int) -> Exit:
-    """Improve a saved clustering in your browser.
+def review(state: Path | None, port: int, **given: Any) -> Exit:
+    """Finish a plan in your browser: move, lock, and solve the rest.
 
-    The page is served to this machine alone, and each answer is saved to STATE at once.
+    POINTS is a saved state, or else the files and options are those of solve, and the same command
+    resumes later. The page is served to this machine alone, and saves each change at once.
 
     \b
-    Example:
-      satclust feedback start tickets.csv tickets.state -k 12 --ignore text
+    Examples:
+      satclust review pupils.xlsx -k 5 --id name --balance sex,score --wishes friends
       satclust review tickets.state
     """
-    from satclust.cli.review import serve
+    from satclust.cli.reviewing import run
 
-    return serve(state, port)
+    return run(Options(**given), state, port)

@@ -19,16 +19,20 @@ import numpy as np
 
 import satclust as sc
 from satclust.cli.dataset import Dataset, Layout
+from satclust.cli.outlines import Outlines
 from satclust.cli.wishes import RANK, WISHES
 from satclust.errors import InputError
 from satclust.files.atomic import replacing
 from satclust.files.table import TEXT, Table, id_table
 from satclust.modelling.arguments import Column, Pairs
 from satclust.modelling.constraint import within
+from satclust.native import Ints
 
 MEMBER = "table.json"
 Rule = tuple[str, int]
 """The flag ``--together`` or ``--apart``, and the column that it names."""
+Draft = dict[int, int]
+"""The rows that have been moved by hand against some rule, and the cluster of each."""
 
 
 @dataclass(eq=False)
@@ -51,6 +55,13 @@ class Session:
         The table with a row for each cluster, if there is one.
     earlier
         The table before each change of its rows, by the length of `rules` after that change.
+    drafts
+        For each change on the page: the length of `rules` after it, the draft before it, and
+        whether it is a change of `live` too.
+    outlines
+        The shapes of a map.
+    origin
+        A digest of the files and options that `review` started it from.
     """
 
     live: sc.IncrementalClustering
@@ -61,6 +72,10 @@ class Session:
     earlier: dict[int, Table] = field(default_factory=dict)
     skipped: list[tuple[str, str, int]] = field(default_factory=list)
     clusters: Table | None = None
+    draft: Draft = field(default_factory=dict)
+    drafts: list[tuple[int, Draft, bool]] = field(default_factory=list)
+    outlines: Outlines = field(default_factory=dict)
+    origin: str = ""
     _written: tuple[Any, str] = None, ""
 
     @property
@@ -86,16 +101,51 @@ class Session:
         return next((x for x in found if isinstance(x, Pairs) or np.ndim(x.values) == 2), None)
 
     @property
+    def outline_keys(self) -> list[str]:
+        """For each point, its id or else its place in the file, which no removal changes."""
+        ids = self.live.model.data.ids
+        return list(map(str, self.dataset.table.lines.tolist() if ids is None else ids))
+
+    @property
     def current_rules(self) -> list[Rule]:
         """The rules in force."""
         return self.rules[-1] if self.rules else []
 
+    def record(self, draft: Draft, with_live: bool) -> None:
+        """Take a new draft as one step, which may also be the change just made to `live`."""
+        if with_live:
+            self.rules.append(self.current_rules)
+        if draft != self.draft or (draft and with_live):
+            self.drafts.append((len(self.rules), self.draft, with_live))
+        self.draft = draft
+
+    def undo_draft(self) -> bool:
+        """Take back the last change, if it was of the draft alone."""
+        if not self.drafts or self.drafts[-1][0] < len(self.rules) or self.drafts[-1][2]:
+            return False
+        self.draft = self.drafts.pop()[1]
+        return True
+
     def undo(self) -> sc.Update:
-        """Take back the last change."""
+        """Take back the last change of the valid labels or of the model."""
         update = self.live.undo()
+        while self.drafts and self.drafts[-1][0] >= len(self.rules):
+            _, before, with_live = self.drafts.pop()
+            self.draft = before if with_live else self.draft
+        n = self.live.model.data.n
+        self.draft = {row: cluster for row, cluster in self.draft.items() if row < n}
         self.table = self.earlier.pop(len(self.rules), self.table)
         del self.rules[-1:]
         return update
+
+    def remove_rows(self, rows: Ints) -> None:
+        """Begin their removal from `live`."""
+        kept = np.delete(np.arange(self.live.model.data.n), rows)
+        self.keep_table()
+        self.table = self.dataset.table.rows(kept)
+        self.drafts.append((len(self.rules), self.draft, True))
+        left = self.draft.keys() - set(rows.tolist())
+        self.draft = {int(np.searchsorted(kept, row)): self.draft[row] for row in left}
 
     def keep_table(self) -> None:
         """Begin a change of rows, in a way that `undo` can take back."""
@@ -104,9 +154,10 @@ class Session:
 
     def save(self, path: Path) -> None:
         """Write the file, completely or not at all."""
-        key = self.table, self.live.model.data.n, len(self.table.numbers)
+        key = self.table, self.live.model.data.n, len(self.table.numbers), self.outlines
         if self._written[0] != key:  # a large table takes longer to encode than all the rest
-            self._written = key, json.dumps(_content(self.dataset.table))
+            large = _content(self.dataset.table) | {"outlines": self.outlines}
+            self._written = key, json.dumps(large)
         content = {
             "skipped": self.skipped,
             "sources": [str(source.resolve()) for source in self.sources],
@@ -114,6 +165,9 @@ class Session:
             "rules": self.rules,
             "clusters": self.clusters and _content(self.clusters),
             "earlier": [(step, _content(table)) for step, table in self.earlier.items()],
+            "draft": list(self.draft.items()),
+            "drafts": [(step, list(x.items()), with_live) for step, x, with_live in self.drafts],
+            "origin": self.origin,
         }
         with replacing(path) as temporary:
             self.live.save(temporary)
@@ -142,7 +196,17 @@ class Session:
         skipped = [(a, b, step) for a, b, step in content.get("skipped", [])]
         sources = list(map(Path, content["sources"]))
         clusters = _table(content["clusters"]) if content.get("clusters") else None
-        return cls(live, _table(content), sources, layout, rules, earlier, skipped, clusters)
+        session = cls(live, _table(content), sources, layout, rules, earlier, skipped, clusters)
+        session.draft = dict(content.get("draft", []))
+        session.drafts = [(step, dict(x), live) for step, x, live in content.get("drafts", [])]
+        session.outlines, session.origin = content.get("outlines", {}), content.get("origin", "")
+        return session
+
+
+def with_draft(labels: Ints, draft: Draft) -> Ints:
+    drafted = labels.copy()
+    drafted[list(draft)] = list(draft.values())
+    return drafted
 
 
 def require_new(path: Path) -> None:

@@ -16,6 +16,7 @@ from satclust.cli.summary import conflict_facts
 from satclust.cli.text.reader import read_condition
 from satclust.cli.text.syntax import Syntax
 from satclust.errors import InputError
+from satclust.objectives.balance import EvenSizes
 
 
 class Question(NamedTuple):
@@ -55,8 +56,9 @@ def run(options: Options, question: Question) -> Exit:
             "them, or see all that they break with satclust check."
         )
     objective = job.natural_objective() if job.objective or options.clusters else None
+    settings = {"time_limit": job.solving["time_limit"], "random_state": options.seed}
     with activity("Looking for the fewest moves"):
-        answer, even = _answer(job, wishes, labels, objective)
+        answer, even = keeping_sizes(job.model, wishes, labels, objective, **settings)
     paragraphs = [str(answer)]
     if answer.labels is not None and options.output:
         write_labels(job, answer.labels, options.output, objective)
@@ -78,16 +80,15 @@ def run(options: Options, question: Question) -> Exit:
     return {"feasible": Exit.OK, "infeasible": Exit.INFEASIBLE, "unknown": Exit.UNKNOWN}[status]
 
 
-def _answer(
-    job: Job, wishes: Any, labels: np.ndarray, objective: sc.Objective | None
+def keeping_sizes(
+    model: sc.Model, wishes: Any, labels: Any, objective: sc.Objective | None, **settings: Any
 ) -> tuple[sc.WhyNot, bool]:
     """The answer, and whether it keeps the sizes: it does if they are a goal, and it can."""
-    settings = {"time_limit": job.solving["time_limit"], "random_state": job.options.seed}
-    if any(goal.key == "sizes" for goal in job.goals):
+    if any(isinstance(goal, EvenSizes) for goal in getattr(objective, "objectives", ())):
         sizes = np.unique(labels[labels >= 0], return_counts=True)[1]
-        even = job.model.with_constraints(sc.ClusterSize(int(sizes.min()), int(sizes.max())))
+        even = model.with_constraints(sc.ClusterSize(int(sizes.min()), int(sizes.max())))
         answer = even.why_not(wishes, labels, objective, **settings)
         if answer.labels is not None:
             lead = "With the sizes kept as even as they are, the" if answer.moved else "The"
             return replace(answer, explanation=lead + answer.explanation.removeprefix("The")), True
-    return job.model.why_not(wishes, labels, objective, **settings), False
+    return model.why_not(wishes, labels, objective, **settings), False

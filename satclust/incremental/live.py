@@ -21,7 +21,7 @@ from satclust.incremental import storage
 from satclust.incremental.entries import Entries, overwritten
 from satclust.incremental.landscape import SampleGraph
 from satclust.incremental.scored import ScoredInference, scores_in
-from satclust.incremental.state import State
+from satclust.incremental.state import State, demands
 from satclust.incremental.strategies import Outcome, Strategies
 from satclust.incremental.teaching import Inference, suspects
 from satclust.incremental.update import Update
@@ -32,7 +32,7 @@ from satclust.objectives.base import Objective, as_objective
 from satclust.objectives.clusters import AnyClustering, MinimizeClusters
 from satclust.objectives.distances import MinimizeDiameter
 from satclust.objectives.inertia import MinimizeInertia
-from satclust.result import Result
+from satclust.result import Progress, Result
 
 STRATEGIES = "fewest_moves", "learn", "greedy", "optimal"
 
@@ -231,6 +231,29 @@ class IncrementalClustering:
             return self._commit(Outcome(freed, "no move", proved=True))
         return self._commit(self._strategies(since=freed).improve(freed, [], freed))
 
+    def relabel(self, labels: Any, constraints: Iterable[Constraint] | None = None) -> Update:
+        """Take just these labels, and perhaps these constraints in place of all the others.
+
+        It is refused if the labels break a hard one. Nothing is searched for.
+        """
+        state, model = self._now[0], self.model
+        if constraints is not None:
+            known = set(map(id, model.constraints))
+            own = (x if id(x) in known else model._checked([x])[0] for x in flatten(constraints))
+            model = model._with_checked(tuple(own))
+        labels = model.data.labelling(labels).copy()
+        for violation in demands(model, self.objective).hard_violations(labels):
+            return self._commit(Outcome(None, f"the labels break {violation}"))
+        same = constraints is None
+        after = state.at(labels) if same else State.of(model, self.objective, labels)
+        return self._commit(Outcome(after, "as given"))
+
+    def improve(self, *, progress: Callable[[Progress], object] | None = None) -> Update:
+        """Find the best objective under the present constraints, from the present labels."""
+        strategies = self._strategies()
+        strategies.progress = progress
+        return self._commit(strategies.reoptimise(self._now[0]))
+
     def add_points(
         self,
         rows: Any,
@@ -411,7 +434,9 @@ class IncrementalClustering:
                 if len(removed)
                 else rows
             )
-            before = state.model.data, state.model.constraints, self.objective
+            last = history[-1].objective if history else None
+            goal = last if last == self.objective else self.objective  # so that it is saved once
+            before = state.model.data, state.model.constraints, goal
             self._now = (
                 outcome.state,
                 (*history, storage.Step(*before, rows, state.labels[rows], removed)),

@@ -11,6 +11,7 @@ import numpy as np
 
 from satclust.constraints.barred import tables_in, with_bars
 from satclust.constraints.links import CannotLink, Links, MustLink
+from satclust.constraints.locks import Locked
 from satclust.constraints.membership import InCluster, NotInCluster
 from satclust.constraints.statement import Statement
 from satclust.incremental.scores import Score
@@ -22,7 +23,7 @@ from satclust.rules.forms import Forms
 from satclust.rules.links import Apart, Assigned, Excluded, Together
 from satclust.tolerance import rounding
 
-_SIMPLE = (MustLink, CannotLink, Links, InCluster, NotInCluster)
+_SIMPLE = (MustLink, CannotLink, Links, InCluster, NotInCluster, Locked)
 _RULES: tuple[Any, ...] = (Together, Apart, Assigned, Excluded)  # in the order of `Forms`
 Changes = dict[int, int]  # row -> its new cluster
 
@@ -86,11 +87,15 @@ class State:
 
     def relabelled(self, labels: Ints) -> State | None:
         """The state with other labels, if they are valid and the penalty is no higher."""
-        if (penalty := self._price(labels)) > self.penalty + rounding(self.penalty):
+        if self._price(labels) > self.penalty + rounding(self.penalty):
             return None
+        return self.at(labels)
+
+    def at(self, labels: Ints) -> State:
+        """The state with other labels, which are known to be valid."""
         rows = ints(np.flatnonzero(labels != self.labels))
         score = self.score.moved(labels, rows, self.labels[rows])
-        return replace(self, labels=labels, score=score, penalty=penalty)
+        return replace(self, labels=labels, score=score, penalty=self.others.broken_weight(labels))
 
     def _price(self, labels: Ints) -> float:
         """The penalty: infinite if anything hard is broken."""

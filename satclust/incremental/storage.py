@@ -6,6 +6,7 @@ docs/feedback.md describes the format. Any change to it needs a new version and 
 import dataclasses
 import json
 from datetime import date, datetime
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust import catalog
+from satclust.constraints.locks import Locked, SwitchedOff
 from satclust.data.edges import Edges
 from satclust.data.extent import count_clusters
 from satclust.data.inputs import plain
@@ -43,7 +45,8 @@ _DESCRIBED = (
 _ROWS = {"moved_rows": "rows", "moved_labels": "labels", "removed_rows": "removed"}
 _ARGUMENTS = Edges, Measure, Column, Points, Pairs, Numbers, Distances
 _GOALS = Guided, EvenSizes, ExcessImbalance, ImbalanceAtAnySize
-_PARTS = {kind.__name__: kind for kind in (*_ARGUMENTS, *_GOALS)}  # beside the exported types
+#: The types that a file may hold beside the exported ones.
+_PARTS = {kind.__name__: kind for kind in (*_ARGUMENTS, *_GOALS, Locked, SwitchedOff)}
 _COMPRESSED = 1_000_000  # bytes
 _SETTINGS = ("time_limit", "random_state", "kept_count")
 
@@ -127,8 +130,11 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, date):
         return {"time" if isinstance(value, datetime) else "day": value.isoformat()}
     if type(value) in (tuple, list):
-        if set(map(type, value)) <= {int, float, str, bool}:
-            return list(value)
+        kinds = set(map(type, value))
+        if kinds == {tuple}:  # such as many pairs
+            kinds = set(map(type, chain.from_iterable(value)))
+        if kinds <= {int, float, str, bool}:
+            return value
         return [_encode(item, arrays) for item in value]
     if isinstance(value, np.ndarray):
         if value.dtype == object:

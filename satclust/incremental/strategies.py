@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -36,7 +36,7 @@ from satclust.modelling.constraint import Constraint
 from satclust.native import Ints, ints
 from satclust.objectives.base import Objective
 from satclust.objectives.pairs import MinimizeDisagreement
-from satclust.result import Conflict, Status
+from satclust.result import Conflict, Progress, Status
 from satclust.rules.base import Refuted, Rules
 from satclust.rules.frame import ClusterCount
 from satclust.rules.sizes import Count
@@ -70,6 +70,7 @@ class Strategies:
     random_state: int
     kept_count: int | None
     feedback: Sequence[Constraint] = ()
+    progress: Callable[[Progress], object] | None = None
 
     def __post_init__(self) -> None:
         self._settings = Settings(self.time_limit, self.random_state)
@@ -216,7 +217,7 @@ class Strategies:
         settings = Settings(
             share * self._left(), self.random_state, hurried=self.time_limit is not None
         )
-        run = Run(statement, objective, settings, extra=count + (held or Rules()))
+        run = Run(statement, objective, settings, self.progress, count + (held or Rules()))
         enough = count_clusters(start) >= run.statement.counts[0]
         result = run.solve(start=start if enough else None)
         proved = result.status is Status.OPTIMAL

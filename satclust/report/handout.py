@@ -1,5 +1,6 @@
 """What is handed out: the clusters' members, their measures and limits, and what is not met."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice, zip_longest
@@ -8,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from satclust.constraints.soft import Soft
+from satclust.data.points import Data
 from satclust.expressions.node import Axis
 from satclust.files.sheets import SHEET_COLUMNS, SHEET_ROWS, Sheet
 from satclust.files.table import listing
 from satclust.model import Model
+from satclust.modelling.constraint import Violation
 from satclust.modelling.wording import reworded
 from satclust.native import Ints, shared
 from satclust.objectives.base import Objective
@@ -19,6 +22,9 @@ from satclust.tabulation.quantities import Quantity
 from satclust.tabulation.tables import in_figures
 
 LISTS, TOTALS, UNMET, SUMMARY = "lists", "totals", "not met", "summary"
+_LIMIT_ON_EACH = re.compile(
+    "(in each cluster|for each point), (?P<measure>.+) must be (?P<range>.+)"
+)
 _LIST_COLUMNS = 60  # with more clusters than this, each has a row and not a column
 
 
@@ -29,6 +35,19 @@ class Unmet(NamedTuple):
     cluster: int | str | None
     kind: str
     what: str
+
+
+def violation_in_words(violation: Violation, data: Data) -> str:
+    """What the rule asks and what the labels do, with the measure named once."""
+    rule, found = violation.constraint, violation.message or "it is broken"
+    if rule is None:
+        return found
+    rule = rule.constraint if isinstance(rule, Soft) else rule
+    asked = rule.describe(data)
+    limit = _LIMIT_ON_EACH.fullmatch(asked)
+    if limit and f", {limit['measure']} is " in found:
+        return f"{found}, but should be {limit['range']}"
+    return f"{reworded(asked, 'must', 'should')}, but {found}"
 
 
 class Handout:
@@ -80,20 +99,12 @@ class Handout:
 
     def _broken_rules(self) -> Iterator[Unmet]:
         for each in self.tables.statement.violations(self.labels):
-            rule = (
-                each.constraint.constraint if isinstance(each.constraint, Soft) else each.constraint
-            )
-            words = (
-                ""
-                if rule is None
-                else f"{reworded(rule.describe(self.data), 'must', 'should')}, but "
-            )
             kind = "rule" if each.hard else f"soft rule, of weight {each.weight:g}"
             own = 0 < len(each.rows) <= 2
             who, where = (
                 (self.names[each.rows[0]], self._where(each.rows[0])) if own else ("", None)
             )
-            yield Unmet(who, where, kind, words + (each.message or "it is broken"))
+            yield Unmet(who, where, kind, violation_in_words(each, self.data))
 
     def _pairs(self, quantity: Quantity, sense: int) -> Iterator[Unmet]:
         listed = quantity.measure.operands[0]

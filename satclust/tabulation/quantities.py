@@ -10,6 +10,7 @@ import numpy as np
 from satclust.constraints.barred import is_barred, tables_in
 from satclust.constraints.counting import Distinct, Quota
 from satclust.constraints.distances import MaxDiameter
+from satclust.constraints.locks import SwitchedOff
 from satclust.constraints.sizes import ClusterSize
 from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
@@ -68,6 +69,7 @@ class Quantity:
     limits: dict[str, list[tuple[int | None, Any]]] = field(default_factory=dict)
     senses: set[int] = field(default_factory=set)
     part_of: str | None = None
+    _compiled: tuple[Data, Any] | None = None
 
     @property
     def axis(self) -> Axis:
@@ -82,8 +84,9 @@ class Quantity:
 
     def values(self, data: Data, labels: Ints, k: int) -> Floats:
         """The entries when labels are below k, with NaN for no value."""
-        compiled = self.measure.compile(Definitions(data), folded=False).in_domain()
-        at = Labelling(labels, k)
+        if self._compiled is None or self._compiled[0] is not data:
+            self._compiled = data, self.measure.compile(Definitions(data), folded=False).in_domain()
+        compiled, at = self._compiled[1], Labelling(labels, k)
         values = np.where(at.of(compiled.defined), at.of(compiled.value), np.nan)
         for table in tables_in([self.measure]) if self.axis is Axis.POINTS else ():
             values = np.where(is_barred(table, labels), np.nan, values)
@@ -145,6 +148,8 @@ class _Collector:
         match constraint:
             case Soft():
                 self.constraint(constraint.constraint, soft=True)
+            case SwitchedOff():
+                self._leaves(constraint.constraint, 0)
             case AllOf():
                 for each in constraint.constraints:
                     self.constraint(each, soft)

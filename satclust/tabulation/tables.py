@@ -40,7 +40,7 @@ class Reading(NamedTuple):
         heading, cells = self.quantity.heading, list(map(in_figures, self.values.tolist()))
         if not self.limits:
             return heading, cells
-        spans = [_span(low, high) for low, high in zip(*self.range, strict=True)]
+        spans = [limits_in_words(low, high) for low, high in zip(*self.range, strict=True)]
         if len(set(spans)) == 1:
             return heading + spans[0], cells
         return heading, [cell + span for cell, span in zip(cells, spans, strict=True)]
@@ -152,7 +152,7 @@ def in_figures(amount: float) -> str:
     return f"{amount:,.0f}" if 1e4 <= abs(amount) < 1e15 else f"{amount:,.5g}"
 
 
-def _span(low: float, high: float) -> str:
+def limits_in_words(low: float, high: float) -> str:
     first, last = (
         f"{end:,.0f}" if 1e6 <= abs(end) < 1e15 else f"{end:,.7g}" for end in (low, high)
     )

@@ -1,194 +1,110 @@
-// The review page. Users' text goes into text nodes only, and never to Plotly, which reads markup.
+// The page's frame: requests, actions, and the panel at the side. Users' text goes into text nodes only.
 "use strict";
 
-const token = new URLSearchParams(location.search).get("token");
+const address = new URLSearchParams(location.search);
 const $ = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
-const page = { overview: null, picked: [], moved: [], box: [], offset: 0, busy: false };
+const page = { overview: null, tab: null, picked: [], moved: [], busy: false, searching: false };
+const parts = {}; // by tab, what draws it
 const DOUBLE_CLICK_MS = 500;
+const CATCH_UP_MS = 1000;
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
+  element.append(...children.filter((child) => child !== null && child !== false));
   return element;
 }
 
-const button = (text, onclick, ariaLabel) => make("button", { onclick, ariaLabel }, text);
+const button = (text, onclick, ariaLabel = null, className = "") => make("button", { onclick, ariaLabel, className }, text);
 const colour = (cluster) => page.overview.colours[cluster % page.overview.colours.length] ?? "#24292f";
-const clusterName = (cluster) => (cluster < 0 ? "outlier" : `cluster ${cluster}`);
-const shown = () => (page.picked.length ? page.picked : page.overview.question);
+const pickedRows = () => page.picked.map((each) => each.row);
+const follows = () => page.overview.learns && $("follow").checked;
 
-function badge(cluster) {
-  const dot = make("span", { className: "dot" });
-  dot.style.background = colour(cluster);
-  return make("span", {}, dot, clusterName(cluster));
-}
-
-async function call(path, query = {}, body = undefined) {
-  const entries = Object.entries({ ...query, token }).flatMap(([key, value]) => [value].flat().map((each) => [key, each]));
-  const sent = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${path}?${new URLSearchParams(entries)}`, sent).catch(() => {
-    throw new Error("satclust is not answering. Start it again and open the new address: saved answers are kept.");
+// Handles some keys in place of the browser, and leaves all others to it.
+function onKeys(element, keys, handle) {
+  element.addEventListener("keydown", (event) => {
+    if (!keys.includes(event.key)) return;
+    event.preventDefault();
+    handle();
   });
-  const found = await response.json();
-  if (!response.ok) throw new Error(found.error);
-  return found;
 }
 
-// Fills a part of the page. If replies cross, only that to the latest request is used.
-function part(fetchIt, draw) {
-  let latest = 0;
-  return async () => {
-    const turn = ++latest;
-    const found = await fetchIt().catch(complain);
-    if (found && turn === latest) await draw(found);
+function dot(cluster) {
+  const element = make("span", { className: "dot" });
+  element.style.background = colour(cluster);
+  return element;
+}
+
+async function request(path, body = undefined) {
+  const sent = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`${path}?${address}`, sent).catch(() => {
+    throw new Error("satclust is not answering. Start it again and open the new address: your changes are saved.");
+  });
+  if (!response.ok) throw new Error((await response.json()).error);
+  return response;
+}
+
+const read = async (part, given = {}) => (await request(`/read/${part}`, given)).json();
+
+// Fetches and draws. If replies cross, only that to the latest request is used.
+function latest(fetchIt, draw) {
+  let last = 0;
+  return async (...given) => {
+    const turn = ++last;
+    const found = await Promise.resolve(fetchIt(...given)).catch(complain);
+    if (turn === last && found !== undefined) await draw(found);
   };
 }
 
-// Replaces the children of a list, and keeps the keyboard's place in it.
+// Where the keyboard goes when its control has gone: to the record that was picked last, if that shows.
+const home = () => (page.tab === "board" && memberAt(board.following)) || $(`tab-${page.tab}`);
+
+// Replaces the children of an element, and keeps the keyboard's place in it.
 function refill(parent, children) {
-  const controls = () => [...parent.querySelectorAll("button, input")];
+  const controls = () => [...parent.querySelectorAll("button, input, select")];
   const place = controls().indexOf(document.activeElement);
-  parent.replaceChildren(...children);
-  if (place >= 0) (controls()[place] ?? controls().at(-1) ?? $("asking")).focus();
+  parent.replaceChildren(...children.filter(Boolean));
+  if (place >= 0) (controls()[place] ?? controls().at(-1) ?? home()).focus();
 }
 
 function tell(trouble, ...children) {
   $("outcome").className = trouble ? "trouble" : "";
   refill($("outcome"), children);
+  $("outcome").scrollIntoView({ block: "nearest" });
 }
 
 function complain(error) {
-  tell(true, make("p", {}, error.message));
+  const own = error.constructor === Error; // any other kind is a fault in this page
+  const [sentence, ...pointer] = (own ? error.message : "Something went wrong in the page. Reload it: your changes are saved.").split("\n");
+  if (!own) console.error(error);
+  tell(true, make("p", {}, sentence), pointer.length > 0 && make("p", { className: "code" }, pointer.join("\n")));
 }
 
-function drawPair() {
-  const records = shown();
-  const own = page.picked.length === 1 ? "Pick a second record" : "Your pair: same cluster, or different?";
-  const none = "No question is left. Pick two records to link them.";
-  $("asking").textContent = page.picked.length ? own : records.length ? "Same cluster, or different?" : none;
-  const heads = records.map((each) => make("th", { scope: "col" }, each.name, make("div", { className: "faint" }, badge(each.cluster))));
-  const { columns, summary } = page.overview;
-  const order = [...new Set([...summary, ...columns.keys()])];
-  const rows = order.map((at) => make("tr", {}, make("th", { scope: "row" }, columns[at]), ...records.map((each) => make("td", {}, each.cells[at]))));
-  $("pair").replaceChildren(...(records.length ? [make("tr", {}, make("th", {}), ...heads), ...rows] : []));
-  $("same").disabled = $("different").disabled = records.length !== 2;
-  $("skip").disabled = !records.length;
+const sentences = (list, className = "") => make("ul", { className: `sentences ${className}` }, ...list.map((each) => make("li", {}, each)));
+
+function movesList(moved) {
+  const line = ([, name, from, to]) => `${name}: from ${from} to ${to}`;
+  if (moved.length <= 4) return sentences(moved.map(line));
+  const all = make("p", { className: "text long" }, moved.map(line).join("\n"));
+  return make("details", { open: moved.length <= 30 }, make("summary", {}, `${number(moved.length)} move`), all);
 }
 
-async function pick(...rows) {
-  const old = page.picked.map((each) => each.row);
-  const toggled = old.includes(rows[0]) ? old.filter((row) => row !== rows[0]) : [...old, rows[0]].slice(-2);
-  page.picked = (await call("records", { row: rows.length === 1 ? toggled : rows }).catch(complain)) ?? [];
-  drawPair();
-  if (page.picked.length === 2) $("asking").focus();
-  await Promise.all([drawPicture(), drawMembers()]);
+function effectsOf({ moved, breaks, worse, better }) {
+  const titled = (title, list, className) => list.length > 0 && make("div", { className }, make("strong", {}, title), sentences(list, "long"));
+  return [movesList(moved), titled("Breaks", breaks, "worse"), titled("Worse", worse, "worse"), titled("Better", better, "better")].filter(Boolean);
 }
 
-const drawPicture = part(
-  () => call("picture", { box: page.box, row: [...shown().map((each) => each.row), ...page.moved] }),
-  async (found) => {
-    const trace = (places, more) => {
-      const [x, y, customdata] = ["x", "y", "rows"].map((name) => places.map((at) => found[name][at]));
-      return { x, y, customdata, mode: "markers", hoverinfo: "skip", ...more };
-    };
-    const placesOf = (rows) => rows.map((row) => found.rows.indexOf(row)).filter((at) => at >= 0);
-    const shapes = ["circle", "square", "triangle-up", "diamond", "triangle-down"];
-    const marker = {
-      size: found.rows.length > 800 ? 5 : 8,
-      color: found.labels.map(colour),
-      symbol: found.labels.map((label) => shapes[label % shapes.length] ?? "x"),
-    };
-    const ring = (size, color) => ({ size, color, symbol: "circle-open", line: { width: 2 } });
-    const traces = [
-      trace([...found.rows.keys()], { marker, text: found.labels.map(clusterName), hoverinfo: "text", showlegend: false }),
-      trace(placesOf(page.moved), { name: "moved", marker: ring(13, "#cf222e") }),
-      trace(placesOf(shown().map((each) => each.row)), { name: "this pair", mode: "markers+lines", marker: ring(17, "#24292f"), line: { dash: "dot", width: 1.5 } }),
-    ];
-    const axis = () => ({ zeroline: false, gridcolor: "#eef1f4" });
-    const layout = { margin: { l: 40, r: 5, t: 25, b: 25 }, xaxis: axis(), yaxis: axis(), uirevision: page.overview.points, hovermode: "closest", showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" } };
-    const fresh = !$("picture").on;
-    await Plotly.react("picture", traces, layout, { responsive: true, displaylogo: false, showTips: false, doubleClick: "autosize", modeBarButtons: [["zoom2d", "pan2d", "autoScale2d"]] });
-    $("caption").textContent = found.caption;
-    if (!fresh) return;
-    $("picture").on("plotly_click", (event) => pick(event.points[0].customdata));
-    $("picture").on("plotly_relayout", () => {
-      const { xaxis, yaxis } = $("picture").layout;
-      page.box = xaxis.autorange && yaxis.autorange ? [] : [...xaxis.range, ...yaxis.range];
-      drawPicture();
-    });
-  },
-);
-
-function memberRow(record) {
-  const value = record.cluster < 0 ? "" : record.cluster;
-  const target = make("input", { type: "number", min: 0, value, placeholder: value === "" ? "outlier" : "", ariaLabel: `Cluster for ${record.name}` });
-  const move = () => {
-    if (!Number.isInteger(target.valueAsNumber)) return complain(new Error(`Type the number of a cluster for ${record.name}.`));
-    return act("move", { rows: [record.row], cluster: target.valueAsNumber });
-  };
-  target.addEventListener("focus", () => target.select()); // so that a typed number replaces it
-  target.addEventListener("keydown", (event) => {
-    if (event.key === "Enter") move();
-  });
-  const picker = button("Pick", () => pick(record.row), `Pick ${record.name}`);
-  picker.ariaPressed = page.picked.some((each) => each.row === record.row);
-  const cells = page.overview.summary.map((at) => make("td", { title: record.cells[at] }, record.cells[at]));
-  return make("tr", {}, make("td", {}, record.name), ...cells, make("td", {}, picker, target, button("Move", move, `Move ${record.name}`)));
-}
-
-const drawMembers = part(
-  () => call("members", { cluster: $("cluster").value, order: $("order").value, search: $("search").value, offset: page.offset }),
+// Shows what a move or a swap would do, or with null stops showing that.
+const preview = latest(
+  (given) => given && read("preview", given),
   (found) => {
-    const names = ["record", ...page.overview.summary.map((at) => page.overview.columns[at]), ""];
-    refill($("members"), [make("tr", {}, ...names.map((name) => make("th", { scope: "col" }, name))), ...found.records.map(memberRow)]);
-    const last = page.offset + found.records.length;
-    $("range").textContent = found.records.length ? `${number(page.offset + 1)} to ${number(last)} of ${number(found.total)}` : "No records.";
-    for (const [id, offset] of [["previous", page.offset - found.page], ["next", page.offset + found.page]]) {
-      $(id).disabled = offset < 0 || offset >= found.total;
-      $(id).onclick = () => ((page.offset = offset), drawMembers());
-    }
+    $("preview").hidden = !found?.moved.length;
+    $("preview").replaceChildren(...(found ? [make("h2", {}, "That would do this"), ...effectsOf(found)] : []));
+    previewTotals(found?.totals ?? {});
   },
 );
 
-function constraintItem(constraint, verb, onclick) {
-  const mark = constraint.suspect ? [make("span", { className: "suspect" }, "suspect")] : [];
-  const look = constraint.rows ? [button("Show", () => pick(...constraint.rows), `Show: ${constraint.text}`)] : [];
-  return make("li", {}, ...mark, make("span", {}, constraint.text), ...look, button(verb, onclick, `${verb}: ${constraint.text}`));
-}
-
-const drawConstraints = part(
-  () => call("constraints", { search: $("filter").value }),
-  (found) => {
-    const items = found.constraints.map((each) => constraintItem(each, "Remove", () => act("drop", { key: each.key })));
-    const note = found.more ? "There are more. Search to find them." : items.length ? "" : "None.";
-    refill($("constraints"), [...items, ...(note ? [make("li", { className: "faint" }, note)] : [])]);
-  },
-);
-
-async function refresh() {
-  const overview = await call("overview");
-  if (overview.points !== page.overview?.points) Object.assign(page, { picked: [], moved: [], box: [] });
-  page.overview = overview;
-  const outliers = overview.outliers ? `, with ${number(overview.outliers)} left out as outliers` : "";
-  $("totals").textContent = `${number(overview.count)} records in ${number(overview.clusters.length)} clusters${outliers}`;
-  const chosen = $("cluster").options.length ? $("cluster").value : String(overview.clusters[0][0]);
-  const options = overview.clusters.map(([cluster, size]) => new Option(`cluster ${cluster} (${number(size)})`, cluster));
-  if (overview.outliers) options.push(new Option(`outliers (${number(overview.outliers)})`, -1));
-  $("cluster").replaceChildren(new Option("all clusters", ""), ...options);
-  $("cluster").value = options.some((each) => each.value === chosen) ? chosen : "";
-  drawPair();
-  drawPicture();
-  await Promise.all([drawMembers(), drawConstraints()]);
-}
-
-function describeMoves({ moved, count }) {
-  if (count === null) return "";
-  const names = moved.slice(0, 6).map((each) => `${each.name} to ${each.cluster < 0 ? "the outliers" : each.cluster}`).join(", ");
-  return count ? ` Moved ${number(count)}: ${names}${count > 6 ? " and more" : ""}.` : " Nothing moved.";
-}
-
-// One action at a time, so that a key never answers a question that has not been shown yet.
+// One action at a time, so that a key never acts on what has not been shown yet.
 async function exclusively(work, leastMs = 0) {
   if (page.busy) return;
   document.body.ariaBusy = page.busy = true;
@@ -199,57 +115,179 @@ async function exclusively(work, leastMs = 0) {
   document.body.ariaBusy = page.busy = false;
 }
 
-// `given.instead_of` lists the constraints to drop in the same step. If the action is refused even
-// so, none of them goes, and the next offer adds to the list.
-async function send(action, given) {
-  const report = await call(action, {}, { ...given, points: page.overview.points, version: page.overview.version });
-  if (report.accepted) {
-    Object.assign(page, { picked: [], moved: report.moved.map((each) => each.row) });
-    return tell(false, make("p", {}, report.message + describeMoves(report)));
-  }
-  const dropped = given.instead_of ?? [];
-  const retry = (key) => act(action, { ...given, instead_of: [...dropped, key] });
-  const verb = dropped.length ? "Drop this as well" : "Drop this instead";
-  const items = report.conflict.map((each) => constraintItem(each, verb, () => retry(each.key)));
-  const why = make("details", {}, make("summary", {}, "Why"), make("pre", {}, report.why));
-  const lead = dropped.length ? " Nothing was dropped, since it also contradicts:" : " That contradicts:";
-  tell(true, make("p", {}, report.message + (items.length ? lead : "")), make("ul", {}, ...items), why);
-}
-
-// The second click of a double click, or a bouncing key, would act on what has just been drawn.
-// So an action keeps the page busy for at least as long as a double click may take.
+// The second click of a double click, or a bouncing key, would act on what has just been drawn. So an
+// action keeps the page busy for as long as a double click may take, unless it names what it acts on.
 function act(action, given = {}) {
-  return exclusively(() => send(action, given), DOUBLE_CLICK_MS);
+  const named = action === "move";
+  return exclusively(() => send(action, given), named ? 0 : DOUBLE_CLICK_MS);
 }
 
-for (const action of ["same", "different", "skip", "undo"]) {
-  $(action).onclick = () => {
-    if (action === "skip" && page.picked.length) return exclusively(async () => pick(), DOUBLE_CLICK_MS);
-    return act(action, { rows: shown().map((each) => each.row) });
-  };
+async function send(action, given) {
+  const { points, version } = page.overview;
+  preview(null);
+  const report = await (await request(`/do/${action}`, { ...given, points, version, follow: follows() })).json();
+  if (report.changed && ["answer", "skip", "move"].includes(action)) page.picked = [];
+  if (report.changed && action === "add_rule") $("rule").value = "";
+  if (report.conflict) return tell(true, make("p", {}, report.message), ...conflictOf(report.conflict, action, given));
+  if (report.searching) return void watchSearch();
+  showReport(report);
 }
-for (const id of ["cluster", "order", "search"]) $(id).oninput = () => ((page.offset = 0), drawMembers());
-$("filter").oninput = drawConstraints;
 
-// A key that is held presses nothing again.
-document.addEventListener(
-  "keydown",
-  (event) => {
-    if (event.repeat && event.key === "Enter") {
-      event.preventDefault();
-      event.stopPropagation();
+function showReport({ message, effects, offer }) {
+  page.moved = effects?.moved.map(([row]) => row) ?? [];
+  const choice = make("p", { className: "buttons" }, button("Apply", () => act("accept"), null, "main"), button("Leave it", () => tell(false)));
+  const breaks = effects?.breaks.length > 0; // the draft's own panel lists what
+  const lead = make("p", { className: "text" }, breaks ? `${message} That breaks a rule.` : message);
+  tell(breaks, lead, offer && choice, ...(effects ? effectsOf({ ...effects, breaks: [] }) : []));
+}
+
+async function watchSearch() {
+  if (page.searching) return;
+  const [bar, best] = [make("progress", {}), make("p", { className: "text" })];
+  let stop = false;
+  page.searching = true;
+  const stopping = button("Stop, and keep the best so far", () => (stop = true));
+  tell(false, make("p", {}, "Improving what is not locked."), bar, make("p", {}, stopping), make("div", { ariaLive: "off" }, best));
+  stopping.focus();
+  try {
+    for (;;) {
+      const found = await read("search", { stop });
+      if (!found.searching) return showReport(found);
+      Object.assign(bar, { max: found.most, value: found.seconds });
+      best.textContent = [`The best after ${Math.round(found.seconds)} s, of at most ${found.most}:`, ...found.goals].join("\n");
+      await new Promise((done) => setTimeout(done, 250));
     }
-  },
-  { capture: true },
-);
-document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (event.target.matches("input, select")) return event.key === "Escape" ? $("asking").focus() : undefined;
-  const target = { s: "same", d: "different", k: "skip", u: "undo", "/": "search" }[event.key.toLowerCase()];
-  if (!target) return;
-  event.preventDefault();
-  target === "search" ? $(target).focus() : $(target).click();
-});
-document.addEventListener("visibilitychange", () => document.hidden || exclusively(async () => {}));
+  } catch (error) {
+    complain(error);
+  } finally {
+    page.searching = false;
+  }
+}
 
-exclusively(async () => {});
+// Picks a record beside any other, or lets it go; or picks just these two.
+async function pick(...rows) {
+  const old = pickedRows();
+  const toggled = old.includes(rows[0]) ? old.filter((row) => row !== rows[0]) : [...old, ...rows].slice(-2);
+  await drawPicked(rows.length === 1 ? toggled : rows);
+  await parts[page.tab].picked?.();
+}
+
+function aboutPerson(person) {
+  const { columns } = page.overview;
+  const cells = columns.map((each, at) => [each.name, person.cells[at]]).filter(([, cell], at) => cell && !(columns[at].coordinate && columns.length > 12));
+  const rows = (list) => make("table", {}, ...list.map(([name, value]) => make("tr", {}, make("th", {}, name), make("td", { className: "text" }, value))));
+  const named = person.named.map(([kind, others]) => [kind, others.map(([, name, title]) => `${name} (${title})`).join("\n")]);
+  const lock = button(person.locked ? "Unlock" : "Lock", () => act("lock", { rows: [person.row], on: !person.locked }), `${person.locked ? "Unlock" : "Lock"} ${person.name}`, "small end");
+  const heading = make("h2", { className: "buttons" }, person.name, make("span", { className: "faint" }, dot(person.cluster), person.title), lock);
+  return make("div", {}, heading, rows([...person.measures, ...named]), make("details", { open: !named.length && cells.length < 8 }, make("summary", {}, "All its cells"), rows(cells)));
+}
+
+function choicesFor([first, second]) {
+  const rows = pickedRows();
+  if (second) {
+    const together = first.cluster === second.cluster && first.cluster >= 0;
+    if (!together) preview({ rows });
+    const answers = [button("Keep together", () => act("answer", { rows, same: true })), button("Keep apart", () => act("answer", { rows, same: false }))];
+    const swap = first.cluster !== second.cluster && button("Swap", () => act("move", { rows }), null, "main");
+    return [swap, button(together ? "Why not apart?" : "Why not together?", () => act("why_not", { rows })), ...answers];
+  }
+  const others = page.overview.targets.filter(([cluster]) => cluster !== first.cluster);
+  const target = make("select", { id: "target", ariaLabel: `Cluster for ${first.name}` }, ...others.map(([cluster, title]) => new Option(title, cluster)));
+  const given = () => ({ rows, cluster: Number(target.value) });
+  target.onfocus = target.onchange = () => preview(given());
+  onKeys(target, ["Enter"], () => act("move", given()));
+  return others.length ? [target, button("Move", () => act("move", given()), null, "main"), button("Why not there?", () => act("why_not", given()))] : [];
+}
+
+const drawPicked = latest(
+  (rows) => (rows.length ? read("people", { rows }) : { people: [] }),
+  ({ people }) => {
+    page.picked = people;
+    preview(null);
+    const hint = "Drag a record to another cluster, or onto \u201cswap\u201d. Or pick one or two: the arrow keys go from record to record, Enter picks, M moves, X swaps and L locks.";
+    const children = people.length ? [...people.map(aboutPerson), make("p", { className: "buttons" }, ...choicesFor(people))] : [make("p", { className: "faint" }, hint)];
+    refill($("picked"), children);
+  },
+);
+
+const refresh = latest(
+  () => read("overview", page.tab === "board" ? boardQuery() : {}),
+  async (overview) => {
+    const [fresh, first] = [overview.points !== page.overview?.points, !page.overview];
+    if (fresh) Object.assign(page, { picked: [], moved: [] });
+    page.overview = overview;
+    const outliers = overview.outliers ? `, with ${number(overview.outliers)} left out as outliers` : "";
+    $("totals").textContent = `${number(overview.count)} records in ${number(overview.used)} clusters${outliers}`;
+    $("draft").hidden = !overview.draft;
+    $("broken").replaceWith(Object.assign(sentences(overview.broken, "long"), { id: "broken" }));
+    Object.assign($("unlock"), { hidden: !overview.locked, textContent: `Unlock all ${number(overview.locked)}` });
+    $("goals").replaceChildren(...overview.goals.map(([name, value]) => make("tr", {}, make("th", {}, name), make("td", {}, value))));
+    Object.assign($("tab-map"), { hidden: !overview.drawn, textContent: overview.is_map ? "Map" : "Picture" });
+    $("tab-pairs").hidden = $("following").hidden = $("order").hidden = !overview.learns;
+    if (overview.searching) watchSearch();
+    if (first) {
+      $("follow").checked = !overview.is_map;
+      return openTab(overview.is_map && overview.drawn ? "map" : overview.learns ? "pairs" : "board");
+    }
+    const picking = drawPicked(pickedRows());
+    await parts[page.tab].draw(overview);
+    await picking;
+  },
+);
+
+function openTab(tab) {
+  page.tab = tab;
+  for (const each of Object.keys(parts)) {
+    $(`tab-${each}`).ariaSelected = each === tab;
+    $(`part-${each}`).hidden = each !== tab;
+  }
+  return refresh();
+}
+
+async function download(name) {
+  const href = URL.createObjectURL(await (await request(`/download/${name}`)).blob());
+  make("a", { href, download: page.overview.draft ? `draft-${name}` : name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// Changes from another tab, or from a command.
+async function catchUp() {
+  if (page.busy || document.hidden || !page.overview || document.body.classList.contains("dragging")) return;
+  const { version } = await (await request("/version")).json();
+  if (version !== page.overview.version && !page.busy) await refresh();
+}
+
+const KEYS = {
+  u: () => $("undo").click(),
+  "/": () => $("search").focus(),
+  m: () => $("target")?.focus(),
+  x: () => page.picked.length === 2 && act("move", { rows: pickedRows() }),
+  l: () => page.picked.length && act("lock", { rows: pickedRows(), on: !page.picked.every((each) => each.locked) }),
+  escape: () => pick(),
+  s: () => page.tab === "pairs" && $("same").click(),
+  d: () => page.tab === "pairs" && $("different").click(),
+  k: () => page.tab === "pairs" && $("skip").click(),
+};
+
+function onKey(event) {
+  const key = event.key.toLowerCase();
+  if (event.repeat && key === "enter") {
+    event.preventDefault(); // a key that is held presses nothing again
+    return event.stopPropagation();
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || !page.overview) return;
+  if (event.target.matches("input:not([type=checkbox]), select")) return key === "escape" ? home().focus() : undefined;
+  if (!Object.hasOwn(KEYS, key)) return;
+  event.preventDefault();
+  KEYS[key]();
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  for (const tab of Object.keys(parts)) $(`tab-${tab}`).onclick = () => openTab(tab);
+  for (const action of ["undo", "improve", "mend", "discard"]) $(action).onclick = () => act(action);
+  for (const each of document.querySelectorAll("[data-download]")) each.onclick = () => exclusively(() => download(each.dataset.download));
+  $("unlock").onclick = () => act("lock", { on: false });
+  document.addEventListener("keydown", onKey, { capture: true });
+  setInterval(() => catchUp().catch(complain), CATCH_UP_MS);
+  exclusively(async () => {});
+});

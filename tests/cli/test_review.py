@@ -1,42 +1,49 @@
-"""The review page: its guards and its file, and then the page itself in a real browser."""
+"""The page's server: its guards, its file, and each action."""
 
 import csv
 import io
-import shutil
-import threading
-from contextlib import contextmanager
+import itertools
+import time
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 import satclust as sc
-from satclust.cli.review.desk import Desk
-from satclust.cli.review.server import application, listening
-
-MARKUP = "<img src=x onerror=alert(1)>"
-STATE = Path("notes.state")
-
-
-@pytest.fixture
-def state(cli):
-    """Three groups of twenty notes."""
-    x = np.random.default_rng(0).normal(size=(60, 2)) + 6 * np.eye(3, 2).repeat(20, axis=0)
-    rows = [(f"n{row}", *x[row], f"={MARKUP} note {row}.") for row in range(60)]
-    with open("notes.csv", "w", newline="") as file:
-        csv.writer(file).writerows([("id", "x", "y", "text"), *rows])
-    assert cli("feedback start notes.csv notes.state -k 3 --id id --ignore text").status == 0
-
-
-def saved():
-    return sc.IncrementalClustering.load(STATE).model.constraints
+from satclust.cli import reviewing, samples
+from satclust.cli.review.server import application
+from satclust.cli.session import Session
+from tests.cli.plans import (
+    ADA,
+    ASH,
+    BEA,
+    BEST,
+    CAI,
+    DEV,
+    ELM,
+    EMILE,
+    FINN,
+    FIRST,
+    GUS,
+    IVY,
+    MARKUP,
+    OAK,
+    STATE,
+    draft,
+    rules,
+    start_notes,
+    start_school,
+    valid,
+)
 
 
 class Tab:
-    def __init__(self, desk):
-        self.client = application(desk, "secret", 81).test_client()
-        self.seen = self.ask("/api/overview").json
+    """A client of a server of its own, as after a restart."""
+
+    def __init__(self, state=STATE):
+        self.client = application({"plan": lambda: state}, "secret", 81).test_client()
+        self.seen = self.read("overview")
 
     def ask(self, path, host="127.0.0.1:81", token="secret", **options):
         method = "POST" if "json" in options else "GET"
@@ -44,9 +51,43 @@ class Tab:
             f"{path}?token={token}", base_url=f"http://{host}", method=method, **options
         )
 
+    def read(self, part, **given):
+        return self.ask(f"/read/{part}", json=given).json
+
     def act(self, action, **given):
         known = {key: self.seen[key] for key in ("points", "version")}
-        return self.ask(f"/api/{action}", json=known | given)
+        report = self.ask(f"/do/{action}", json=known | given).json
+        if "error" not in report:
+            self.seen = self.read("overview")
+        return report
+
+    def improved(self):
+        assert self.act("improve")["searching"]
+        return self.searched()
+
+    def searched(self, stop=False):
+        while (report := self.read("search", stop=stop)).get("searching"):
+            time.sleep(0.02)
+        return report
+
+    def rule(self, words):
+        return next(x for x in self.read("rules")["rules"] if words in x["text"])
+
+    @property
+    def shown(self):
+        return self.read("labels")["labels"]
+
+
+@pytest.fixture
+def school(cli):
+    start_school(cli)
+    return Tab()
+
+
+@pytest.fixture
+def notes(cli):
+    start_notes(cli)
+    return Tab()
 
 
 @pytest.mark.parametrize(
@@ -59,192 +100,263 @@ class Tab:
         {"headers": {"Origin": "null"}},
     ],
 )
-def test_strangers_get_nothing(state, options):
-    tab = Tab(Desk(STATE))
-    for path in "/", "/labels.csv", "/api/overview", "/assets/review.js":
-        assert (tab.ask(path).status_code, tab.ask(path, **options).status_code) == (200, 403)
-    answer = {"rows": [0, 1], "points": tab.seen["points"]}
-    assert tab.ask("/api/same", json=answer, **options).status_code == 403
-    assert saved() == ()
+def test_strangers_get_nothing(school, options):
+    for path in "/", "/download/clusters.csv", "/version", "/assets/review.js":
+        assert (school.ask(path).status_code, school.ask(path, **options).status_code) == (200, 403)
+    move = {"rows": [FINN, IVY], "points": school.seen["points"]}
+    for path in "/read/overview", "/do/move":
+        assert school.ask(path, json=move, **options).status_code == 403
+    assert valid() == FIRST
 
 
-@pytest.mark.parametrize("rows", [None, [0], [0, 0], [0, 60], [-1, 2], ["a", "b"], [[0], [1]]])
-def test_bad_rows_are_refused(state, rows):
-    assert "takes 2 of the 60" in Tab(Desk(STATE)).act("same", rows=rows).json["error"]
+def test_errors_are_plain_sentences(school, monkeypatch):
+    for rows in None, [0], [0, 0], [0, 9], [-1, 2], ["a", "b"], [[0], [1]]:
+        assert school.act("answer", rows=rows)["error"] == "That takes 2 of the 9 records."
+    assert school.act("move", rows=[0], cluster=3)["error"] == "There is no such cluster."
+    assert school.act("undo")["error"] == "There is nothing to undo."
+    assert "Did you mean needs?" in school.act("add_rule", text="count(neds) < 2")["error"]
+    assert "Reload the page" in school.read("nothing")["error"]
+    monkeypatch.setattr("satclust.cli.review.edits.moved", lambda *_: 1 / 0)
+    assert school.act("move", rows=[0, 3])["error"].startswith("Something went wrong, and nothing")
 
 
-def test_tabs_and_commands_keep_each_others_answers(state, cli):
-    desk = Desk(STATE)
-    first, second = Tab(desk), Tab(Desk(STATE))
-    assert first.act("same", rows=[0, 1]).json["accepted"]
-    cli("feedback add notes.state --cannot-link n2 n30 --strategy learn")
-    assert second.act("different", rows=[3, 50]).json["accepted"]
-    assert "newer change" in first.act("undo").json["error"]
-    assert len(saved()) == 3
-    cli("feedback remove-points notes.state n0")
-    assert "points have changed" in first.act("same", rows=[4, 5]).json["error"]
-    assert Tab(desk).act("undo").json["accepted"]
-    assert Tab(desk).seen["count"] == 60
+def test_a_change_that_is_not_saved_is_not_kept(school, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", full)
+        assert "No space" in school.act("move", rows=[FINN, IVY])["error"]
+    assert school.shown == valid() == FIRST
+
+
+def test_tabs_and_commands_keep_each_others_answers(notes, cli):
+    second = Tab()
+    assert notes.act("answer", rows=[0, 1], same=True)["changed"]
+    cli(f"feedback add {STATE} --cannot-link n2 n30 --strategy learn")
+    assert second.act("answer", rows=[3, 50], same=False)["changed"]
+    assert "newer change" in notes.act("undo")["error"]
+    assert len(rules()) == 3
+    cli(f"feedback remove-points {STATE} n0")
+    assert "points have changed" in notes.act("answer", rows=[4, 5])["error"]
+    assert Tab().act("undo")["changed"]
+    assert Tab().seen["count"] == 60
+
+
+def test_a_move_that_breaks_a_rule_is_a_draft_beside_the_valid_labels(school):
+    preview = school.read("preview", rows=[CAI], cluster=ELM)
+    effects = school.act("move", rows=[CAI], cluster=ELM)["effects"]
+    assert effects["moved"] == preview["moved"] == [[CAI, "Cai", "Ash", "Elm"]]
+    assert "in 'Elm', the number of members is 4, but should be exactly 3" in effects["breaks"]
+    assert "Cai, wishes met: from 1 to 0" in effects["worse"]
+    size = effects["totals"][str(ELM)][0]
+    assert (size["heading"], size["value"], size["outside"]) == ("size", "4", True)
+    assert (valid(), draft(), Tab().shown[CAI]) == (FIRST, {CAI: ELM}, ELM)
+
+    school.act("move", rows=[CAI], cluster=OAK)
+    assert draft() == {CAI: OAK}
+    school.act("move", rows=[IVY], cluster=ASH)
+    assert (draft(), valid()[CAI], valid()[IVY]) == ({}, OAK, ASH)
+    for earlier in {CAI: OAK}, {CAI: ELM}, {}:
+        Tab().act("undo")
+        assert (valid(), draft()) == (FIRST, earlier)
+
+
+def test_mending_moves_the_fewest_others(school):
+    model = sc.IncrementalClustering.load(STATE).model
+    allowed = [x for x in set(itertools.permutations(FIRST)) if not model.violations(x)]
+    for row, cluster in (CAI, ELM), (ADA, OAK):
+        school.act("move", rows=[row], cluster=cluster)
+        school.act("mend")
+        fewest = min(np.not_equal(x, FIRST).sum() for x in allowed if x[row] == cluster)
+        assert (valid()[row], np.not_equal(valid(), FIRST).sum(), draft()) == (cluster, fewest, {})
+        school.act("undo")
+        school.act("discard")
+        assert school.shown == FIRST
+
+
+def test_mending_leaves_earlier_moves_alone(school):
+    school.act("move", rows=[FINN, CAI])
+    school.act("move", rows=[BEA], cluster=ELM)
+    school.act("mend")
+    assert [valid()[row] for row in (FINN, CAI, BEA, EMILE)] == [ASH, ELM, ELM, ASH]
+
+
+def test_a_draft_that_the_locks_forbid_stays_a_draft(school):
+    school.act("lock", rows=[DEV], on=True)
+    school.act("move", rows=[ADA], cluster=ELM)
+    assert "'Dev' must be in 'Elm'" in school.act("mend")["conflict"]["rules"]
+    assert draft() == {ADA: ELM}
+
+
+def test_commands_go_on_from_the_valid_labels_and_keep_the_draft(school, cli):
+    school.act("move", rows=[IVY], cluster=ASH)
+    assert cli(f"feedback show {STATE} --json").json["labels"] == FIRST
+    assert cli(f"feedback add {STATE} --cannot-link Ada Gus").status == 0
+    assert cli(f"feedback undo {STATE}").status == 0
+    assert draft() == {IVY: ASH}
+
+
+def test_a_draft_follows_its_rows(notes, cli):
+    notes.act("answer", rows=[5, 6], same=True)
+    other = (valid()[5] + 1) % 3
+    notes.act("move", rows=[5], cluster=other)
+    cli(f"feedback remove-points {STATE} n0 n1")
+    assert draft() == {3: other}
+    cli(f"feedback undo {STATE}")
+    assert draft() == {5: other}
+
+
+def test_improving_keeps_the_locks_and_waits_to_be_accepted(school):
+    school.act("lock", rows=[FINN], on=True)
+    if school.improved().get("offer"):
+        school.act("accept")
+    assert valid()[FINN] == ELM
+    while Tab().act("undo").get("changed"):
+        pass
+    tab = Tab()
+    tab.act("lock", rows=[ADA, DEV], on=True)
+    assert [name for _, name, *_ in tab.improved()["effects"]["moved"]] == ["Finn", "Ivy"]
+    assert valid() == FIRST
+    tab.act("accept")
+    assert valid() == BEST
+    assert "no longer on offer" in tab.act("accept")["error"]
+
+
+def test_a_locked_cluster_takes_nobody_new(cli):
+    sc.IncrementalClustering(sc.Model([0, 1, 2, 10, 11], 2), [0, 0, 1, 1, 1]).save(STATE)
+    tab = Tab()
+    assert tab.improved()["offer"]
+    tab.act("lock", cluster=0, on=True)
+    assert tab.improved()["message"].startswith("Nothing better")
+    assert len(rules()) == 1
+
+
+def test_stopping_keeps_the_best_so_far(cli):
+    x = np.random.default_rng(0).normal(size=(3_000, 4))
+    model = sc.Model(x, 30, [sc.ClusterSize(95, 105)])
+    sc.IncrementalClustering(model, np.arange(3_000) % 30).save(STATE)
+    tab = Tab()
+    ((_, before),) = tab.seen["goals"]
+    tab.act("improve")
+    while tab.read("search").get("goals") == [f"inertia: {before}"]:
+        time.sleep(0.02)
+    assert tab.searched(stop=True)["offer"]
+    tab.act("accept")
+    assert sc.MinimizeInertia().evaluate(model.data, np.array(valid())) < 0.7 * (x**2).sum()
+    assert not model.violations(valid())
+
+
+def test_why_not_offers_its_answer(school):
+    report = school.act("why_not", rows=[FINN, GUS])
+    assert "moving 2 points" in report["message"] and valid() == FIRST
+    school.act("accept")
+    assert valid()[FINN] == valid()[GUS] and len(rules()) == 2
+    refusal = school.act("why_not", rows=[ADA, DEV])
+    assert "needs" in refusal["message"] and "offer" not in refusal
+
+
+def test_rules_are_added_switched_off_and_made_soft(school):
+    school.act("add_rule", text="together('Finn', 'Gus')")
+    assert valid()[FINN] == valid()[GUS]
+    assert school.rule("Finn")["text"] == "Finn and Gus must be together"
+
+    school.act("change_rule", key=school.rule("exactly 3")["key"], to="off")
+    school.act("move", rows=[CAI], cluster=OAK)
+    assert not draft() and Tab().rule("exactly 3")["off"]
+    school.act("change_rule", key=school.rule("exactly 3")["key"], to="on")
+    assert np.bincount(valid()).tolist() == [3, 3, 3]
+
+    key = school.rule("needs")["key"]
+    assert "above 0" in school.act("change_rule", key=key, to="soft", weight=0)["error"]
+    school.act("change_rule", key=key, to="soft", weight=2)
+    effects = school.act("move", rows=[ADA, EMILE])["effects"]
+    assert not effects["breaks"] and any("needs" in each for each in effects["worse"])
+    assert Tab().rule("needs")["weight"] == 2
+
+
+def test_a_conflict_shows_its_rules_and_repairs(school):
+    conflict = school.act("add_rule", text="together('Ada', 'Dev')")["conflict"]
+    assert len(conflict["rules"]) == 2 and len(rules()) == 2
+    at = next(at for at, (text, _) in enumerate(conflict["repairs"]) if "at most 2" in text)
+    school.act("repair", at=at)
+    assert valid()[ADA] == valid()[DEV] and school.rule("at most 2")
+
+
+def test_a_search_covers_all_clusters_without_accents(school):
+    (card,) = school.read("overview", board=True, search="EMILE")["board"]["cards"]
+    assert (card["title"], [each["name"] for each in card["members"]]) == ("Elm", ["Émile"])
+
+
+def test_the_download_of_a_draft_lists_what_it_breaks(school):
+    assert school.ask("/download/clusters.csv").text.splitlines()[1] == "Ada,Bea,yes,Ash,Ash"
+    school.act("move", rows=[ADA], cluster=ELM)
+    rows = list(csv.DictReader(io.StringIO(school.ask("/download/clusters.csv").text)))
+    assert rows[ADA]["cluster"] == "Elm" and "needs" in rows[ADA]["cluster_breaks"]
+    book = ZipFile(io.BytesIO(school.ask("/download/clusters.xlsx").data))
+    assert any(b"is 4, but should be exactly 3" in book.read(name) for name in book.namelist())
+    report = school.ask("/download/clusters.html").text
+    assert "Draft: these labels break rules" in report and "broken" in report
+
+
+def test_a_csv_changes_only_the_cells_that_a_spreadsheet_would_run(notes):
+    given = list(csv.reader(io.StringIO(Path("notes.csv").read_text())))
+    got = list(csv.reader(io.StringIO(notes.ask("/download/clusters.csv").text)))
+    assert [row[:4] for row in got] == [row[:4] for row in given]
+    assert got[2][4] == f"'={MARKUP} note 1."
+
+
+def test_a_wrong_answer_is_marked_and_listed_in_its_own_words(notes):
+    for a in 0, 2, 4, 20, 22, 24:
+        notes.act("answer", rows=[a, a + 1], same=True, follow=True)
+    notes.act("answer", rows=[7, 30], same=True, follow=True)
+    first = notes.read("rules")["rules"][0]
+    assert first["suspect"] and "note 7." in first["text"] and "note 30." in first["text"]
+
+
+def test_a_restart_resumes_after_a_skip(notes):
+    first = notes.read("question")["question"]
+    notes.act("skip", rows=[each["row"] for each in first])
+    later = Tab()
+    assert later.read("question")["question"] == notes.read("question")["question"] != first
+    later.act("undo")
+    assert later.read("question")["question"] == first
+
+
+def test_scored_records_get_questions(cli):
+    Path("scores.csv").write_text("a,b,score\np,q,0.9\nq,r,0.55\nr,s,0.9\np,s,0.3\n")
+    assert cli(f"link scores.csv --threshold 0.5 --state {STATE}").status == 0
+    tab = Tab()
+    a, b = rows = [each["row"] for each in tab.read("question")["question"]]
+    same = valid()[a] != valid()[b]
+    tab.act("answer", rows=rows, same=same, follow=True)
+    assert (valid()[a] == valid()[b]) == same
 
 
 def test_a_state_from_python_shows_its_coordinates(cli):
     sc.IncrementalClustering(sc.Model([0, 1.5, 10, 12], 2), [0, 0, 1, 1]).save(STATE)
-    tab = Tab(Desk(STATE))
-    assert tab.seen["columns"] == ["row", "column 0"]
-    assert ["1", "1.5"] in [each["cells"] for each in tab.ask("/api/members").json["records"]]
+    tab = Tab()
+    assert [each["name"] for each in tab.seen["columns"]] == ["row", "column 0"]
+    assert tab.read("people", rows=[1])["people"][0]["cells"] == ["1", "1.5"]
 
 
-def test_a_restart_resumes_after_a_skip(state):
-    tab = Tab(Desk(STATE))
-    tab.act("skip", rows=[each["row"] for each in tab.seen["question"]])
-    later = Tab(Desk(STATE))
-    assert (
-        later.seen["question"] == tab.ask("/api/overview").json["question"] != tab.seen["question"]
-    )
-    later.act("undo")
-    assert later.ask("/api/overview").json["question"] == tab.seen["question"]
+def test_the_command_starts_a_state_and_resumes_it(cli, monkeypatch):
+    served = []
+    monkeypatch.setattr(reviewing, "serve", lambda states, _: served.extend(states) or 0)
+    assert "Started shops.satclust" in cli("review SHOPS -k 2").out
+    assert "Resuming" in cli("review SHOPS -k 2").out
+    assert cli("review shops.satclust").status == 0
+    assert served == ["shops.satclust"] * 3
+    before = Path("shops.satclust").read_bytes()
+    assert "other files or options" in cli("review SHOPS -k 3").err
+    assert "only --port" in cli("review shops.satclust -k 3").err
+    assert Path("shops.satclust").read_bytes() == before
 
 
-def test_an_answer_that_is_not_saved_is_not_kept(state, monkeypatch):
-    def full(*_):
-        raise OSError("No space left on device")
-
-    tab = Tab(Desk(STATE))
-    with monkeypatch.context() as patch:
-        patch.setattr("os.fsync", full)
-        assert "No space" in tab.act("same", rows=[0, 1]).json["error"]
-    assert tab.ask("/api/constraints").json["constraints"] == []
-
-
-@pytest.fixture
-def page(state):
-    with browsing() as page:
-        yield page
-
-
-@contextmanager
-def browsing():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    server, faults = listening(Desk(STATE), "secret", 0), []
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    home = f"http://127.0.0.1:{server.port}/"
-    expect.set_options(timeout=60_000)  # the first answer may have to compile
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
-        page.on("request", lambda sent: sent.url.startswith(home) or faults.append(sent.url))
-        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.goto(f"{home}?token=secret")
-        yield page
-    server.shutdown()
-    assert faults == []
-
-
-def settled(page, outcome):
-    expect(page.locator("#outcome")).to_contain_text(outcome)
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-
-
-def pick(page, *rows):
-    page.select_option("#cluster", "")
-    for row in rows:
-        page.fill("#search", f"NOTE {row}.")
-        page.get_by_label(f"Pick n{row}", exact=True).press("Enter")
-        expect(page.locator("#pair")).to_contain_text(f"note {row}.")
-    expect(page.locator("#asking")).to_be_focused()
-
-
-def test_a_review_in_the_browser(page):
-    settled(page, "")
-    expect(page.locator("#pair")).to_contain_text(MARKUP)
-    page.keyboard.press("s")
-    settled(page, "Saved")
-    assert isinstance(saved()[0], sc.MustLink)
-    page.keyboard.press("u")
-    settled(page, "Undone")
-
-    pick(page, 1, 25)
-    page.keyboard.press("s")
-    settled(page, "Moved")
-    pick(page, 25, 1)
-    page.keyboard.press("d")
-    settled(page, "That contradicts")
-    page.get_by_label("Drop this instead: 'n1' and 'n25' must be together").press("Enter")
-    settled(page, "Saved: 'n25' and 'n1' must be apart")
-    assert saved() == (sc.CannotLink("n25", "n1"),)
-    page.get_by_label("Remove: 'n25'").click()
-    settled(page, "Dropped")
-
-    before = sc.IncrementalClustering.load(STATE).labels
-    page.get_by_label("Cluster for n1", exact=True).click()
-    page.keyboard.type("2")
-    page.keyboard.press("Enter")
-    settled(page, "n1 to 2")
-    labels = sc.IncrementalClustering.load(STATE).labels
-    assert before[1] != 2 and (labels[before == 2] == labels[1]).all()
-    with page.expect_download() as download:
-        page.get_by_text("Download").click()
-    table = list(csv.reader(io.StringIO(download.value.path().read_text())))
-    assert table[2][3:] == [f"'={MARKUP} note 1.", "2"]
-
-    for at in 10, 50:
-        page.locator("#picture").scroll_into_view_if_needed()
-        box = page.locator("#picture .trace").first.locator(".point").nth(at).bounding_box()
-        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
-        expect(page.locator("#pair")).to_contain_text(f"note {at}.")
-        page.wait_for_timeout(500)  # or it would be a double click
-    page.click("#different")
-    settled(page, "Saved: 'n10' and 'n50' must be apart")
-    assert page.locator("img").count() == 0
-
-
-def test_dropping_instead_is_one_step_or_none(cli, state):
-    chain = "--must-link n1 n25 --must-link n1 n26 --must-link n26 n25"
-    cli(f"feedback add notes.state {chain}")
-    before = saved()
-    with browsing() as page:
-        settled(page, "")
-        pick(page, 25, 1)
-        page.keyboard.press("d")
-        settled(page, "That contradicts")
-        page.get_by_label("Drop this instead").first.click()
-        settled(page, "Nothing was dropped")
-        assert saved() == before
-        page.get_by_label("Drop this as well").first.click()
-        settled(page, "Saved")
-        assert len(saved()) == 2 and saved()[-1] == sc.CannotLink("n25", "n1")
-        page.keyboard.press("u")
-        settled(page, "Undone")
-        assert saved() == before
-
-
-def test_a_double_click_or_a_held_key_acts_once(cli, state):
-    cli("feedback add notes.state --must-link n1 n2 --must-link n3 n4 --must-link n5 n6")
-    with browsing() as page:
-        settled(page, "")
-        page.click("#skip")  # so that nothing is left to compile, and the next action is quick
-        settled(page, "Skipped")
-        page.evaluate("""async () => {
-            same.click();
-            await new Promise((done) => setTimeout(done, 300));
-            same.click();
-        }""")
-        settled(page, "Saved")
-        assert len(saved()) == 4
-        page.get_by_label("Remove:").first.focus()
-        for _ in range(3):
-            page.keyboard.down("Enter")  # each but the first is a repeat
-            settled(page, "Dropped")
-        assert len(saved()) == 3
-
-
-def test_outliers_and_very_many_clusters_show_as_they_are(cli):
-    model = sc.Model(1_203, 1_200, outliers=3)
-    sc.IncrementalClustering(model, [*range(1_200), -1, -1, -1]).save(STATE)
-    with browsing() as page:
-        expect(page.locator("#totals")).to_contain_text("in 1,200 clusters, with 3 left out")
-        page.select_option("#cluster", "-1")
-        expect(page.get_by_label("Cluster for 1200")).to_have_value("")
-        page.select_option("#cluster", "1199")
-        expect(page.get_by_label("Cluster for 1199")).to_have_value("1199")
+@pytest.mark.parametrize("title", samples.JOBS)
+def test_the_demos_open(title, tmp_path, monkeypatch):
+    monkeypatch.setattr(samples, "_SECONDS", 2)
+    state = samples.JOBS[title](tmp_path)
+    tab = Tab(state)
+    assert tab.seen["used"] in (3, 5) and not tab.seen["broken"]
+    assert bool(Session.load(state).outlines) == tab.seen["is_map"] == (title == "A map")

@@ -298,3 +298,15 @@ def test_a_size_limit_in_feedback_ends_the_preference_for_even_sizes():
     live = sc.IncrementalClustering(sc.Model([0, 0, 0, 1], 2), [0, 0, 1, 1], sc.MaximizeDiversity())
     update = live.add(sc.ClusterSize(1), strategy="optimal")
     assert (update.after, update.proved) == (2, True)
+
+
+def test_given_labels_are_taken_only_if_they_are_valid():
+    live = sc.IncrementalClustering(sc.Model([0, 1, 10, 12], 2, [sc.MustLink(0, 1)]), [0, 0, 1, 1])
+    assert not live.relabel([0, 1, 1, 1]).accepted
+    assert (live.relabel([0, 0, 0, 1]).moved, live.value) == ([2], pytest.approx(182 / 3))
+    assert live.relabel([0, 1, 1, 1], [sc.CannotLink(0, 1)]).accepted
+    assert live.model.constraints == (sc.CannotLink(0, 1),)
+    live.undo()
+    seen = []
+    assert (live.improve(progress=seen.append).moved, live.value) == ([2], 2.5)
+    assert seen[-1].value == 2.5

@@ -1,9 +1,9 @@
-"""``satclust review``: a local page on which to answer about pairs."""
+"""``satclust review``: a local page on which to finish a plan."""
 
-import logging
 import secrets
 import sys
 import webbrowser
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,16 +16,17 @@ from satclust.cli.console import Exit
 from satclust.errors import InputError
 
 
-def serve(state: Path, port: int) -> Exit:
-    """Serve until Ctrl-C."""
-    if not (find_spec("flask") and find_spec("plotly")):
-        raise InputError("The page needs Flask and Plotly: pip install 'satclust[review]'")
-    from satclust.cli.review.desk import Desk
+def require_flask() -> None:
+    if not find_spec("flask"):
+        raise InputError("The page needs Flask: pip install 'satclust[review]'")
+
+
+def serve(states: Mapping[str, Callable[[], Path]], port: int) -> Exit:
+    """Serve some states by their titles until Ctrl-C. All but the first are made when asked for."""
     from satclust.cli.review.server import listening
 
     token = secrets.token_urlsafe(24)
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its log would repeat the token
-    server = listening(Desk(state), token, port)
+    server = listening(states, token, port)
     address = f"http://127.0.0.1:{server.port}/?token={token}"
     click.echo(f"Open {address}\nPress Ctrl-C to stop.")
     with TemporaryDirectory() as folder, suppress(KeyboardInterrupt):

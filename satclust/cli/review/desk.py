@@ -6,11 +6,12 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-import satclust as sc
-from satclust.cli.review.view import View
+from satclust.cli.review.actions import Actions
 from satclust.cli.session import Session
 from satclust.errors import InputError
 from satclust.files.atomic import locked
+
+_BLIND = "undo", "accept", "repair", "discard"  # what they do depends on all that came before
 
 
 class Desk:
@@ -23,84 +24,47 @@ class Desk:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.version, self._lock = path, "", Lock()
-        self._refresh()
+        self.path, self._lock = path, Lock()
+        self.version = self.on_disk() if path.exists() else ""
+        self.actions = Actions(Session.load(path))
 
-    def _on_disk(self) -> str:
+    def on_disk(self) -> str:
+        """The version that there is now. This waits for no other request."""
+        if not self.path.exists():
+            raise InputError(f"The file {self.path.name} is gone, so nothing more can be saved.")
         found = self.path.stat()
         return f"{found.st_ino}-{found.st_mtime_ns}-{found.st_size}"
 
     def _refresh(self) -> None:
-        version = self._on_disk() if self.path.exists() else None
-        if version != self.version:
-            self.view = View(Session.load(self.path))
-            self.version = version or ""
+        if (version := self.on_disk()) != self.version:
+            if self.actions.improving:
+                self.actions.improving.stop()
+            self.actions, self.version = Actions(Session.load(self.path)), version
 
     @contextmanager
-    def reading(self) -> Iterator[View]:
+    def reading(self) -> Iterator[Actions]:
         with self._lock:
             self._refresh()
-            yield self.view
+            yield self.actions
 
     def change(self, action: str, given: dict[str, Any]) -> dict[str, Any]:
         """Carry out an action and save it, while any command that would change the file waits."""
         with self._lock, locked(self.path):
             self._refresh()
-            if given.get("points") != self.view.points:
+            if given.get("points") != self.actions.view.points:
                 raise InputError(
                     "The points have changed elsewhere, so nothing was done. Try again."
                 )
-            if action == "undo" and given.get("version") != self.version:
-                raise InputError(
-                    "There is a newer change from elsewhere. Undo again to take it back."
-                )
+            if action in _BLIND and given.get("version") != self.version:
+                raise InputError("There is a newer change from elsewhere, so nothing was done.")
             report = None
             try:
-                report = self._carry_out(action, given)
-                if report["accepted"]:
-                    self.view.session.save(self.path)
-                    self.version = self._on_disk()
+                report = self.actions.carry_out(action, given)
+                if report["changed"]:
+                    self.actions.view.session.save(self.path)
+                    self.version = self.on_disk()
             except BaseException as error:
                 if report is not None or not isinstance(error, InputError):
                     self.version = ""  # what is in memory may not be on disk
                 raise
             return report
-
-    def _carry_out(self, action: str, given: dict[str, Any]) -> dict[str, Any]:
-        view, session = self.view, self.view.session
-        if action == "skip":
-            first, second = map(str, view.names(given.get("rows"), 2))
-            session.skipped.append((first, second, len(session.rules)))
-            return view.report("Skipped.")
-        if action == "undo":
-            if session.skipped and session.skipped[-1][2] >= len(session.rules):
-                session.skipped.pop()
-                return view.report("The skipped pair is back.")
-            update = session.undo()
-            self.view = view = view if session.live.model.data is view.data else View(session)
-            return view.report("Undone.", update)
-        if action == "drop":
-            update = session.live.remove(view.offered(given.get("key")), strategy=view.strategy)
-            lead = "Dropped."
-        else:
-            constraint = self._stated(action, given)
-            keys = given.get("instead_of", [])
-            if not isinstance(keys, list):
-                raise InputError("That constraint is no longer listed.")
-            if dropped := list(map(view.offered, keys)):
-                update = session.live.replace(dropped, constraint, strategy=view.strategy)
-            else:
-                update = session.live.add(constraint, strategy=view.strategy)
-            lead = f"{'Saved' if update.accepted else 'Refused'}: {constraint.describe(view.data)}."
-        if update.accepted:
-            session.rules.append(session.current_rules)
-        return view.report(lead, update)
-
-    def _stated(self, action: str, given: dict[str, Any]) -> sc.Constraint:
-        if action == "move":
-            (point,) = self.view.names(given.get("rows"), 1)
-            return sc.InCluster(point, given.get("cluster", -1))
-        if action not in ("same", "different"):
-            raise InputError(f"There is no action {action!r}.")
-        kind = sc.MustLink if action == "same" else sc.CannotLink
-        return kind(*self.view.names(given.get("rows"), 2))

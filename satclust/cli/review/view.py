@@ -1,29 +1,27 @@
-"""What the page shows of a session, as values for JSON. Points go by row."""
+"""A session's records and labels as the page knows them. Points go by row."""
 
 import zlib
-from collections.abc import Hashable, Sequence
 from functools import cached_property
-from itertools import chain, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 import satclust as sc
-from satclust.cli.handing_out import write_state
-from satclust.cli.session import Session
+from satclust.cli.dataset import Dataset
+from satclust.cli.session import Session, with_draft
+from satclust.constraints.locks import Locked
 from satclust.errors import InputError
+from satclust.files.names import fold, own_names
+from satclust.incremental.scored import scores_in
 from satclust.incremental.teaching import MOST_CLUSTERS
-from satclust.native import Ints, totals
-from satclust.plots.canvas import COLOURS, evenly
-from satclust.plots.plane import Plane, flatten
-from satclust.report.constraints import one_by_one
+from satclust.native import Ints, ints
+from satclust.plots.maps import connections
 
-_PAGE, _CONSTRAINTS, _DRAWN, _MOVED = 25, 100, 2_500, 200  # the most that are sent at once
-_SEARCHED = 20_000  # constraints
-_DOUBT, _SUSPECTS = 0.9, 10  # hard questions have surprising answers, so few are marked
-_SUMMARY = 3  # columns in a list of members
+_OWN_WORDS = 70  # characters of a record's text that stand for it in a list
+
+
+def is_lock(constraint: sc.Constraint) -> bool:
+    return isinstance(constraint, Locked | sc.InCluster)
 
 
 class View:
@@ -37,196 +35,157 @@ class View:
 
     def __init__(self, session: Session) -> None:
         self.session, self.live, self.data = session, session.live, session.live.model.data
-        self.points = zlib.crc32(
-            "\n".join(self._table.cells[:, :3].ravel().tolist()).encode(errors="replace")
-        )
-        self._offered: dict[str, sc.Constraint] = {}
+        self.dataset: Dataset = session.dataset
+        table = self.dataset.table
+        cells = ("\n".join(table.strings(at)) for at in range(min(len(table.header), 3)))
+        self.points = zlib.crc32("\n".join(cells).encode(errors="replace"))
 
     @property
-    def _table(self) -> Any:
-        return self.session.dataset.table
+    def labels(self) -> Ints:
+        """Those that are shown: the last valid ones, with any draft's moves."""
+        return with_draft(ints(self.live.labels), self.session.draft)
 
     @property
-    def strategy(self) -> str:
-        learns = self.data.has_distances and self.live.labels.max() + 2 <= MOST_CLUSTERS
-        return "learn" if learns else "fewest_moves"
+    def rules(self) -> tuple[sc.Constraint, ...]:
+        """The constraints, but for the locks."""
+        return tuple(each for each in self.live.model.constraints if not is_lock(each))
 
-    def names(self, rows: Any, count: int) -> list[Hashable]:
-        valid = isinstance(rows, list) and all(
-            type(r) is int and 0 <= r < self.data.n for r in rows
+    @property
+    def locked(self) -> Ints:
+        """The rows that are locked, on the page or by an `InCluster`."""
+        found = [ints([])]
+        for each in filter(is_lock, self.live.model.constraints):
+            found.append(each.cells[:, 0] if isinstance(each, Locked) else self._row_of(each))
+        return ints(np.unique(np.concatenate(found)))
+
+    def _row_of(self, pin: Any) -> Ints:
+        return ints([self.data.row(pin.point)])
+
+    @property
+    def learns(self) -> bool:
+        """Whether there is something to ask questions by."""
+        if self.data.has_distances:
+            return bool(self.live.labels.max() + 2 <= MOST_CLUSTERS)
+        return scores_in(self.live.objective) is not None
+
+    @cached_property
+    def is_map(self) -> bool:
+        """Whether the points are places. Their clusters are drawn, and have no kinds to learn."""
+        x = self.data.coordinates
+        flat = x is not None and x.shape[1] == 2
+        return bool(flat or self.session.outlines or connections(self.live.model))
+
+    def rows(self, given: Any, count: int | None = None) -> list[int]:
+        """Different rows that the page has sent, and perhaps just so many."""
+        valid = isinstance(given, list) and all(
+            type(row) is int and 0 <= row < self.data.n for row in given
         )
-        if not valid or len(rows) != count or len(set(rows)) != count:
-            raise InputError(f"That takes {count} of the {self.data.n:,} records.")
-        return [self.data.name(row) for row in rows]
+        if (
+            not valid
+            or not given
+            or len(set(given)) != len(given)
+            or count not in (None, len(given))
+        ):
+            raise InputError(f"That takes {count or 'some'} of the {self.data.n:,} records.")
+        return given
 
-    def offered(self, key: Any) -> sc.Constraint:
-        """A constraint that the page was given."""
-        if not isinstance(key, str) or key not in self._offered:
-            raise InputError("That constraint is no longer listed.")
-        return self._offered[key]
+    def cluster(self, given: Any) -> int:
+        """A cluster that the page has sent."""
+        least = -1 if self.data.outliers else 0
+        if type(given) is not int or not least <= given < self.live.model.n_labels:
+            raise InputError("There is no such cluster.")
+        return given
 
-    def _listed(self, constraint: sc.Constraint) -> dict[str, Any]:
-        key = f"{constraint!r} {id(constraint) * ('values>' in repr(constraint))}"
-        self._offered[key] = constraint
-        two = (
-            getattr(constraint, "points", ())
-            if isinstance(constraint, sc.MustLink | sc.CannotLink)
-            else ()
-        )
-        rows = self.data.rows(two).tolist() if len(two) == 2 else None
-        return {"key": key, "text": constraint.describe(self.data), "rows": rows}
+    def placing(self, row: int, cluster: int) -> sc.Constraint:
+        """The constraint that a row is in a cluster, or that it is an outlier."""
+        name = self.data.name(row)
+        if cluster < 0:
+            return ~sc.MustLink(name)
+        return sc.InCluster(name, self.data.cluster_name(cluster))
+
+    def title(self, cluster: int) -> str:
+        name = self.data.cluster_name(cluster)
+        return "outliers" if cluster < 0 else name if isinstance(name, str) else f"cluster {name}"
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.dataset.shown_names
 
     @cached_property
     def _unlisted(self) -> np.ndarray:
         """The coordinates, if the table has only names, as for a state that Python saved."""
-        x, bare = self.data.coordinates, not self.session.sources and len(self._table.header) == 1
+        bare = not self.session.sources and len(self.dataset.table.header) == 1
+        x = self.data.coordinates
         return x if bare and isinstance(x, np.ndarray) else np.zeros((self.data.n, 0))
 
     @cached_property
-    def _columns(self) -> list[str]:
-        count = self._unlisted.shape[1]
-        more = self.data.columns or [f"column {at}" for at in range(count)]
-        return [*self._table.names, *map(str, more[:count])]
+    def columns(self) -> list[dict[str, Any]]:
+        """Each one's heading, and whether it is only a coordinate."""
+        table, count = self.dataset.table, self._unlisted.shape[1]
+        used = self.dataset.layout.used if self.dataset.layout else ()
+        more = (self.data.columns or [f"column {at}" for at in range(count)])[:count]
+        own = [{"name": name, "coordinate": at in used} for at, name in enumerate(table.names)]
+        return own + [{"name": str(name), "coordinate": True} for name in more]
 
-    def record(self, row: int) -> dict[str, Any]:
-        (name,) = self.names([row], 1)
-        cells = self.session.table.cells[row].tolist()
+    @cached_property
+    def _telling(self) -> int | None:
+        """The column of text that says most about a record, if its cells are long enough to."""
+        table = self.dataset.table
+        sample = np.asarray(table.cells[:200]).T.tolist()
+        lengths = {
+            at: np.mean(list(map(len, set(cells))))
+            for at, cells in enumerate(sample)
+            if at not in table.numbers and 2 * len(set(cells)) > len(cells)
+        }
+        called = self.dataset.wishes is not None or own_names(table) is not None
+        best = max(lengths, key=lambda at: lengths[at], default=None)
+        if called or best is None or sample[best] == self.names[:200]:
+            return None
+        return best if lengths[best] > 8 else None
+
+    def words(self, row: int) -> str:
+        """The start of a record's own text, if its name does not tell what it is."""
+        if self._telling is None:
+            return ""
+        text = " ".join(self.dataset.table.cells[row, self._telling].split())
+        return text if len(text) <= _OWN_WORDS else f"{text[: _OWN_WORDS - 1]}\u2026"
+
+    def record(self, row: int, labels: Ints) -> dict[str, Any]:
+        cells = self.dataset.table.cells[row].tolist()
         cells += [f"{value:.7g}" for value in self._unlisted[row]]
+        cluster = int(labels[row])
+        where = {"cluster": cluster, "title": self.title(cluster)}
         return {
             "row": row,
-            "name": str(name),
-            "cluster": int(self.live.labels[row]),
+            "name": self.names[row],
+            "words": self.words(row),
             "cells": cells,
-        }
+        } | where
 
-    def overview(self) -> dict[str, Any]:
-        """The clusters, and the next question."""
+    @cached_property
+    def _searched(self) -> tuple[list[str], list[str]]:
+        """Each record's name, and all its text but for coordinates, without case and accents."""
+        table = self.dataset.table
+        columns = [at for at in range(len(table.header)) if not self.columns[at]["coordinate"]]
+        texts = map("\0".join, zip(self.names, *map(table.strings, columns), strict=True))
+        return list(map(fold, self.names)), list(map(fold, texts))
+
+    def matching(self, search: str) -> Ints:
+        """The rows whose names have some text or, if none has, those with it in any cell."""
+        wanted = fold(search.strip())
+        for texts in self._searched:
+            if found := [row for row, text in enumerate(texts) if wanted in text]:
+                return ints(found)
+        return ints([])
+
+    def question(self) -> list[dict[str, Any]]:
+        """The next pair to ask about, if there is one."""
+        if not self.learns:
+            return []
         passed = [(self._by_text.get(a), self._by_text.get(b)) for a, b, _ in self.session.skipped]
-        pairs = self.live.suggest(skip=passed) if self.strategy == "learn" else []
-        sizes = totals(self.live.labels).tolist()
-        return {
-            "points": self.points,
-            "count": self.data.n,
-            "outliers": self.data.n - sum(sizes),
-            "columns": self._columns,
-            "summary": self._summary,
-            "clusters": [(c, size) for c, size in enumerate(sizes) if size],
-            "colours": COLOURS,
-            "question": [self.record(self.data.row(point)) for pair in pairs for point in pair],
-        }
+        pairs, labels = self.live.suggest(skip=passed), self.labels
+        return [self.record(self.data.row(point), labels) for pair in pairs for point in pair]
 
     @cached_property
-    def _by_text(self) -> dict[str, Hashable]:
+    def _by_text(self) -> dict[str, Any]:
         return {str(name): name for name in self.data.ids or range(self.data.n)}
-
-    @cached_property
-    def _summary(self) -> list[int]:
-        """The columns that say most about a record: text before numbers, and not its name."""
-        table, name = self._table, str(self.data.name(0))
-        others = [
-            at
-            for at in range(len(table.header))
-            if not (self.data.ids and table.cells[0, at] == name)
-        ]
-        others += range(len(table.header), len(self._columns))
-        return sorted(others, key=lambda at: at in table.numbers)[:_SUMMARY]
-
-    def report(self, lead: str, update: sc.Update | None = None) -> dict[str, Any]:
-        """What an action did, or the earlier constraints that forbid it."""
-        if update and not update.accepted:
-            cited, model = update.conflict.constraints if update.conflict else [], self.live.model
-            old = [
-                c
-                for c in cited
-                if any(own.without(self.data, [c]) is not own for own in model.constraints)
-            ]
-            why = str(update.conflict or update.method)
-            return {
-                "accepted": False,
-                "message": lead,
-                "why": why,
-                "conflict": list(map(self._listed, old[:20])),
-            }
-        rows, labels = self.data.rows(update.moved[:_MOVED] if update else []), self.live.labels
-        moved = [
-            {"row": r, "name": str(self.data.name(r)), "cluster": int(labels[r])}
-            for r in rows.tolist()
-        ]
-        return {
-            "accepted": True,
-            "message": lead,
-            "moved": moved,
-            "count": update and len(update.moved),
-        }
-
-    @cached_property
-    def _texts(self) -> list[str]:
-        return ["\n".join(row).casefold() for row in self._table.cells.tolist()]
-
-    def members(
-        self, cluster: int | None, search: str, doubtful: bool, offset: int
-    ) -> dict[str, Any]:
-        """A page of the records that match, the most typical or the most doubtful first."""
-        labels, wanted = self.live.labels, search.strip().casefold()
-        rows = np.arange(len(labels)) if cluster is None else np.flatnonzero(labels == cluster)
-        if wanted:
-            rows = rows[[wanted in self._texts[row] for row in rows.tolist()]]
-        if len(rows) and self.strategy == "learn":
-            keys = self.live.certainty()[rows] if doubtful else self._remoteness(labels, rows)
-            rows = rows[np.argsort(keys, kind="stable")]
-        return {
-            "total": len(rows),
-            "page": _PAGE,
-            "records": list(map(self.record, rows[offset:][:_PAGE].tolist())),
-        }
-
-    def _remoteness(self, labels: Ints, rows: Ints) -> np.ndarray:
-        """The squared distance of some points from the means of their clusters."""
-        x, found = self.data.embedding, np.full(len(rows), np.inf)
-        for cluster in np.unique(labels[rows][labels[rows] >= 0]):
-            own = labels[rows] == cluster
-            found[own] = ((x[rows[own]] - x[labels == cluster].mean(axis=0)) ** 2).sum(axis=1)
-        return found
-
-    def constraints(self, search: str) -> dict[str, Any]:
-        """The suspects, and then the latest."""
-        suspects = self.live.suspects(_DOUBT)[:_SUSPECTS] if self.strategy == "learn" else []
-        doubted, wanted = set(suspects), search.strip().casefold()
-        others = one_by_one(reversed(self.live.model.constraints), self.data)
-        listed = islice(
-            chain(suspects, (each for each in others if each not in doubted)), _SEARCHED
-        )
-        matching = (each for each in listed if wanted in each.describe(self.data).casefold())
-        shown = [
-            self._listed(c) | {"suspect": c in doubted} for c in islice(matching, _CONSTRAINTS + 1)
-        ]
-        return {"constraints": shown[:_CONSTRAINTS], "more": len(shown) > _CONSTRAINTS}
-
-    @cached_property
-    def _plane(self) -> Plane:
-        return flatten(self.data)
-
-    def picture(self, box: Sequence[float], marked: Sequence[int]) -> dict[str, Any]:
-        """A sample of the points in a box (left, right, bottom, top), and some marked ones."""
-        xy = self._plane.xy
-        inside = np.arange(len(xy))
-        if len(box) == 4:
-            inside = np.flatnonzero(((xy >= box[::2]) & (xy <= box[1::2])).all(axis=1))
-        rows = inside[evenly(len(inside), _DRAWN)]
-        shown = ""
-        if len(rows) < len(inside):
-            shown = f"{len(rows):,} of {len(inside):,} shown; zoom in for more"
-        rows = np.union1d(rows, np.array([r for r in marked if 0 <= r < len(xy)], int))
-        axes = " against ".join(filter(None, [self._plane.y_label, self._plane.x_label]))
-        columns = rows, *xy[rows].T, self.live.labels[rows]
-        found = {
-            name: each.tolist()
-            for name, each in zip(("rows", "x", "y", "labels"), columns, strict=True)
-        }
-        return found | {"caption": ". ".join(filter(None, [axes, shown]))}
-
-    def labelled(self) -> bytes:
-        """The user's table with its clusters, as CSV."""
-        with TemporaryDirectory() as folder:
-            write_state(self.session, path := Path(folder, "labels.csv"))
-            return path.read_bytes()

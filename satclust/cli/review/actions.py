@@ -1,0 +1,247 @@
+"""What the page can ask for. Each action returns a report, which says if it needs saving."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import satclust as sc
+from satclust.cli.review import edits
+from satclust.cli.review.checks import Checks
+from satclust.cli.review.edits import Change, Refused
+from satclust.cli.review.improving import Improving
+from satclust.cli.review.rules import RuleList
+from satclust.cli.review.view import View, is_lock
+from satclust.cli.session import Session
+from satclust.cli.text.reader import read_condition
+from satclust.cli.text.syntax import Syntax
+from satclust.cli.why_not import keeping_sizes
+from satclust.constraints.locks import SwitchedOff
+from satclust.errors import InputError, counted
+from satclust.native import ints
+from satclust.tabulation.tables import in_figures
+
+Report = dict[str, Any]
+ACTIONS = (
+    *("move", "lock", "mend", "discard", "undo", "accept", "improve", "why_not"),
+    *("answer", "skip", "add_rule", "change_rule", "repair"),
+)
+
+
+class Actions:
+    """On one session. `proposal` is a change that has been shown, and waits to be accepted."""
+
+    def __init__(self, session: Session) -> None:
+        self._open(session)
+
+    def _open(self, session: Session) -> None:
+        self.view = View(session)
+        self.rules, self._checks = RuleList(self.view), Checks(self.view)
+        self.proposal: Change | None = None
+        self.improving: Improving | None = None
+        self.placed: dict[int, int] = {}  # the moves by hand since the state was opened
+
+    @property
+    def checks(self) -> Checks:
+        if not self._checks.suit(self.view):
+            self._checks = Checks(self.view)
+        return self._checks
+
+    def carry_out(self, action: str, given: dict[str, Any]) -> Report:
+        """The report has `changed` if the session has."""
+        if action not in ACTIONS:
+            raise InputError("The page cannot do that.")
+        if self.improving and self.improving.running:
+            raise InputError("A search is running. Stop it first.")
+        try:
+            report = getattr(self, f"_{action}")(given)
+        except Refused as refused:
+            found = self.rules.refusal(refused, with_repairs=action != "answer")
+            mending = action in ("mend", "improve")
+            lead = "The draft cannot be mended." if mending else "That is not possible."
+            return {"message": lead, "changed": False, "conflict": found}
+        if report["changed"]:
+            self.proposal, self.improving, self.rules.repairs = None, None, []
+        return report
+
+    def _made(self, change: Change, message: str) -> Report:
+        before = self.view.labels
+        edits.commit(self.view, change)
+        effects = self.checks.between(before, self.view.labels)
+        return {"message": message, "changed": True, "effects": effects}
+
+    def _offered(self, change: Change, message: str) -> Report:
+        effects = self.checks.between(self.view.labels, change.shown)
+        self.proposal = change if effects["moved"] or self.view.session.draft else None
+        return {
+            "message": message,
+            "changed": False,
+            "effects": effects,
+            "offer": bool(self.proposal),
+        }
+
+    def targets(self, given: dict[str, Any]) -> dict[int, int]:
+        """The new cluster of each row in a move, or in a swap if no cluster is given."""
+        if "cluster" in given:
+            return dict.fromkeys(
+                self.view.rows(given.get("rows")), self.view.cluster(given["cluster"])
+            )
+        rows = self.view.rows(given.get("rows"), 2)
+        return dict(zip(rows, self.view.labels[rows[::-1]].tolist(), strict=True))
+
+    def preview(self, given: dict[str, Any]) -> dict[str, Any]:
+        """What a move or a swap would do."""
+        return self.checks.between(
+            self.view.labels, edits.moved(self.view, self.targets(given), False).shown
+        )
+
+    def _move(self, given: dict[str, Any]) -> Report:
+        targets, lock = self.targets(given), bool(given.get("follow"))
+        if all(self.view.labels[row] == cluster for row, cluster in targets.items()):
+            return {"message": "Nobody would change cluster.", "changed": False}
+        message = "Moved, and locked so that later answers keep to it." if lock else "Moved."
+        self.placed |= targets
+        return self._made(edits.moved(self.view, targets, lock), message)
+
+    def _lock(self, given: dict[str, Any]) -> Report:
+        """Some rows, the members of a cluster, or else everyone."""
+        view, on = self.view, bool(given.get("on"))
+        rows = np.arange(view.data.n)
+        if "cluster" in given:
+            rows = rows[view.labels == view.cluster(given["cluster"])]
+        elif "rows" in given:
+            rows = ints(view.rows(given["rows"]))
+        if on and (view.live.labels[rows] < 0).any():
+            raise InputError("An outlier has no cluster to be locked in.")
+        count = len(np.setdiff1d(rows, view.locked) if on else np.intersect1d(rows, view.locked))
+        message = f"{'Locked' if on else 'Unlocked'} {counted(count, 'record')}."
+        return self._made(edits.locking(view, rows.tolist(), on), message)
+
+    def _require_draft(self) -> None:
+        if not self.view.session.draft:
+            raise InputError("No rule is broken.")
+
+    def _mend(self, given: dict[str, Any]) -> Report:
+        self._require_draft()
+        return self._made(edits.mended(self.view, self.placed), "Mended.")
+
+    def _discard(self, given: dict[str, Any]) -> Report:
+        self._require_draft()
+        return self._made(
+            Change.none(self.view)._replace(draft={}), "Back at the last valid labels."
+        )
+
+    def _undo(self, given: dict[str, Any]) -> Report:
+        session, before = self.view.session, self.view.labels
+        if not session.undo_draft():
+            if session.skipped and session.skipped[-1][2] >= len(session.rules):
+                session.skipped.pop()
+                return {"message": "The skipped pair is back.", "changed": True}
+            session.undo()
+        if session.live.model.data is not self.view.data:
+            self._open(session)
+            return {"message": "Undone.", "changed": True}
+        effects = self.checks.between(before, self.view.labels)
+        return {"message": "Undone.", "changed": True, "effects": effects}
+
+    def _accept(self, given: dict[str, Any]) -> Report:
+        if self.proposal is None:
+            raise InputError("The plan has changed since, so that is no longer on offer.")
+        return self._made(self.proposal, "Accepted.")
+
+    def _improve(self, given: dict[str, Any]) -> Report:
+        view = self.view
+        if not view.live.objective.quantity and all(each.is_hard for each in view.rules):
+            raise InputError("There is no goal to improve.")
+        start = edits.mended(view, self.placed) if view.session.draft else Change.none(view)
+        self.proposal = None
+        self.improving = Improving(view, start)
+        return {"message": "Improving.", "changed": False, "searching": True}
+
+    def searched(self) -> Report:
+        """The progress of the search or, once it has ended, what it offers."""
+        if (search := self.improving) is None:
+            raise InputError("The plan has changed, so the search was dropped.")
+        if search.running:
+            goals = self.checks.of(search.best).goals
+            so_far = [f"{goal.quantity}: {in_figures(value)}" for goal, value in goals]
+            return {"searching": True, "goals": so_far} | search.progress()
+        if search.failure:
+            raise InputError(search.failure)
+        if np.array_equal(search.found.labels, self.view.labels):
+            best = "Nothing better exists" if search.proved else "Nothing better was found"
+            return {"message": f"{best} that keeps the locks.", "changed": False}
+        return self._offered(search.found, "This is the best that was found.")
+
+    def _why_not(self, given: dict[str, Any]) -> Report:
+        view, live = self.view, self.view.live
+        if view.session.draft:
+            raise InputError("The draft breaks a rule. Mend it or discard it, and then ask.")
+        if "cluster" in given:
+            (row,), cluster = view.rows(given.get("rows"), 1), view.cluster(given["cluster"])
+            wish = view.placing(row, cluster)
+        else:
+            a, b = rows = view.rows(given.get("rows"), 2)
+            together = view.labels[a] == view.labels[b] >= 0
+            wish = (sc.CannotLink if together else sc.MustLink)(*map(view.data.name, rows))
+        answer, _ = keeping_sizes(live.model, wish, live.labels, live.objective, time_limit="auto")
+        if answer.labels is None:
+            return {"message": str(answer), "changed": False}
+        lead = str(answer).splitlines()[0].removesuffix(":").removesuffix(".")
+        return self._offered(Change.none(view)._replace(labels=ints(answer.labels)), f"{lead}.")
+
+    def _answer(self, given: dict[str, Any]) -> Report:
+        kind = sc.MustLink if given.get("same") else sc.CannotLink
+        link = kind(*map(self.view.data.name, self.view.rows(given.get("rows"), 2)))
+        keys = given.get("instead_of")
+        dropped = list(map(self.rules.offered, keys if isinstance(keys, list) else []))
+        rules = [*self.rules.replacing(dropped, []), link]
+        change = edits.with_rules(self.view, rules, self._strategy(given))
+        return self._made(change, f"Saved: {self.rules.words(link)}.")
+
+    def _strategy(self, given: dict[str, Any]) -> str:
+        return "learn" if given.get("follow") and self.view.learns else "fewest_moves"
+
+    def _skip(self, given: dict[str, Any]) -> Report:
+        view = self.view
+        first, second = (str(view.data.name(row)) for row in view.rows(given.get("rows"), 2))
+        view.session.skipped.append((first, second, len(view.session.rules)))
+        return {"message": "Skipped.", "changed": True}
+
+    def _add_rule(self, given: dict[str, Any]) -> Report:
+        view = self.view
+        rule = read_condition(Syntax(str(given.get("text", "")), "The rule"), view.dataset)
+        words = rule.describe(view.data)
+        if isinstance(rule, sc.InCluster):  # it is kept as a lock
+            change = edits.with_rules(view, [*view.rules, sc.AllOf(rule)])
+            locked = np.union1d(change.locked, view.data.rows([rule.point]))
+            return self._made(change._replace(rules=view.rules, locked=locked), f"Locked: {words}.")
+        return self._made(edits.with_rules(view, [*view.rules, rule]), f"Added: {words}.")
+
+    def _change_rule(self, given: dict[str, Any]) -> Report:
+        old, to = self.rules.offered(given.get("key")), given.get("to")
+        on = old.constraint if isinstance(old, SwitchedOff) else old
+        hard = on.constraint if isinstance(on, sc.Soft) else on
+        weight: Any = given.get("weight")
+        if to == "soft" and (type(weight) not in (int, float) or not 0 < weight < np.inf):
+            raise InputError("A soft rule needs a cost above 0.")
+        forms: dict[str, tuple[str, Callable[[], list[sc.Constraint]]]] = {
+            "off": ("Switched off", lambda: [SwitchedOff(on)]),
+            "on": ("Switched on", lambda: [on]),
+            "soft": ("Made soft", lambda: [sc.Soft(hard, weight)]),
+            "hard": ("Made hard", lambda: [hard]),
+            "removed": ("Removed", list),
+        }
+        if not isinstance(to, str) or to not in forms:
+            raise InputError("The page cannot do that to a rule.")
+        verb, new = forms[to]
+        strategy = self._strategy(given) if to == "removed" else "fewest_moves"
+        change = edits.with_rules(self.view, self.rules.replacing([old], new()), strategy)
+        return self._made(change, f"{verb}: {self.rules.words(hard)}.")
+
+    def _repair(self, given: dict[str, Any]) -> Report:
+        at, repairs = given.get("at"), self.rules.repairs
+        if type(at) is not int or not 0 <= at < len(repairs):
+            raise InputError("That repair is no longer on offer.")
+        rules = [each for each in repairs[at].model.constraints if not is_lock(each)]
+        return self._made(edits.with_rules(self.view, rules), "Repaired.")
