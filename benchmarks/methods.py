@@ -57,7 +57,7 @@ def run():
     rows = [race(*each) for each in RACES.items()]
     return f"""## Specialised methods beside the general ones
 
-Jobs from [the quick benchmark](quick.md) and [partitions](partitions.md), with `time_limit={LIMIT}`: as planned, and then with only annealing, CP-SAT and the other general methods.
+Jobs from [the quick benchmark](composed.md#one-job-of-each-kind) and [partitions](packing.md#packing-partitioning-and-scheduling), with `time_limit={LIMIT}`: as planned, and then with only annealing, CP-SAT and the other general methods.
 Max-p is maximised.
 
 {table(["Method", "Job", "Value", "Bound", "s", "Without", "Bound", "s"], rows)}"""

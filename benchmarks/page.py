@@ -128,7 +128,7 @@ def run() -> str:
     sets = {name: scaled(name) for name in ("iris", "wine", "segmentation", "digits")}
     sets["Banking77, ten topics"] = x[few], topics[few]
     marks = [suspects(name, *data) for name, data in sets.items()]
-    return f"""# The page
+    return f"""## The page
 
 Seconds in Chromium, which shares the two cores with the server, from a call in the page until its result is painted, over {MOVES} random
 records. The pupils are in 80 classes of 24 to 26, with three wishes each and two columns to balance. The sites are in 20 clusters of limited

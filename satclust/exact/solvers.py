@@ -11,7 +11,7 @@ from satclust.exact.pysat import PySAT
 from satclust.exact.twosat import TwoSat
 from satclust.native import Ints, ints
 
-QUICK, STRONG = "minisat22", "cadical153"  # see docs/benchmarks/hard.md
+QUICK, STRONG = "minisat22", "cadical153"  # see docs/benchmarks/diameter.md
 _QUICK_CONFLICTS = 3_000  # about the cost of starting a process for the strong solver
 
 

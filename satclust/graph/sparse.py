@@ -2,7 +2,7 @@
 
 The engine builds thousands of small graphs and a few with millions of edges. networkx is too
 slow for the large ones, and SciPy's checks and import too slow for the small: see
-docs/benchmarks/graphs.md.
+docs/benchmarks/links.md.
 """
 
 from itertools import pairwise

@@ -26,7 +26,7 @@ class Bisection(Method):
 
     The bound is tried first: it is usually right once the working set has grown a little, and
     then all the points are labelled only once. It proves yeast's least diameter in 0.1 s, where
-    the general methods end 44% above it after 6 s (docs/benchmarks/methods.md).
+    the general methods end 44% above it after 6 s (docs/benchmarks/composed.md).
     """
 
     _finder: Search | None = None
