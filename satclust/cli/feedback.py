@@ -64,7 +64,7 @@ def _start(options: Options, state: Path, origin: str) -> Exit:
     session = Session(live, job.dataset.table, options.inputs, job.dataset.layout, rules)
     session.clusters, session.origin = job.dataset.clusters, origin
     if job.dataset.table.shapes is not None:
-        session.outlines = outlines_of(job.dataset.table.shapes, session.outline_keys)
+        session.outlines = outlines_of(job.dataset.table.shapes, session.row_keys)
     session.save(state)
     update = live.last_update if live.last_update.moved else None
     return _conclude(options, session, update, f"{job.dataset.description}\nStarted {state}.")

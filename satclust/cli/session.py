@@ -12,7 +12,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -35,6 +35,14 @@ Draft = dict[int, int]
 """The rows that have been moved by hand against some rule, and the cluster of each."""
 
 
+class DraftStep(NamedTuple):
+    """A change of the draft, made when `Session.rules` had some `length`, or came to have it."""
+
+    length: int
+    before: Draft
+    with_live: bool  # whether it came with a change of the valid labels or of the model
+
+
 @dataclass(eq=False)
 class Session:
     """A live clustering and the table that it labels.
@@ -50,14 +58,13 @@ class Session:
     rules
         The rules that new points must obey: at the start, and after each change since.
     skipped
-        The pairs that a reviewer has passed over, each with the length of `rules` at the time.
+        The pairs that a reviewer has passed over, each with the number of `steps` at the time.
     clusters
         The table with a row for each cluster, if there is one.
     earlier
         The table before each change of its rows, by the length of `rules` after that change.
-    drafts
-        For each change on the page: the length of `rules` after it, the draft before it, and
-        whether it is a change of `live` too.
+    draft, drafts
+        The moves that the page shows beside the valid labels, and how to undo each change of them.
     outlines
         The shapes of a map.
     origin
@@ -73,7 +80,7 @@ class Session:
     skipped: list[tuple[str, str, int]] = field(default_factory=list)
     clusters: Table | None = None
     draft: Draft = field(default_factory=dict)
-    drafts: list[tuple[int, Draft, bool]] = field(default_factory=list)
+    drafts: list[DraftStep] = field(default_factory=list)
     outlines: Outlines = field(default_factory=dict)
     origin: str = ""
     _written: tuple[Any, str] = None, ""
@@ -101,10 +108,18 @@ class Session:
         return next((x for x in found if isinstance(x, Pairs) or np.ndim(x.values) == 2), None)
 
     @property
-    def outline_keys(self) -> list[str]:
+    def row_keys(self) -> list[str]:
         """For each point, its id or else its place in the file, which no removal changes."""
-        ids = self.live.model.data.ids
-        return list(map(str, self.dataset.table.lines.tolist() if ids is None else ids))
+        if (ids := self.live.model.data.ids) is not None:
+            return list(map(str, ids))
+        lines = self.dataset.table.lines
+        added = np.cumsum(np.diff(lines, prepend=lines[0] - 1) <= 0)  # a later file starts again
+        return [f"{file} {line}" for file, line in zip(added.tolist(), lines.tolist(), strict=True)]
+
+    @property
+    def steps(self) -> int:
+        """A count of the changes that can be undone."""
+        return len(self.rules) + sum(not each.with_live for each in self.drafts)
 
     @property
     def current_rules(self) -> list[Rule]:
@@ -115,27 +130,33 @@ class Session:
         """Take a new draft as one step, which may also be the change just made to `live`."""
         if with_live:
             self.rules.append(self.current_rules)
-        if draft != self.draft or (draft and with_live):
-            self.drafts.append((len(self.rules), self.draft, with_live))
+        if draft or self.draft:
+            self.drafts.append(DraftStep(len(self.rules), self.draft, with_live))
         self.draft = draft
+
+    def _draft_changed_last(self) -> bool:
+        last = self.drafts[-1] if self.drafts else None
+        return last is not None and last.length >= len(self.rules) and not last.with_live
 
     def undo_draft(self) -> bool:
         """Take back the last change, if it was of the draft alone."""
-        if not self.drafts or self.drafts[-1][0] < len(self.rules) or self.drafts[-1][2]:
-            return False
-        self.draft = self.drafts.pop()[1]
-        return True
+        if changed := self._draft_changed_last():
+            self.draft = self.drafts.pop().before
+        return changed
 
     def undo(self) -> sc.Update:
-        """Take back the last change of the valid labels or of the model."""
+        """Take back the last change of the valid labels or of the model. A later draft stays."""
+        later = {}
+        if self._draft_changed_last():
+            keys = self.row_keys
+            later = {keys[row]: cluster for row, cluster in self.draft.items()}
         update = self.live.undo()
-        while self.drafts and self.drafts[-1][0] >= len(self.rules):
-            _, before, with_live = self.drafts.pop()
-            self.draft = before if with_live else self.draft
-        n = self.live.model.data.n
-        self.draft = {row: cluster for row, cluster in self.draft.items() if row < n}
+        while self.drafts and self.drafts[-1].length >= len(self.rules):
+            self.draft = self.drafts.pop().before
         self.table = self.earlier.pop(len(self.rules), self.table)
         del self.rules[-1:]
+        if later:
+            self.record({row: later[x] for row, x in enumerate(self.row_keys) if x in later}, False)
         return update
 
     def remove_rows(self, rows: Ints) -> None:
@@ -143,7 +164,7 @@ class Session:
         kept = np.delete(np.arange(self.live.model.data.n), rows)
         self.keep_table()
         self.table = self.dataset.table.rows(kept)
-        self.drafts.append((len(self.rules), self.draft, True))
+        self.drafts.append(DraftStep(len(self.rules), self.draft, True))
         left = self.draft.keys() - set(rows.tolist())
         self.draft = {int(np.searchsorted(kept, row)): self.draft[row] for row in left}
 
@@ -171,6 +192,7 @@ class Session:
         }
         with replacing(path) as temporary:
             self.live.save(temporary)
+            # The two JSON objects are joined into one.
             text = f"{self._written[1][:-1]}, {json.dumps(content)[1:]}"
             with ZipFile(
                 temporary, "a", ZIP_DEFLATED, compresslevel=int(len(text) < 1e6)
@@ -198,7 +220,7 @@ class Session:
         clusters = _table(content["clusters"]) if content.get("clusters") else None
         session = cls(live, _table(content), sources, layout, rules, earlier, skipped, clusters)
         session.draft = dict(content.get("draft", []))
-        session.drafts = [(step, dict(x), live) for step, x, live in content.get("drafts", [])]
+        session.drafts = [DraftStep(at, dict(x), live) for at, x, live in content.get("drafts", [])]
         session.outlines, session.origin = content.get("outlines", {}), content.get("origin", "")
         return session
 

@@ -252,6 +252,8 @@ class IncrementalClustering:
         """Find the best objective under the present constraints, from the present labels."""
         strategies = self._strategies()
         strategies.progress = progress
+        if self._kept_count is not None:  # the labels may have been given another count since
+            strategies.kept_count = count_clusters(self._now[0].labels)
         return self._commit(strategies.reoptimise(self._now[0]))
 
     def add_points(

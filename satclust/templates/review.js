@@ -135,7 +135,7 @@ async function send(action, given) {
 
 function showReport({ message, effects, offer }) {
   page.moved = effects?.moved.map(([row]) => row) ?? [];
-  const choice = make("p", { className: "buttons" }, button("Apply", () => act("accept"), null, "main"), button("Leave it", () => tell(false)));
+  const choice = make("p", { className: "buttons" }, button("Apply", () => act("accept", { offer }), null, "main"), button("Leave it", () => tell(false)));
   const breaks = effects?.breaks.length > 0; // the draft's own panel lists what
   const lead = make("p", { className: "text" }, breaks ? `${message} That breaks a rule.` : message);
   tell(breaks, lead, offer && choice, ...(effects ? effectsOf({ ...effects, breaks: [] }) : []));
@@ -219,6 +219,7 @@ const refresh = latest(
     const outliers = overview.outliers ? `, with ${number(overview.outliers)} left out as outliers` : "";
     $("totals").textContent = `${number(overview.count)} records in ${number(overview.used)} clusters${outliers}`;
     $("draft").hidden = !overview.draft;
+    $("drafting").textContent = overview.broken.length ? "This is a draft, which breaks rules" : "This draft breaks no rule now. Mend keeps it.";
     $("broken").replaceWith(Object.assign(sentences(overview.broken, "long"), { id: "broken" }));
     Object.assign($("unlock"), { hidden: !overview.locked, textContent: `Unlock all ${number(overview.locked)}` });
     $("goals").replaceChildren(...overview.goals.map(([name, value]) => make("tr", {}, make("th", {}, name), make("td", {}, value))));

@@ -31,12 +31,13 @@ const drawRules = latest(
 
 // An answer may take the place of those that it contradicts. If it is refused even so, none of them
 // goes, and the next offer adds to the list.
-function conflictOf({ rules, own, why, repairs }, action, given) {
+function conflictOf({ rules, own, locks, why, repairs }, action, given) {
   const choice = (text, ...more) => make("li", {}, make("span", { className: "words" }, text), ...more);
   const dropped = given.instead_of ?? [];
   const verb = dropped.length ? "Drop this as well" : "Drop this instead";
   const drop = ({ key, text }) => choice(text, button(verb, () => act(action, { ...given, instead_of: [...dropped, key] }), `${verb}: ${text}`));
-  const repair = ([text, possible], at) => choice(text, possible && button("Do this", () => act("repair", { at }), text));
+  const repair = ([text, at]) => choice(text, at !== null && button("Do this", () => act("repair", { at }), text));
+  const unlock = ([row, name]) => choice(name, button("Unlock", () => act("lock", { rows: [row], on: false }), `Unlock ${name}`));
   const ways = action === "answer" ? own.map(drop) : repairs.map(repair);
   const lead = action !== "answer" ? "Any one of these makes it possible:" : dropped.length ? "Nothing was dropped, since it also contradicts:" : "That contradicts:";
   return [
@@ -44,6 +45,7 @@ function conflictOf({ rules, own, why, repairs }, action, given) {
     sentences(rules),
     ...why.map((each) => make("p", {}, each)),
     ways.length > 0 && make("div", {}, make("strong", {}, lead), make("ul", { className: "choices" }, ...ways)),
+    locks.length > 0 && make("div", {}, make("strong", {}, "These are locked. You can unlock one, and try again:"), make("ul", { className: "choices" }, ...locks.map(unlock))),
   ];
 }
 

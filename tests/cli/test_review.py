@@ -43,7 +43,7 @@ class Tab:
 
     def __init__(self, state=STATE):
         self.client = application({"plan": lambda: state}, "secret", 81).test_client()
-        self.seen = self.read("overview")
+        self.seen, self.offer = self.read("overview"), None
 
     def ask(self, path, host="127.0.0.1:81", token="secret", **options):
         method = "POST" if "json" in options else "GET"
@@ -56,7 +56,8 @@ class Tab:
 
     def act(self, action, **given):
         known = {key: self.seen[key] for key in ("points", "version")}
-        report = self.ask(f"/do/{action}", json=known | given).json
+        report = self.ask(f"/do/{action}", json=known | {"offer": self.offer} | given).json
+        self.offer = report.get("offer")
         if "error" not in report:
             self.seen = self.read("overview")
         return report
@@ -68,6 +69,7 @@ class Tab:
     def searched(self, stop=False):
         while (report := self.read("search", stop=stop)).get("searching"):
             time.sleep(0.02)
+        self.offer = report.get("offer")
         return report
 
     def rule(self, words):
@@ -203,7 +205,11 @@ def test_a_draft_follows_its_rows(notes, cli):
     notes.act("move", rows=[5], cluster=other)
     cli(f"feedback remove-points {STATE} n0 n1")
     assert draft() == {3: other}
+    Tab().act("move", rows=[4], cluster=3 - other - valid()[4])
+    later = draft()[4]
     cli(f"feedback undo {STATE}")
+    assert draft() == {5: other, 6: later}
+    Tab().act("undo")
     assert draft() == {5: other}
 
 
@@ -247,6 +253,65 @@ def test_stopping_keeps_the_best_so_far(cli):
     assert not model.violations(valid())
 
 
+def test_improving_keeps_a_cluster_that_was_made_by_hand(cli):
+    model = sc.Model([0, 1, 10, 11, 30, 31], (2, 4))
+    sc.IncrementalClustering(model, [0, 0, 0, 0, 1, 1]).save(STATE)
+    tab = Tab()
+    tab.act("move", rows=[2, 3], cluster=2)
+    assert tab.improved()["message"].startswith("Nothing better")
+
+
+def test_each_offer_is_applied_as_it_was_shown(school):
+    first = school.act("why_not", rows=[FINN], cluster=OAK)
+    school.act("why_not", rows=[CAI], cluster=ELM)
+    assert school.act("accept", offer=first["offer"])["effects"] == first["effects"]
+
+
+def test_a_stated_membership_stays_until_its_record_is_moved(school, cli):
+    cli(f"feedback add {STATE} --in-cluster Finn Elm")
+    tab = Tab()
+    tab.act("lock", rows=[ADA], on=True)
+    assert sc.InCluster("Finn", "Elm") in rules()
+    effects = tab.act("move", rows=[FINN, IVY])["effects"]
+    assert "Finn is locked, and the lock moves too" in effects["worse"]
+    assert rules()[-1].cells.tolist() == [[ADA, ASH], [FINN, OAK]]
+
+
+def test_a_lock_in_a_draft_does_not_hold_the_old_cluster(school):
+    school.act("move", rows=[CAI], cluster=ELM, follow=True)
+    assert not school.seen["locked"]
+    school.act("lock", rows=[CAI, DEV], on=True)
+    assert school.act("answer", rows=[CAI, DEV], same=True)["changed"]
+    assert school.shown[CAI] == school.shown[DEV] == ELM
+    school.act("move", rows=[IVY], cluster=ELM)
+    school.act("add_rule", text="InCluster('Ivy', 'Ash')")
+    assert (valid()[IVY], draft()) == (ASH, {})
+
+
+def test_a_locked_cluster_is_refilled_if_it_must_be(school):
+    school.act("lock", cluster=ASH, on=True)
+    school.act("move", rows=[CAI], cluster=ELM)
+    school.act("mend")
+    assert valid()[:3] == [ASH, ASH, ELM] and not draft()
+
+
+def test_a_conflict_names_its_locks(school):
+    school.act("lock", rows=[CAI, FINN], on=True)
+    conflict = school.act("answer", rows=[CAI, FINN], same=True)["conflict"]
+    assert conflict["locks"] == [[CAI, "Cai"], [FINN, "Finn"]]
+
+
+def test_undo_goes_back_through_just_what_changed(school):
+    school.act("answer", rows=[ADA, BEA], same=True)
+    school.act("move", rows=[CAI], cluster=ELM)
+    school.act("skip", rows=[ADA, DEV])
+    assert not school.act("answer", rows=[ADA, BEA], same=True)["changed"]
+    assert not school.act("lock", on=False)["changed"]
+    assert "skipped pair" in school.act("undo")["message"] and draft()
+    school.act("undo")
+    assert (draft(), len(rules())) == ({}, 3)
+
+
 def test_why_not_offers_its_answer(school):
     report = school.act("why_not", rows=[FINN, GUS])
     assert "moving 2 points" in report["message"] and valid() == FIRST
@@ -278,7 +343,7 @@ def test_rules_are_added_switched_off_and_made_soft(school):
 def test_a_conflict_shows_its_rules_and_repairs(school):
     conflict = school.act("add_rule", text="together('Ada', 'Dev')")["conflict"]
     assert len(conflict["rules"]) == 2 and len(rules()) == 2
-    at = next(at for at, (text, _) in enumerate(conflict["repairs"]) if "at most 2" in text)
+    at = next(at for text, at in conflict["repairs"] if "at most 2" in text)
     school.act("repair", at=at)
     assert valid()[ADA] == valid()[DEV] and school.rule("at most 2")
 

@@ -10,7 +10,7 @@ from satclust.cli.review import edits
 from satclust.cli.review.checks import Checks
 from satclust.cli.review.edits import Change, Refused
 from satclust.cli.review.improving import Improving
-from satclust.cli.review.rules import RuleList
+from satclust.cli.review.rules import RuleList, unwrapped
 from satclust.cli.review.view import View, is_lock
 from satclust.cli.session import Session
 from satclust.cli.text.reader import read_condition
@@ -29,7 +29,10 @@ ACTIONS = (
 
 
 class Actions:
-    """On one session. `proposal` is a change that has been shown, and waits to be accepted."""
+    """Carries out the page's requests on one session.
+
+    `offers` are the changes that any tab has been shown since the last one was made.
+    """
 
     def __init__(self, session: Session) -> None:
         self._open(session)
@@ -37,13 +40,13 @@ class Actions:
     def _open(self, session: Session) -> None:
         self.view = View(session)
         self.rules, self._checks = RuleList(self.view), Checks(self.view)
-        self.proposal: Change | None = None
+        self.offers: list[Change] = []
         self.improving: Improving | None = None
         self.placed: dict[int, int] = {}  # the moves by hand since the state was opened
 
     @property
     def checks(self) -> Checks:
-        if not self._checks.suit(self.view):
+        if not self._checks.are_current(self.view):
             self._checks = Checks(self.view)
         return self._checks
 
@@ -61,24 +64,23 @@ class Actions:
             lead = "The draft cannot be mended." if mending else "That is not possible."
             return {"message": lead, "changed": False, "conflict": found}
         if report["changed"]:
-            self.proposal, self.improving, self.rules.repairs = None, None, []
+            self.offers, self.improving, self.rules.repairs = [], None, []
         return report
 
     def _made(self, change: Change, message: str) -> Report:
-        before = self.view.labels
-        edits.commit(self.view, change)
-        effects = self.checks.between(before, self.view.labels)
+        before, locked = self.view.labels, self.view.locked
+        if not edits.commit(self.view, change):
+            return {"message": "That changes nothing.", "changed": False}
+        effects = self.checks.between(before, self.view.labels, locked)
         return {"message": message, "changed": True, "effects": effects}
 
     def _offered(self, change: Change, message: str) -> Report:
         effects = self.checks.between(self.view.labels, change.shown)
-        self.proposal = change if effects["moved"] or self.view.session.draft else None
-        return {
-            "message": message,
-            "changed": False,
-            "effects": effects,
-            "offer": bool(self.proposal),
-        }
+        report = {"message": message, "changed": False, "effects": effects}
+        if effects["moved"]:
+            self.offers.append(change)
+            report["offer"] = len(self.offers)
+        return report
 
     def targets(self, given: dict[str, Any]) -> dict[int, int]:
         """The new cluster of each row in a move, or in a swap if no cluster is given."""
@@ -91,17 +93,17 @@ class Actions:
 
     def preview(self, given: dict[str, Any]) -> dict[str, Any]:
         """What a move or a swap would do."""
-        return self.checks.between(
-            self.view.labels, edits.moved(self.view, self.targets(given), False).shown
-        )
+        change = edits.moved(self.view, self.targets(given))
+        return self.checks.between(self.view.labels, change.shown, self.view.locked)
 
     def _move(self, given: dict[str, Any]) -> Report:
-        targets, lock = self.targets(given), bool(given.get("follow"))
-        if all(self.view.labels[row] == cluster for row, cluster in targets.items()):
-            return {"message": "Nobody would change cluster.", "changed": False}
-        message = "Moved, and locked so that later answers keep to it." if lock else "Moved."
+        targets = self.targets(given)
+        change, message = edits.moved(self.view, targets), "Moved."
+        if given.get("follow") and min(targets.values()) >= 0 and change.is_valid(self.view):
+            change = change._replace(locked=ints(np.union1d(change.locked, list(targets))))
+            message = "Moved, and locked so that later answers keep to it."
         self.placed |= targets
-        return self._made(edits.moved(self.view, targets, lock), message)
+        return self._made(change, message)
 
     def _lock(self, given: dict[str, Any]) -> Report:
         """Some rows, the members of a cluster, or else everyone."""
@@ -112,7 +114,9 @@ class Actions:
         elif "rows" in given:
             rows = ints(view.rows(given["rows"]))
         if on and (view.live.labels[rows] < 0).any():
-            raise InputError("An outlier has no cluster to be locked in.")
+            raise InputError(
+                "An outlier cannot be locked, and nor can one that a draft has placed."
+            )
         count = len(np.setdiff1d(rows, view.locked) if on else np.intersect1d(rows, view.locked))
         message = f"{'Locked' if on else 'Unlocked'} {counted(count, 'record')}."
         return self._made(edits.locking(view, rows.tolist(), on), message)
@@ -128,15 +132,15 @@ class Actions:
     def _discard(self, given: dict[str, Any]) -> Report:
         self._require_draft()
         return self._made(
-            Change.none(self.view)._replace(draft={}), "Back at the last valid labels."
+            Change.present(self.view)._replace(draft={}), "Back at the last valid labels."
         )
 
     def _undo(self, given: dict[str, Any]) -> Report:
         session, before = self.view.session, self.view.labels
+        if session.skipped and session.skipped[-1][2] >= session.steps:
+            session.skipped.pop()
+            return {"message": "The skipped pair is back.", "changed": True}
         if not session.undo_draft():
-            if session.skipped and session.skipped[-1][2] >= len(session.rules):
-                session.skipped.pop()
-                return {"message": "The skipped pair is back.", "changed": True}
             session.undo()
         if session.live.model.data is not self.view.data:
             self._open(session)
@@ -145,16 +149,16 @@ class Actions:
         return {"message": "Undone.", "changed": True, "effects": effects}
 
     def _accept(self, given: dict[str, Any]) -> Report:
-        if self.proposal is None:
+        offer = given.get("offer")
+        if type(offer) is not int or not 0 < offer <= len(self.offers):
             raise InputError("The plan has changed since, so that is no longer on offer.")
-        return self._made(self.proposal, "Accepted.")
+        return self._made(self.offers[offer - 1], "Accepted.")
 
     def _improve(self, given: dict[str, Any]) -> Report:
         view = self.view
         if not view.live.objective.quantity and all(each.is_hard for each in view.rules):
             raise InputError("There is no goal to improve.")
-        start = edits.mended(view, self.placed) if view.session.draft else Change.none(view)
-        self.proposal = None
+        start = edits.mended(view, self.placed) if view.session.draft else Change.present(view)
         self.improving = Improving(view, start)
         return {"message": "Improving.", "changed": False, "searching": True}
 
@@ -176,7 +180,7 @@ class Actions:
     def _why_not(self, given: dict[str, Any]) -> Report:
         view, live = self.view, self.view.live
         if view.session.draft:
-            raise InputError("The draft breaks a rule. Mend it or discard it, and then ask.")
+            raise InputError("There is a draft. Mend it or discard it, and then ask.")
         if "cluster" in given:
             (row,), cluster = view.rows(given.get("rows"), 1), view.cluster(given["cluster"])
             wish = view.placing(row, cluster)
@@ -188,7 +192,7 @@ class Actions:
         if answer.labels is None:
             return {"message": str(answer), "changed": False}
         lead = str(answer).splitlines()[0].removesuffix(":").removesuffix(".")
-        return self._offered(Change.none(view)._replace(labels=ints(answer.labels)), f"{lead}.")
+        return self._offered(Change.present(view)._replace(labels=ints(answer.labels)), f"{lead}.")
 
     def _answer(self, given: dict[str, Any]) -> Report:
         kind = sc.MustLink if given.get("same") else sc.CannotLink
@@ -205,23 +209,23 @@ class Actions:
     def _skip(self, given: dict[str, Any]) -> Report:
         view = self.view
         first, second = (str(view.data.name(row)) for row in view.rows(given.get("rows"), 2))
-        view.session.skipped.append((first, second, len(view.session.rules)))
+        view.session.skipped.append((first, second, view.session.steps))
         return {"message": "Skipped.", "changed": True}
 
     def _add_rule(self, given: dict[str, Any]) -> Report:
         view = self.view
         rule = read_condition(Syntax(str(given.get("text", "")), "The rule"), view.dataset)
         words = rule.describe(view.data)
-        if isinstance(rule, sc.InCluster):  # it is kept as a lock
-            change = edits.with_rules(view, [*view.rules, sc.AllOf(rule)])
-            locked = np.union1d(change.locked, view.data.rows([rule.point]))
-            return self._made(change._replace(rules=view.rules, locked=locked), f"Locked: {words}.")
+        if isinstance(rule, sc.InCluster):  # it is a move, mended if need be, and then a lock
+            row, cluster = view.data.row(rule.point), view.data.cluster(rule.cluster)
+            change = edits.mended(view, self.placed, {row: cluster})
+            locked = ints(np.union1d(change.locked, [row]))
+            return self._made(change._replace(locked=locked), f"Locked: {words}.")
         return self._made(edits.with_rules(view, [*view.rules, rule]), f"Added: {words}.")
 
     def _change_rule(self, given: dict[str, Any]) -> Report:
         old, to = self.rules.offered(given.get("key")), given.get("to")
-        on = old.constraint if isinstance(old, SwitchedOff) else old
-        hard = on.constraint if isinstance(on, sc.Soft) else on
+        on, hard = unwrapped(old)
         weight: Any = given.get("weight")
         if to == "soft" and (type(weight) not in (int, float) or not 0 < weight < np.inf):
             raise InputError("A soft rule needs a cost above 0.")

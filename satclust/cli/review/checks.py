@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.cli.review.view import View
+from satclust.cli.review.view import View, identical
 from satclust.constraints.statement import Statement
 from satclust.expressions.node import Axis
 from satclust.native import Ints
@@ -17,7 +17,7 @@ from satclust.tabulation.quantities import quantities
 from satclust.tabulation.tables import Reading, Tables, in_figures, limits_in_words
 from satclust.tolerance import margins
 
-_MOST_FAULTS, _LISTED = 2_000, 40
+_MOST_FAULTS, LISTED = 2_000, 40
 _REMEMBERED = 4  # labellings
 
 
@@ -34,7 +34,7 @@ class Checked:
         self.broken, self.given_up = (
             [violation_in_words(x, data) for x in own] for own in (hard, soft)
         )
-        self.marked = {row for each in hard if len(each.rows) <= _LISTED for row in each.rows}
+        self.marked = {row for each in hard if len(each.rows) <= LISTED for row in each.rows}
         self.by_cluster = self.tables.readings(Axis.CLUSTERS, distances=False)
         self.by_point = self.tables.readings(Axis.POINTS, distances=False)
         self.goals = [(goal, goal.evaluate(data, labels)) for goal in checks.goals]
@@ -62,13 +62,11 @@ class Checked:
 
 
 class Checks:
-    """For as long as the rules stay the same."""
+    """Checks labellings, and remembers the last few. It is good while the rules stay the same."""
 
     def __init__(self, view: View) -> None:
         self.view, self.rules, self.objective = view, view.rules, view.live.objective
-        self.statement = self.objective.implied(
-            Statement.of(view.live.model._with_checked(self.rules))
-        )
+        self.statement = self.objective.implied(Statement.of(view.model_with(self.rules)))
         self.quantities = quantities(self.statement, self.objective)
         self.goals = [each for each in _parts(self.objective) if each.quantity]
         if view.data.n > 20_000:  # on so many, an objective by distances can take seconds
@@ -77,9 +75,8 @@ class Checks:
             ]
         self._known: dict[bytes, Checked] = {}
 
-    def suit(self, view: View) -> bool:
-        rules = view.rules
-        return view is self.view and list(map(id, rules)) == list(map(id, self.rules))
+    def are_current(self, view: View) -> bool:
+        return view is self.view and identical(view.rules, self.rules)
 
     def of(self, labels: Ints) -> Checked:
         key = labels.tobytes()
@@ -88,11 +85,12 @@ class Checks:
             del self._known[next(iter(self._known))]
         return self._known[key]
 
-    def between(self, old: Ints, new: Ints) -> dict[str, Any]:
+    def between(self, old: Ints, new: Ints, locked: Any = ()) -> dict[str, Any]:
         """Who moves, and sentences on what gets worse and what gets better."""
         before, after, view = self.of(old), self.of(new), self.view
         rows = np.flatnonzero(old != new).tolist()
-        worse, better = list[str](), list[str]()
+        locked, better = np.intersect1d(rows, locked).astype(int), list[str]()
+        worse = [f"{view.names[row]} is locked, and the lock moves too" for row in locked]
         for (goal, was), (_, now) in zip(before.goals, after.goals, strict=True):
             if in_figures(was) != in_figures(now):
                 sentence = f"{goal.quantity}: from {in_figures(was)} to {in_figures(now)}"
@@ -115,13 +113,14 @@ class Checks:
     def _by_person(self, was: Reading, now: Reading) -> Iterator[tuple[str, bool]]:
         """A sentence for each person whose value changes, and whether they gain. Worst first."""
         senses = was.quantity.senses - {0}
-        for sense in senses if len(senses) == 1 else ():
-            rows = np.flatnonzero(np.abs(now.values - was.values) > 0)
-            for row in rows[np.argsort(sense * now.values[rows], kind="stable")].tolist():
-                first, second = was.values[row], now.values[row]
-                change = f"from {in_figures(first)} to {in_figures(second)}"
-                name, gains = self.view.names[row], sense * second > sense * first
-                yield f"{name}, {was.quantity.heading}: {change}", gains
+        if len(senses) != 1:
+            return
+        (sense,), rows = senses, np.flatnonzero(np.abs(now.values - was.values) > 0)
+        for row in rows[np.argsort(sense * now.values[rows], kind="stable")].tolist():
+            first, second = was.values[row], now.values[row]
+            change = f"from {in_figures(first)} to {in_figures(second)}"
+            name, gains = self.view.names[row], sense * second > sense * first
+            yield f"{name}, {was.quantity.heading}: {change}", gains
 
 
 def _parts(objective: Objective) -> Iterator[Objective]:
@@ -135,5 +134,5 @@ def _new(sentences: list[str], known: list[str]) -> list[str]:
 
 
 def _first(sentences: list[str]) -> list[str]:
-    more = len(sentences) - _LISTED
-    return sentences if more <= 0 else [*sentences[:_LISTED], f"and {more:,} more"]
+    more = len(sentences) - LISTED
+    return sentences if more <= 0 else [*sentences[:LISTED], f"and {more:,} more"]

@@ -11,7 +11,12 @@ from satclust.cli.session import Session
 from satclust.errors import InputError
 from satclust.files.atomic import locked
 
-_BLIND = "undo", "accept", "repair", "discard"  # what they do depends on all that came before
+_ONLY_IF_CURRENT = (
+    "undo",
+    "accept",
+    "repair",
+    "discard",
+)  # what they do depends on all that came before
 
 
 class Desk:
@@ -51,11 +56,11 @@ class Desk:
         """Carry out an action and save it, while any command that would change the file waits."""
         with self._lock, locked(self.path):
             self._refresh()
-            if given.get("points") != self.actions.view.points:
+            if given.get("points") != self.actions.view.checksum:
                 raise InputError(
                     "The points have changed elsewhere, so nothing was done. Try again."
                 )
-            if action in _BLIND and given.get("version") != self.version:
+            if action in _ONLY_IF_CURRENT and given.get("version") != self.version:
                 raise InputError("There is a newer change from elsewhere, so nothing was done.")
             report = None
             try:

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import satclust as sc
-from satclust.cli.review.checks import Checks
+from satclust.cli.review.checks import LISTED, Checks
 from satclust.cli.review.view import View
 from satclust.files.output import write_beside
 from satclust.report.handout import SUMMARY, Handout, violation_in_words
@@ -22,7 +22,7 @@ KINDS = {
 def download(view: View, checks: Checks, name: str) -> bytes:
     """One of the `KINDS`."""
     checked, objective = checks.of(view.labels), view.live.objective
-    model, labels = view.live.model._with_checked(view.rules), checked.labels
+    model, labels = view.model_with(view.rules), checked.labels
     lines = ["Valid: the labels obey every hard constraint."]
     if not checked.valid:
         lines = ["Draft: these labels break rules.", *(f"  {each}" for each in checked.broken)]
@@ -49,6 +49,6 @@ def _breaks(view: View, checks: Checks) -> np.ndarray:
     """For each row, the broken rules that name it. Any other stands beside the draft's moves."""
     found: dict[int, list[str]] = {}
     for each in checks.statement.hard_violations(view.labels):
-        for row in each.rows if 0 < len(each.rows) <= 40 else view.session.draft:
+        for row in each.rows if 0 < len(each.rows) <= LISTED else view.session.draft:
             found.setdefault(row, []).append(violation_in_words(each, view.data))
-    return np.array(["; ".join(found.get(row, ())[:20]) for row in range(view.data.n)], object)
+    return np.array(["; ".join(found.get(row, ())[:LISTED]) for row in range(view.data.n)], object)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 import satclust as sc
-from satclust.cli.review.view import View, is_lock
+from satclust.cli.review.view import View, identical, is_lock
 from satclust.cli.session import Draft, with_draft
 from satclust.constraints.locks import Locked
 from satclust.incremental.state import demands
@@ -36,20 +36,36 @@ class Change(NamedTuple):
     draft: Draft
 
     @classmethod
-    def none(cls, view: View) -> "Change":
+    def present(cls, view: View) -> "Change":
+        """The state as it is now."""
         return cls(view.rules, ints(view.live.labels), view.locked, view.session.draft)
 
     @property
     def shown(self) -> Ints:
         return with_draft(self.labels, self.draft)
 
-    def constraints(self, labels: Ints) -> list[sc.Constraint]:
-        """The rules, and the locks at some labels. An outlier has no cluster to be locked in."""
-        rows = self.locked[labels[self.locked] >= 0]
-        return [*self.rules, *([Locked.at(rows, labels)] if len(rows) else [])]
+    def constraints(self, view: View) -> list[sc.Constraint]:
+        """The rules and the locks, at the valid labels. An `InCluster` that still holds stays."""
+        data, rows = view.data, self.locked[self.labels[self.locked] >= 0]
+        pinned, locked = {}, set(rows.tolist())
+        for pin in view.pins:
+            row = data.row(pin.point)
+            if row in locked and self.labels[row] == data.cluster(pin.cluster):
+                pinned[row] = pin
+        rows = ints(np.setdiff1d(rows, ints(list(pinned))))
+        locks = [Locked.at(rows, self.labels)] if len(rows) else []
+        return [*self.rules, *pinned.values(), *locks]
+
+    def draft_unlocked(self) -> "Change":
+        """A search starts from the valid labels, where the rows of a draft must not be held."""
+        return self._replace(locked=ints(np.setdiff1d(self.locked, ints(list(self.draft)))))
+
+    def is_valid(self, view: View) -> bool:
+        """Whether the labels that are shown obey the rules."""
+        return demands(view.model_with(self.rules), view.live.objective).allows(self.shown)
 
 
-def closed(view: View) -> list[sc.Constraint]:
+def closed_clusters(view: View) -> list[sc.Constraint]:
     """The rules that a cluster in which everyone is locked takes nobody new from a search."""
     labels = view.labels
     sizes = totals(labels)
@@ -60,42 +76,50 @@ def closed(view: View) -> list[sc.Constraint]:
     ]
 
 
-def commit(view: View, change: Change) -> None:
-    """A draft that breaks no rule becomes the valid labels, and any other is kept beside them."""
-    live, session, shown = view.live, view.session, change.shown
-    draft = {row: own for row, own in change.draft.items() if own != change.labels[row]}
-    unlocked = live.model._with_checked(tuple(change.rules))
-    if draft and demands(unlocked, live.objective).allows(shown):
-        change, draft = change._replace(labels=shown), {}
-    same_rules = list(map(id, change.rules)) == list(map(id, view.rules))
-    same_locks = np.array_equal(change.locked, view.locked)
+def commit(view: View, change: Change) -> bool:
+    """Make the change, and say whether there was any.
+
+    A draft that breaks no rule becomes the valid labels, and any other is kept beside them.
+    """
+    live, session = view.live, view.session
+    draft = {row: to for row, to in change.draft.items() if to != change.labels[row]}
+    if draft and change.is_valid(view):
+        change, draft = change._replace(labels=change.shown), {}
+    same = identical(change.rules, view.rules) and np.array_equal(change.locked, view.locked)
     moved = change.labels != live.labels
-    changes = not (same_rules and same_locks) or bool(moved.any())
-    if same_rules and same_locks and not moved[change.locked].any():
-        constraints = None
-    else:
-        constraints = change.constraints(change.labels)
-    if changes:
-        live.relabel(change.labels, constraints)
-    session.record(draft, changes)
+    if same and not moved.any():
+        if draft == session.draft:
+            return False
+        session.record(draft, with_live=False)
+        return True
+    restate = not same or moved[change.locked].any()
+    update = live.relabel(change.labels, change.constraints(view) if restate else None)
+    assert update.accepted, update
+    session.record(draft, with_live=True)
+    return True
 
 
-def moved(view: View, targets: dict[int, int], lock: bool) -> Change:
+def moved(view: View, targets: dict[int, int]) -> Change:
     """Only these rows move. A lock goes with its row."""
-    now = Change.none(view)
-    locked = ints(np.union1d(now.locked, list(targets))) if lock else now.locked
-    return now._replace(draft=now.draft | targets, locked=locked)
+    now = Change.present(view)
+    return now._replace(draft=now.draft | targets)
 
 
 def locking(view: View, rows: Sequence[int], on: bool) -> Change:
-    now = Change.none(view)
+    now = Change.present(view)
     return now._replace(locked=ints((np.union1d if on else np.setdiff1d)(now.locked, rows)))
 
 
-def trial(view: View, seconds: float | None = SECONDS) -> sc.IncrementalClustering:
-    """A copy to try a change on."""
+def trial(
+    view: View, start: Change, seconds: float = SECONDS, *more: sc.Constraint
+) -> sc.IncrementalClustering:
+    """A copy to search on, at the valid labels of `start` and under its constraints."""
     other = copy.copy(view.live)
     other.time_limit = seconds
+    constraints = [*start.constraints(view), *more]
+    if not identical(constraints, other.model.constraints) or (start.labels != other.labels).any():
+        update = other.relabel(start.labels, constraints)
+        assert update.accepted, update
     return other
 
 
@@ -111,13 +135,14 @@ def with_rules(
     view: View, rules: Sequence[sc.Constraint], strategy: str = "fewest_moves"
 ) -> Change:
     """Other rules, and the valid labels that follow from them. Any draft stays beside those."""
-    now, other = Change.none(view), trial(view)
+    now = Change.present(view)
     known = set(map(id, now.rules))
-    kept, new = ([x for x in rules if (id(x) in known) == old] for old in (True, False))
-    if len(kept) < len(now.rules):
-        other.relabel(now.labels, now._replace(rules=kept).constraints(now.labels))
+    kept = [each for each in rules if id(each) in known]
+    new = [each for each in rules if id(each) not in known]
+    start = now.draft_unlocked()
+    other = trial(view, start._replace(rules=kept))
     update = other.add(*new, strategy=strategy)
-    labels = _outcome(other, update, now._replace(rules=rules).constraints(now.labels))
+    labels = _outcome(other, update, start._replace(rules=rules).constraints(view))
     added = [each for each in other.model.constraints if not is_lock(each)][len(kept) :]
     if len(added) != len(new):  # one of them was there already
         return now._replace(rules=[*kept, *added], labels=labels)
@@ -127,22 +152,24 @@ def with_rules(
     )
 
 
-def mended(view: View, placed: dict[int, int]) -> Change:
-    """Valid labels with the draft's moves, in which the fewest others move.
+def mended(view: View, placed: Draft, more: Draft | None = None) -> Change:
+    """Valid labels with the draft's moves and any `more`, in which the fewest others move.
 
-    Those that were `placed` by hand, and are still there, move only if they must.
+    Only if they must, those that were `placed` by hand move again, and then locked clusters grow.
     """
-    now = Change.none(view)
-    held = [row for row, cluster in placed.items() if now.labels[row] == cluster]
-    if set(held) - now.draft.keys():
-        with suppress(Refused):
-            return _mended(view, ints(np.union1d(now.locked, held)))
-    return _mended(view, now.locked)
-
-
-def _mended(view: View, held: Ints) -> Change:
-    now, other = Change.none(view), trial(view)
-    staying = now._replace(locked=np.setdiff1d(held, ints(list(now.draft))))
-    other.relabel(now.labels, staying.constraints(now.labels))
+    now, closed = moved(view, more or {}), closed_clusters(view)
+    still_there = [row for row, cluster in placed.items() if now.labels[row] == cluster]
     moves = [view.placing(row, cluster) for row, cluster in now.draft.items()]
-    return now._replace(labels=_outcome(other, other.add(*moves, *closed(view)), []), draft={})
+
+    def attempt(held: list[int], rules: list[sc.Constraint]) -> Change:
+        start = now._replace(locked=ints(np.union1d(now.locked, held))).draft_unlocked()
+        other = trial(view, start)
+        return now._replace(labels=_outcome(other, other.add(*moves, *rules), []), draft={})
+
+    if set(still_there) - now.draft.keys():
+        with suppress(Refused):
+            return attempt(still_there, closed)
+    if closed:
+        with suppress(Refused):
+            return attempt([], closed)
+    return attempt([], [])

@@ -8,9 +8,10 @@ import numpy as np
 
 import satclust as sc
 from satclust import clock, thresholds
-from satclust.cli.review.edits import Change, closed, trial
+from satclust.cli.review.edits import Change, closed_clusters, trial
 from satclust.cli.review.view import View
 from satclust.errors import InputError
+from satclust.modelling.constraint import holds
 from satclust.native import ints
 
 
@@ -29,8 +30,9 @@ class Improving:
 
     def __init__(self, view: View, start: Change) -> None:
         self.start, self.found, self.failure = start, start, ""
-        self._constraints = [*start.constraints(start.labels), *closed(view)]
-        other = trial(view, thresholds.DEFAULT_SECONDS)
+        # A mended draft may have put someone in a locked cluster.
+        closed = [x for x in closed_clusters(view) if holds(x, view.data, start.labels)]
+        other = trial(view, start, thresholds.DEFAULT_SECONDS, *closed)
         self.proved, self._started = False, clock.stopwatch.now()
         self._deadline, self.best = clock.Deadline.after(None), start.labels
         self._thread = Thread(target=self._run, args=[other], daemon=True)
@@ -39,7 +41,6 @@ class Improving:
     def _run(self, other: sc.IncrementalClustering) -> None:
         try:
             with clock.under(self._deadline):
-                other.relabel(self.start.labels, self._constraints)
                 self.proved = other.improve(progress=self._note).proved
             self.found = self.start._replace(labels=ints(other.labels))
         except clock.OutOfTime:  # it was stopped between two searches

@@ -16,7 +16,7 @@ def picture(view: View) -> dict[str, Any]:
     """Each row's rings, or else its place, as whole numbers with the same scale on both axes."""
     data, outlines, caption = view.data, view.session.outlines, ""
     if outlines:
-        shapes = [outlines.get(key, []) for key in view.session.outline_keys]
+        shapes = [outlines.get(key, []) for key in view.session.row_keys]
         corners = np.concatenate([ring for rings in shapes for ring in rings]).reshape(-1, 2)
         if missing := shapes.count([]):
             caption = f"{missing:,} that were added later have no place on the map."

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
+
+import numpy as np
 
 import satclust as sc
 from satclust.cli.console import in_flags
@@ -14,13 +16,13 @@ from satclust.errors import InputError
 from satclust.files.names import fold
 from satclust.report.constraints import one_by_one
 
-_LISTED, _SEARCHED = 100, 20_000
+_LISTED, _SEARCHED, _CITED = 100, 20_000, 20
 _DOUBT, _SUSPECTS = 0.2, 8  # the chances rank the answers well, and are too rough for more
 _REPAIR_SECONDS = 5
 
 
 class RuleList:
-    """It remembers the rules and the repairs that the page was given, by their keys."""
+    """Lists rules and repairs, and remembers them, so that the page can name one by a key."""
 
     def __init__(self, view: View) -> None:
         self.view, self._offered = view, dict[str, sc.Constraint]()
@@ -61,9 +63,8 @@ class RuleList:
     def _listed(self, rule: sc.Constraint) -> dict[str, Any]:
         key = next(key for key in self._keys(rule) if self._offered.get(key, rule) == rule)
         self._offered[key], off = rule, isinstance(rule, SwitchedOff)
-        inner = rule.constraint if isinstance(rule, SwitchedOff) else rule
-        weight = inner.weight if isinstance(inner, sc.Soft) else None
-        inner = inner.constraint if isinstance(inner, sc.Soft) else inner
+        on, inner = unwrapped(rule)
+        weight = on.weight if isinstance(on, sc.Soft) else None
         return {
             "key": key,
             "text": self.words(inner),
@@ -81,7 +82,7 @@ class RuleList:
         view, rules = self.view, self.view.rules
         suspects = view.live.suspects(_DOUBT)[:_SUSPECTS] if view.learns else []
         doubted, wanted = set(suspects), fold(search.strip())
-        links, others = ([x for x in rules if _is_link(x) == kind] for kind in (True, False))
+        links, others = list(filter(_is_link, rules)), filterfalse(_is_link, rules)
         rest = chain(others, one_by_one(reversed(links), view.data))
         listed = islice(chain(suspects, (x for x in rest if x not in doubted)), _SEARCHED)
         matching = (x for x in listed if not wanted or wanted in fold(self.words(x)))
@@ -93,28 +94,39 @@ class RuleList:
         conflict, view = refused.update.conflict, self.view
         if conflict is None:
             why = ["No valid labels were found in the time that the page waits."]
-            return {"rules": [], "own": [], "why": why, "repairs": []}
+            return {"rules": [], "own": [], "locks": [], "why": why, "repairs": []}
         own = [
             cited
-            for cited in conflict.constraints[:20]
+            for cited in conflict.constraints[:_CITED]
             if any(rule.without(view.data, [cited]) is not rule for rule in view.rules)
         ]
-        self.repairs = []
+        pinned = [x.point for x in conflict.constraints if isinstance(x, sc.InCluster)]
+        locks = np.intersect1d(view.data.rows(pinned), view.locked).tolist()
+        first = len(self.repairs)
         if with_repairs and refused.constraints:
             model = view.live.model.replace(constraints=refused.constraints)
             found = model.repairs(view.live.objective, time_limit=_REPAIR_SECONDS)
-            self.repairs = [x for x in found if not any(map(is_lock, x.dropped))]
+            self.repairs += [x for x in found if not any(map(is_lock, x.dropped))]
         return {
             "rules": list(conflict.rules),
             "own": list(map(self._listed, own)),
+            "locks": [[row, view.names[row]] for row in locks[:_CITED]],
             "why": list(conflict.reasons),
-            "repairs": [[_without_code(x), x.kind in ("drop", "limit")] for x in self.repairs],
+            "repairs": [
+                [_without_code(repair), at if repair.kind in ("drop", "limit") else None]
+                for at, repair in enumerate(self.repairs[first:], first)
+            ],
         }
 
 
+def unwrapped(rule: sc.Constraint) -> tuple[sc.Constraint, sc.Constraint]:
+    """The rule when it is switched on, and that when it is hard."""
+    on = rule.constraint if isinstance(rule, SwitchedOff) else rule
+    return on, on.constraint if isinstance(on, sc.Soft) else on
+
+
 def _is_link(rule: sc.Constraint) -> bool:
-    inner = rule.constraint if isinstance(rule, sc.Soft) else rule
-    return isinstance(inner, sc.MustLink | sc.CannotLink | sc.Links)
+    return isinstance(unwrapped(rule)[1], sc.MustLink | sc.CannotLink | sc.Links)
 
 
 def _without_code(repair: sc.Repair) -> str:

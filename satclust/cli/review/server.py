@@ -142,7 +142,7 @@ def _in_a_sentence(error: Exception) -> tuple[str, int]:
 def _overview(actions: Actions, given: dict[str, Any]) -> dict[str, Any]:
     view, search = actions.view, actions.improving
     return board.status(view, actions.checks) | {
-        "points": view.points,
+        "points": view.checksum,
         "columns": view.columns,
         "colours": COLOURS,
         "learns": view.learns,

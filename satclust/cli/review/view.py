@@ -1,6 +1,7 @@
 """A session's records and labels as the page knows them. Points go by row."""
 
 import zlib
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -24,13 +25,18 @@ def is_lock(constraint: sc.Constraint) -> bool:
     return isinstance(constraint, Locked | sc.InCluster)
 
 
+def identical(first: Sequence[sc.Constraint], second: Sequence[sc.Constraint]) -> bool:
+    """Whether they are the same objects, which is far quicker to tell than equality."""
+    return list(map(id, first)) == list(map(id, second))
+
+
 class View:
-    """For as long as the points stay the same.
+    """A session as the page reads it. It is good for as long as the points stay the same.
 
     Attributes
     ----------
-    points
-        A checksum of them, so that a page with old row numbers cannot act on the wrong ones.
+    checksum
+        That of the points, so that a page with old row numbers cannot act on the wrong ones.
     """
 
     def __init__(self, session: Session) -> None:
@@ -38,7 +44,7 @@ class View:
         self.dataset: Dataset = session.dataset
         table = self.dataset.table
         cells = ("\n".join(table.strings(at)) for at in range(min(len(table.header), 3)))
-        self.points = zlib.crc32("\n".join(cells).encode(errors="replace"))
+        self.checksum = zlib.crc32("\n".join(cells).encode(errors="replace"))
 
     @property
     def labels(self) -> Ints:
@@ -53,13 +59,17 @@ class View:
     @property
     def locked(self) -> Ints:
         """The rows that are locked, on the page or by an `InCluster`."""
-        found = [ints([])]
-        for each in filter(is_lock, self.live.model.constraints):
-            found.append(each.cells[:, 0] if isinstance(each, Locked) else self._row_of(each))
-        return ints(np.unique(np.concatenate(found)))
+        locks = [each for each in self.live.model.constraints if isinstance(each, Locked)]
+        rows = self.data.rows([each.point for each in self.pins])
+        return ints(np.unique(np.concatenate([rows, *(each.cells[:, 0] for each in locks)])))
 
-    def _row_of(self, pin: Any) -> Ints:
-        return ints([self.data.row(pin.point)])
+    @property
+    def pins(self) -> list[sc.InCluster]:
+        return [each for each in self.live.model.constraints if isinstance(each, sc.InCluster)]
+
+    def model_with(self, constraints: Sequence[sc.Constraint]) -> sc.Model:
+        """The model with just these constraints, which it has checked before."""
+        return self.live.model._with_checked(tuple(constraints))
 
     @property
     def learns(self) -> bool:
@@ -112,7 +122,7 @@ class View:
         return self.dataset.shown_names
 
     @cached_property
-    def _unlisted(self) -> np.ndarray:
+    def _bare_coordinates(self) -> np.ndarray:
         """The coordinates, if the table has only names, as for a state that Python saved."""
         bare = not self.session.sources and len(self.dataset.table.header) == 1
         x = self.data.coordinates
@@ -121,14 +131,14 @@ class View:
     @cached_property
     def columns(self) -> list[dict[str, Any]]:
         """Each one's heading, and whether it is only a coordinate."""
-        table, count = self.dataset.table, self._unlisted.shape[1]
+        table, count = self.dataset.table, self._bare_coordinates.shape[1]
         used = self.dataset.layout.used if self.dataset.layout else ()
         more = (self.data.columns or [f"column {at}" for at in range(count)])[:count]
         own = [{"name": name, "coordinate": at in used} for at, name in enumerate(table.names)]
         return own + [{"name": str(name), "coordinate": True} for name in more]
 
     @cached_property
-    def _telling(self) -> int | None:
+    def _text_column(self) -> int | None:
         """The column of text that says most about a record, if its cells are long enough to."""
         table = self.dataset.table
         sample = np.asarray(table.cells[:200]).T.tolist()
@@ -145,14 +155,14 @@ class View:
 
     def words(self, row: int) -> str:
         """The start of a record's own text, if its name does not tell what it is."""
-        if self._telling is None:
+        if self._text_column is None:
             return ""
-        text = " ".join(self.dataset.table.cells[row, self._telling].split())
+        text = " ".join(self.dataset.table.cells[row, self._text_column].split())
         return text if len(text) <= _OWN_WORDS else f"{text[: _OWN_WORDS - 1]}\u2026"
 
     def record(self, row: int, labels: Ints) -> dict[str, Any]:
         cells = self.dataset.table.cells[row].tolist()
-        cells += [f"{value:.7g}" for value in self._unlisted[row]]
+        cells += [f"{value:.7g}" for value in self._bare_coordinates[row]]
         cluster = int(labels[row])
         where = {"cluster": cluster, "title": self.title(cluster)}
         return {
