@@ -381,6 +381,8 @@ class Run:
             if query.rules.counts[0] < query.rules.counts[1] == search.data.n:
                 best.replace(few_clusters(search, query, best.labels, 0.9))
             return
+        if self._start is not None and self._valued_at:
+            self._even_the_start(query)
         if (guide := self.objective.guide(search.data)) is not None:
             self._from_guide(guide, query, epsilon)
         else:
@@ -388,6 +390,16 @@ class Run:
         if not self._bounded and soft.closed() and (self.objective.exact or best.closed()):
             best.bound, best.witness, self._bounded = -math.inf, None, True
             self._by_stages(self._within(), epsilon)
+
+    def _even_the_start(self, query: Query) -> None:
+        """Where sizes rank first, they are evened by a few moves, which keeps what else is good."""
+        search, first = self.search, self.best.labels
+        *_, (even, held) = in_turn(search, query, self.stages[: self._valued_at], first, 0.2)
+        if even.labels is not first:
+            found, moves = [even.labels], Moves(search.data, first)
+            with clock.share(0.2):
+                found.append(search.ask(replace(held, cost=moves, start=first)).labels)
+            self.best.replace(min((x for x in found if x is not None), key=moves.value))
 
     def _from_guide(self, guide: Node, query: Query, epsilon: float) -> None:
         """The guide may lead away from a good start, which is then kept."""

@@ -13,24 +13,20 @@ from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import Moves
 from satclust.diagnose.conflict import find_conflict
-from satclust.engine.search import Search
 from satclust.errors import InputError, counted
-from satclust.expressions.node import Axis, Node
-from satclust.expressions.operators import Linear
-from satclust.measures.chosen import PointCosts
-from satclust.measures.indicators import Indicators
+from satclust.expressions.node import Axis
 from satclust.modelling.constraint import Constraint
 from satclust.modelling.wording import phrase, reworded
-from satclust.native import Ints, pairs, read_only
+from satclust.native import Ints, read_only
 from satclust.objectives.base import Objective
 from satclust.result import Conflict
-from satclust.search.stages import Stage, beats, in_turn
+from satclust.search.nearest import nearer
+from satclust.search.stages import Stage, beats
 from satclust.solving import Settings, suited
 from satclust.tabulation.tables import Tables, in_figures
 from satclust.templating import fragment
 
 _SHOWN = 20  # moves, and losses
-_ONE_ROUND = 1.5  # a level of effort
 
 
 class Loss(NamedTuple):
@@ -98,7 +94,10 @@ def why_not(
             return WhyNot(wish, _refusal(subject, conflict), conflict)
         found = answer.labels
         if found is not None:
-            for better in _nearer(search, granting, objective, labels, found):
+            ties = list(objective.as_stages(granting)) if objective.quantity else []
+            if len(granting.penalty) and not objective.prices_soft:
+                ties.insert(0, Stage("penalty", granting.penalty))
+            for better in nearer(search, granting.query, ties, labels, found):
                 found, minimal = better
     if found is None:
         return WhyNot(wish, f"{subject} was not settled in time.")
@@ -107,6 +106,7 @@ def why_not(
         np.flatnonzero(found != labels),
         list(_losses(statement, objective, labels, found)),
     )
+    minimal = minimal or len(rows) == 1
     fewest = "and no fewer" if minimal else "and perhaps fewer"
     lines = [f"{subject} can be granted by moving {counted(len(rows), 'point')}, {fewest}:"]
     lines += _listed([_move(statement, row, labels[row], found[row]) for row in rows.tolist()])
@@ -117,27 +117,6 @@ def why_not(
     )
     moved, granted = list(map(data.name, rows.tolist())), read_only(found.astype(np.int64))
     return WhyNot(wish, "\n".join(lines), None, granted, moved, minimal, worse)
-
-
-def _nearer(
-    search: Search, statement: Statement, objective: Objective, home: Ints, labels: Ints
-) -> Iterator[tuple[Ints, bool]]:
-    """Ever better labels, each with whether its moves are proved to be the fewest."""
-    moves: Node = PointCosts(len(home), homes=((home, np.ones(len(home))),))
-    if len(outliers := np.flatnonzero(home < 0)):  # placing one is a move too
-        moves = Linear([moves, Indicators(pairs(np.repeat(outliers, 2)))], [1, 1])
-    if search.hurried:
-        search.last_level = _ONE_ROUND
-    stages = [Stage("moves", moves)]
-    if len(statement.penalty) and not objective.prices_soft:
-        stages.append(Stage("penalty", statement.penalty))
-    if objective.quantity:
-        stages += objective.as_stages(statement)
-    minimal = None
-    for found, _ in in_turn(search, statement.query, stages, labels):
-        if minimal is None:  # the other stages only break ties, and get one round each
-            minimal, search.last_level = found.closed() or found.value == 1, _ONE_ROUND
-        yield found.labels, minimal
 
 
 def _refusal(subject: str, conflict: Conflict) -> str:

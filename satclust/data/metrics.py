@@ -28,7 +28,7 @@ GLOBE_UNITS: dict[Any, tuple[str, float]] = {
 }
 _PARALLEL = 1e-13  # a chord this short between two directions is rounding
 _SAME_PLACE = 1e-10  # and so is one of this many kilometres, as between longitudes 180 and -180
-_LATITUDE, _LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+LATITUDE, LONGITUDE = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # as in pickup_lat, startLng or INTPT LON
 _PROBED = 8  # rows on which a metric is tried before it is needed
 _REMEMBERED = 2_000  # points up to which a callable's answers are kept
@@ -92,8 +92,8 @@ def ignores_origin(metric: Metric) -> bool:
 def latitude_first(names: Sequence[Hashable]) -> bool:
     """False if the names of two columns show that the longitude comes first."""
     first, second = (set(map(str.lower, _WORD.findall(str(name)))) for name in names)
-    straight = bool(first & _LATITUDE) + bool(second & _LONGITUDE)
-    return straight >= bool(first & _LONGITUDE) + bool(second & _LATITUDE)
+    straight = bool(first & LATITUDE) + bool(second & LONGITUDE)
+    return straight >= bool(first & LONGITUDE) + bool(second & LATITUDE)
 
 
 def _standardise(x: Floats, fitted: int) -> Floats:

@@ -1,6 +1,6 @@
 """The valid labels nearest to given ones: recolouring first, then MaxSAT on a neighbourhood."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -26,10 +26,14 @@ from satclust.methods.incumbent import Incumbent
 from satclust.native import Ints, ints, totals
 from satclust.rules.base import Rules
 from satclust.rules.frame import OutlierLimit
+from satclust.search.nearest import nearer
 from satclust.search.plan import minimise
+from satclust.search.stages import Stage
 
 MAX_TIES = 300
 _SMALL = 40
+_FEW = 4  # moves
+_TIED_POINTS = 5_000
 _ANNEALING_WORK = 2e8  # nanoseconds of annealing under connectivity, which is too hard for MaxSAT
 _COUNTABLE = 3_000  # groups times clusters, beyond which MaxSAT is too slow under size limits
 
@@ -93,6 +97,24 @@ class FewestMoves:
                 self._grow(search.problem(rules, k))
         except TooLargeError:
             return
+
+    def polish(self, ties: Sequence[Stage]) -> None:
+        """Where MaxSAT was out of reach: the general methods, on the moves and then on the ties.
+
+        They take seconds, so they leave alone a few moves that have gone to the nearest centres.
+        """
+        assert self.labels is not None
+        data, moves = self.statement.data, self.moves.value(self.labels)
+        many = moves > _FEW and not self.proved and not self.statement.rules.adjacency
+        untied = moves and ties and not data.has_distances and data.n <= _TIED_POINTS
+        if self.method == "SAT" or not (many or untied):
+            return
+        self.search.hurried, query = True, self.statement.within(self.budget)
+        with clock.share(0.3):
+            for labels, fewest in nearer(
+                self.search, query, ties if untied else [], self.home, self.labels
+            ):
+                self.labels, self.method, self.proved = labels, "search", self.proved or fewest
 
     def _recolour(self) -> Ints:
         query, penalty = with_move_cost(self.statement.query, self.moves), self.statement.penalty

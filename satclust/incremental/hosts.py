@@ -45,6 +45,9 @@ class TargetMembers:
         home = np.where(np.isin(labels, targets), labels, -1)
         placed = sent + [each for each in kept if isinstance(each, InCluster)]
         home[[data.row(each.point) for each in placed]] = -1
+        joining = data.rows([each.point for each in sent if isinstance(each, InCluster)])
+        a, b = state.facts.splits.T  # a member who must be apart from one that joins cannot stay
+        home[b[np.isin(a, joining)]] = home[a[np.isin(b, joining)]] = -1
         return cls(home)
 
     def __bool__(self) -> bool:

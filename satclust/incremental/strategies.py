@@ -139,6 +139,8 @@ class Strategies:
             )
             try:
                 repair.run(quick)
+                if not quick:
+                    repair.polish(objective.as_stages(statement) if objective.quantity else [])
             except Refuted as refuted:
                 return Outcome(None, "impossible", True, find_conflict(search, statement, refuted))
         if repair.labels is None:

@@ -23,10 +23,10 @@ function previewTotals(byCluster) {
 
 function memberOf({ row, name, words, locked, marked, drafted, own }) {
   const tag = (text, className = "", title = "") => make("span", { className: `tag ${className}`, title }, text);
-  const label = make("span", { className: "name", title: words }, name, words && make("span", { className: "faint" }, ` ${words}`));
-  const className = ["member", marked && "marked", drafted && "drafted"].filter(Boolean).join(" ");
+  const label = make("span", { className: "name", title: words || name }, name, words && make("span", { className: "faint" }, ` ${words}`));
+  const className = ["member", locked && "locked", marked && "marked", drafted && "drafted"].filter(Boolean).join(" ");
   const ariaLabel = [name, locked && "locked", marked && "breaks a rule"].filter(Boolean).join(", ");
-  const element = make("div", { className, role: "button", draggable: true, tabIndex: -1, ariaLabel }, label, tag("swap", "swap"), locked && tag("locked"), own && tag(own[1], "", own[0]));
+  const element = make("div", { className, role: "button", draggable: true, tabIndex: -1, ariaLabel }, label, tag("swap", "swap"), own && tag(own[1], "", own[0]));
   element.dataset.row = row;
   return element;
 }
@@ -78,7 +78,7 @@ function drawBoard({ board: found }) {
   } else {
     $("cards").replaceChildren(...(elements.length ? elements : ["No record matches."]));
   }
-  $("cards").className = found.cards.some((card) => card.members[0]?.words) ? "wordy" : elements.length > 2 ? "few" : "";
+  $("cards").className = found.cards.some((card) => card.members[0]?.words || card.members[0]?.name.length > 40) ? "wordy" : elements.length > 2 ? "few" : "";
   if (document.activeElement === document.body) {
     const lost = row ?? board.following;
     (memberAt(lost) ?? board.drawn.get(Number(cluster))?.element.querySelector("button"))?.focus({ preventScroll: true });

@@ -86,7 +86,7 @@ function movesList(moved) {
   const line = ([, name, from, to]) => `${name}: from ${from} to ${to}`;
   if (moved.length <= 4) return sentences(moved.map(line));
   const all = make("p", { className: "text long" }, moved.map(line).join("\n"));
-  return make("details", { open: moved.length <= 30 }, make("summary", {}, `${number(moved.length)} move`), all);
+  return make("details", { open: moved.length <= 30 }, make("summary", {}, `${number(moved.length)} records change cluster`), all);
 }
 
 function effectsOf({ moved, breaks, worse, better }) {

@@ -7,8 +7,8 @@ let asked = []; // the two records that Same and Different are about
 function ruleItem(rule) {
   const { key, text, rows, off, weight, suspect } = rule;
   const change = (verb, to, more = () => ({})) => button(verb, () => act("change_rule", { key, to, ...more() }), `${verb}: ${text}`);
-  const cost = make("input", { type: "number", min: 0, step: "any", value: 1, ariaLabel: `Cost of breaking: ${text}`, title: "The cost of breaking it, once it is soft" });
-  const softening = weight === null ? [cost, change("Make soft", "soft", () => ({ weight: cost.valueAsNumber }))] : [change("Make hard", "hard")];
+  const cost = make("input", { type: "number", min: 0, step: "any", value: 1, ariaLabel: `Cost of breaking: ${text}` });
+  const softening = weight === null ? [make("label", { className: "faint" }, "cost if soft ", cost), change("Make soft", "soft", () => ({ weight: cost.valueAsNumber }))] : [change("Make hard", "hard")];
   return make(
     "li",
     {},

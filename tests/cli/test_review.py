@@ -5,6 +5,7 @@ import io
 import itertools
 import time
 from pathlib import Path
+from string import ascii_letters
 from zipfile import ZipFile
 
 import numpy as np
@@ -310,6 +311,33 @@ def test_undo_goes_back_through_just_what_changed(school):
     assert "skipped pair" in school.act("undo")["message"] and draft()
     school.act("undo")
     assert (draft(), len(rules())) == ({}, 3)
+
+
+def test_mending_opens_a_project_with_few_moves_and_good_ranks(cli):
+    home = np.arange(200) % 19
+    ranks = np.where(np.arange(20) == home[:, None], 1, 9)
+    ranks[[50, 90, 130, 170], 19] = 2
+    model = sc.Model(200, None, [sc.count().between(5, 14)], cluster_names=list(ascii_letters[:20]))
+    sc.IncrementalClustering(model, home, sc.Minimize(sc.chosen(ranks).sum())).save(STATE)
+    tab = Tab()
+    tab.act("move", rows=[0], cluster=19)
+    tab.act("mend")
+    assert np.flatnonzero(valid() != home).tolist() == [0, 50, 90, 130, 170]
+
+
+def test_a_new_rule_leaves_a_locked_cluster_alone(cli):
+    sc.IncrementalClustering(sc.Model([0, 1, 2, 3, 50, 51], 3), [0, 0, 1, 1, 2, 2]).save(STATE)
+    tab = Tab()
+    tab.act("lock", cluster=0, on=True)
+    tab.act("answer", rows=[2, 3], same=False)
+    assert valid().count(0) == 2 and len(rules()) == 2
+
+
+def test_latitudes_and_longitudes_make_a_map(cli):
+    Path("towns.csv").write_text("people,lat,lon\n5,60,0\n900,60,2\n40,61,0\n7,61,2\n")
+    assert cli(f"feedback start towns.csv {STATE} -k 2 --columns people").status == 0
+    (west,), (east,), (north,), _ = Tab().read("picture")["shapes"]
+    assert (east[0] - west[0]) / (north[1] - west[1]) == pytest.approx(1, abs=0.02)
 
 
 def test_why_not_offers_its_answer(school):

@@ -232,3 +232,15 @@ def test_the_silhouette_obeys_constraints_and_needs_two_clusters():
     )
     with pytest.raises(sc.InputError, match="silhouette needs two clusters"):
         sc.Model(x, 1).solve(sc.MaximizeSilhouette())
+
+
+def test_a_start_with_uneven_sizes_is_first_evened_by_the_fewest_moves():
+    x, start = np.random.default_rng(0).normal(size=(120, 2)), np.arange(120) % 4
+    start[0] = 1
+    moves = []
+
+    def note(progress):
+        moves.append(np.count_nonzero(progress.labels != start))
+
+    sc.Model(120, 4).solve(sc.MinimizeImbalance(x), start=start, progress=note)
+    assert next(filter(None, moves)) == 1

@@ -10,7 +10,7 @@ from satclust.cli.review import edits
 from satclust.cli.review.checks import Checks
 from satclust.cli.review.edits import Change, Refused
 from satclust.cli.review.improving import Improving
-from satclust.cli.review.rules import RuleList, unwrapped
+from satclust.cli.review.rules import RuleList, repair_in_words, unwrapped
 from satclust.cli.review.view import View, is_lock
 from satclust.cli.session import Session
 from satclust.cli.text.reader import read_condition
@@ -248,4 +248,6 @@ class Actions:
         if type(at) is not int or not 0 <= at < len(repairs):
             raise InputError("That repair is no longer on offer.")
         rules = [each for each in repairs[at].model.constraints if not is_lock(each)]
-        return self._made(edits.with_rules(self.view, rules), "Repaired.")
+        return self._made(
+            edits.with_rules(self.view, rules), f"Done. {repair_in_words(repairs[at])}"
+        )

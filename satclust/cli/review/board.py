@@ -6,6 +6,7 @@ import numpy as np
 
 from satclust.cli.review.checks import Checked, Checks
 from satclust.cli.review.view import View
+from satclust.incremental.scored import scores_in
 from satclust.native import Ints, totals
 from satclust.tabulation.tables import in_figures
 
@@ -16,7 +17,9 @@ _BROKEN, _TARGETS = 40, 2_000
 def status(view: View, checks: Checks) -> dict[str, Any]:
     """What the page shows whichever part of it is open."""
     checked, locked = checks.of(view.labels), view.locked
-    sizes = totals(checked.labels)
+    sizes, clusters = totals(checked.labels), _clusters(view, checked.labels)
+    empty = np.setdiff1d(clusters, checked.labels).tolist()
+    offered = sorted({*clusters[:_TARGETS], *empty[:1]})
     return {
         "count": view.data.n,
         "used": int(np.count_nonzero(sizes)),
@@ -25,7 +28,7 @@ def status(view: View, checks: Checks) -> dict[str, Any]:
         "draft": bool(view.session.draft),
         "broken": checked.broken[:_BROKEN],
         "goals": [[goal.quantity, in_figures(value)] for goal, value in checked.goals],
-        "targets": [[c, view.title(c)] for c in _clusters(view, checked.labels)[:_TARGETS]],
+        "targets": [[c, view.title(c) + " (empty)" * (c in empty)] for c in offered],
     }
 
 
@@ -38,7 +41,11 @@ def _clusters(view: View, labels: Ints) -> list[int]:
         found = np.flatnonzero(sizes).tolist()
         spare = int(np.append(sizes, 0).argmin())
         found += [spare] if spare < model.n_labels else []
-    return [-1, *sorted(found)] if model.outliers else sorted(found)
+    found.sort()
+    if len(found) > CARDS and scores_in(view.live.objective):  # most entities have one record
+        sizes = np.append(sizes, 0)
+        found.sort(key=lambda cluster: -sizes[min(cluster, len(sizes) - 1)])
+    return [-1, *found] if model.outliers else found
 
 
 def cards(view: View, checks: Checks, given: dict[str, Any]) -> dict[str, Any]:

@@ -34,11 +34,13 @@ def download(view: View, checks: Checks, name: str) -> bytes:
         ]
         stats, once = sc.Stats("", 0, 0, 0, 0, False), list(dict.fromkeys(broken))
         result = sc.Result(status, stats, labels, broken=once, objective=objective)
-        return sc.report.page(model, result, names=view.names, summary="\n".join(lines)).encode()
+        return sc.report.page(
+            model, result, names=view.full_names, summary="\n".join(lines)
+        ).encode()
     added = {"cluster": view.data.named_labels(labels)}
     if not checked.valid:
         added = {"cluster_breaks": _breaks(view, checks)} | added
-    sheets = Handout(model, labels, objective, view.names).sheets()
+    sheets = Handout(model, labels, objective, view.full_names).sheets()
     with TemporaryDirectory() as folder:
         path = Path(folder, name)
         write_beside(view.dataset.table, added, path, sheets | {SUMMARY: ([x] for x in lines)})

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 import satclust as sc
-from satclust.cli.review.view import View, identical, is_lock
+from satclust.cli.review.view import View, identical
 from satclust.cli.session import Draft, with_draft
 from satclust.constraints.locks import Locked
 from satclust.incremental.state import demands
+from satclust.modelling.constraint import holds
 from satclust.native import Ints, ints, totals
 
 SECONDS = 15  # for a change that the person waits for
@@ -111,12 +112,16 @@ def locking(view: View, rows: Sequence[int], on: bool) -> Change:
 
 
 def trial(
-    view: View, start: Change, seconds: float = SECONDS, *more: sc.Constraint
+    view: View, start: Change, closed: Sequence[sc.Constraint] = (), seconds: float = SECONDS
 ) -> sc.IncrementalClustering:
-    """A copy to search on, at the valid labels of `start` and under its constraints."""
+    """A copy to search on, at the valid labels of `start` and under its constraints.
+
+    Clusters stay `closed` unless they have more members there than are shown.
+    """
     other = copy.copy(view.live)
     other.time_limit = seconds
-    constraints = [*start.constraints(view), *more]
+    constraints = start.constraints(view)
+    constraints += [each for each in closed if holds(each, view.data, start.labels)]
     if not identical(constraints, other.model.constraints) or (start.labels != other.labels).any():
         update = other.relabel(start.labels, constraints)
         assert update.accepted, update
@@ -140,10 +145,14 @@ def with_rules(
     kept = [each for each in rules if id(each) in known]
     new = [each for each in rules if id(each) not in known]
     start = now.draft_unlocked()
-    other = trial(view, start._replace(rules=kept))
-    update = other.add(*new, strategy=strategy)
+    closed = closed_clusters(view)
+    for attempt in [closed, []] if closed else [[]]:  # locked clusters grow only if they must
+        other = trial(view, start._replace(rules=kept), attempt)
+        first = len(other.model.constraints)
+        if (update := other.add(*new, strategy=strategy)).accepted:
+            break
     labels = _outcome(other, update, start._replace(rules=rules).constraints(view))
-    added = [each for each in other.model.constraints if not is_lock(each)][len(kept) :]
+    added = other.model.constraints[first:]
     if len(added) != len(new):  # one of them was there already
         return now._replace(rules=[*kept, *added], labels=labels)
     checked = iter(added)
@@ -158,18 +167,21 @@ def mended(view: View, placed: Draft, more: Draft | None = None) -> Change:
     Only if they must, those that were `placed` by hand move again, and then locked clusters grow.
     """
     now, closed = moved(view, more or {}), closed_clusters(view)
-    still_there = [row for row, cluster in placed.items() if now.labels[row] == cluster]
     moves = [view.placing(row, cluster) for row, cluster in now.draft.items()]
+    staying = [
+        view.placing(row, cluster)
+        for row, cluster in placed.items()
+        if now.labels[row] == cluster and row not in now.draft
+    ]
 
-    def attempt(held: list[int], rules: list[sc.Constraint]) -> Change:
-        start = now._replace(locked=ints(np.union1d(now.locked, held))).draft_unlocked()
-        other = trial(view, start)
+    def attempt(*rules: sc.Constraint) -> Change:
+        other = trial(view, now.draft_unlocked())
         return now._replace(labels=_outcome(other, other.add(*moves, *rules), []), draft={})
 
-    if set(still_there) - now.draft.keys():
+    if staying:
         with suppress(Refused):
-            return attempt(still_there, closed)
+            return attempt(*staying, *closed)
     if closed:
         with suppress(Refused):
-            return attempt([], closed)
-    return attempt([], [])
+            return attempt(*closed)
+    return attempt()

@@ -11,7 +11,6 @@ from satclust import clock, thresholds
 from satclust.cli.review.edits import Change, closed_clusters, trial
 from satclust.cli.review.view import View
 from satclust.errors import InputError
-from satclust.modelling.constraint import holds
 from satclust.native import ints
 
 
@@ -30,9 +29,7 @@ class Improving:
 
     def __init__(self, view: View, start: Change) -> None:
         self.start, self.found, self.failure = start, start, ""
-        # A mended draft may have put someone in a locked cluster.
-        closed = [x for x in closed_clusters(view) if holds(x, view.data, start.labels)]
-        other = trial(view, start, thresholds.DEFAULT_SECONDS, *closed)
+        other = trial(view, start, closed_clusters(view), thresholds.DEFAULT_SECONDS)
         self.proved, self._started = False, clock.stopwatch.now()
         self._deadline, self.best = clock.Deadline.after(None), start.labels
         self._thread = Thread(target=self._run, args=[other], daemon=True)

@@ -20,6 +20,9 @@ def picture(view: View) -> dict[str, Any]:
         corners = np.concatenate([ring for rings in shapes for ring in rings]).reshape(-1, 2)
         if missing := shapes.count([]):
             caption = f"{missing:,} that were added later have no place on the map."
+    elif view.degrees is not None:
+        corners = view.degrees * [narrowing(np.median(view.degrees[:, 1])), 1]
+        shapes = [[site] for site in corners.tolist()]
     else:
         plane = flatten(data)
         corners, spans = plane.xy.astype(float), np.ptp(plane.xy, axis=0)

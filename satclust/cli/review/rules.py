@@ -113,7 +113,7 @@ class RuleList:
             "locks": [[row, view.names[row]] for row in locks[:_CITED]],
             "why": list(conflict.reasons),
             "repairs": [
-                [_without_code(repair), at if repair.kind in ("drop", "limit") else None]
+                [repair_in_words(repair), at if repair.kind in ("drop", "limit") else None]
                 for at, repair in enumerate(self.repairs[first:], first)
             ],
         }
@@ -129,7 +129,7 @@ def _is_link(rule: sc.Constraint) -> bool:
     return isinstance(unwrapped(rule)[1], sc.MustLink | sc.CannotLink | sc.Links)
 
 
-def _without_code(repair: sc.Repair) -> str:
+def repair_in_words(repair: sc.Repair) -> str:
     """A repair that the page cannot make keeps the flag that would."""
     text = in_flags(str(repair))
     for code in map(repr, (*repair.dropped, *repair.added)):

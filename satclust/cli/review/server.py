@@ -147,7 +147,7 @@ def _overview(actions: Actions, given: dict[str, Any]) -> dict[str, Any]:
         "colours": COLOURS,
         "learns": view.learns,
         "is_map": view.is_map,
-        "drawn": view.data.has_distances or bool(view.session.outlines),
+        "drawn": view.data.has_distances or view.has_places,
         "searching": bool(search and search.running),
         "board": board.cards(view, actions.checks, given) if given.get("board") else None,
     }

@@ -1,16 +1,19 @@
 """A session's records and labels as the page knows them. Points go by row."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import satclust as sc
 from satclust.cli.dataset import Dataset
 from satclust.cli.session import Session, with_draft
 from satclust.constraints.locks import Locked
+from satclust.data.metrics import LATITUDE, LONGITUDE
 from satclust.errors import InputError
 from satclust.files.names import fold, own_names
 from satclust.incremental.scored import scores_in
@@ -19,6 +22,7 @@ from satclust.native import Ints, ints
 from satclust.plots.maps import connections
 
 _OWN_WORDS = 70  # characters of a record's text that stand for it in a list
+_WORD = re.compile(r"[^\W\d]{2}")
 
 
 def is_lock(constraint: sc.Constraint) -> bool:
@@ -28,6 +32,11 @@ def is_lock(constraint: sc.Constraint) -> bool:
 def identical(first: Sequence[sc.Constraint], second: Sequence[sc.Constraint]) -> bool:
     """Whether they are the same objects, which is far quicker to tell than equality."""
     return list(map(id, first)) == list(map(id, second))
+
+
+def _start_of(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _OWN_WORDS else f"{text[: _OWN_WORDS - 1]}\u2026"
 
 
 class View:
@@ -83,7 +92,23 @@ class View:
         """Whether the points are places. Their clusters are drawn, and have no kinds to learn."""
         x = self.data.coordinates
         flat = x is not None and x.shape[1] == 2
-        return bool(flat or self.session.outlines or connections(self.live.model))
+        return bool(flat or self.has_places or connections(self.live.model))
+
+    @property
+    def has_places(self) -> bool:
+        return bool(self.session.outlines) or self.degrees is not None
+
+    @cached_property
+    def degrees(self) -> np.ndarray | None:
+        """Each row's longitude and latitude, if the table has columns of those with no gaps."""
+        table, found = self.dataset.table, []
+        for headings in LONGITUDE, LATITUDE:
+            named = [at for at, name in enumerate(table.names) if name.casefold() in headings]
+            if not named:
+                return None
+            found.append(pd.to_numeric(table.strings(named[0]), errors="coerce"))
+        degrees = np.column_stack(found).astype(float)
+        return degrees if (np.abs(degrees) <= [360, 90]).all() else None
 
     def rows(self, given: Any, count: int | None = None) -> list[int]:
         """Different rows that the page has sent, and perhaps just so many."""
@@ -118,8 +143,13 @@ class View:
         return "outliers" if cluster < 0 else name if isinstance(name, str) else f"cluster {name}"
 
     @cached_property
-    def names(self) -> list[str]:
+    def full_names(self) -> list[str]:
         return self.dataset.shown_names
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A long text may be a record's name."""
+        return [_start_of(x) if len(x) > _OWN_WORDS else x for x in self.full_names]
 
     @cached_property
     def _bare_coordinates(self) -> np.ndarray:
@@ -145,11 +175,11 @@ class View:
         lengths = {
             at: np.mean(list(map(len, set(cells))))
             for at, cells in enumerate(sample)
-            if at not in table.numbers and 2 * len(set(cells)) > len(cells)
+            if 2 * len(set(cells)) > len(cells) and _WORD.search(" ".join(cells))
         }
         called = self.dataset.wishes is not None or own_names(table) is not None
         best = max(lengths, key=lambda at: lengths[at], default=None)
-        if called or best is None or sample[best] == self.names[:200]:
+        if called or best is None or sample[best] == self.full_names[:200]:
             return None
         return best if lengths[best] > 8 else None
 
@@ -157,8 +187,7 @@ class View:
         """The start of a record's own text, if its name does not tell what it is."""
         if self._text_column is None:
             return ""
-        text = " ".join(self.dataset.table.cells[row, self._text_column].split())
-        return text if len(text) <= _OWN_WORDS else f"{text[: _OWN_WORDS - 1]}\u2026"
+        return _start_of(self.dataset.table.cells[row, self._text_column])
 
     def record(self, row: int, labels: Ints) -> dict[str, Any]:
         cells = self.dataset.table.cells[row].tolist()
@@ -177,8 +206,8 @@ class View:
         """Each record's name, and all its text but for coordinates, without case and accents."""
         table = self.dataset.table
         columns = [at for at in range(len(table.header)) if not self.columns[at]["coordinate"]]
-        texts = map("\0".join, zip(self.names, *map(table.strings, columns), strict=True))
-        return list(map(fold, self.names)), list(map(fold, texts))
+        texts = map("\0".join, zip(self.full_names, *map(table.strings, columns), strict=True))
+        return list(map(fold, self.full_names)), list(map(fold, texts))
 
     def matching(self, search: str) -> Ints:
         """The rows whose names have some text or, if none has, those with it in any cell."""

@@ -237,7 +237,7 @@ class Reader:
     def _named(self, node: ast.expr) -> tuple[str, bool]:
         """A point's or a cluster's name or number, and whether it is in quotation marks."""
         if not isinstance(node, ast.Constant):
-            name = self.syntax.source(node)[:40]
+            name = self.syntax.source(node)[:40].strip("`")
             raise InputError(f"A name goes in quotation marks, as in {name!r}.")
         found = self.syntax.constant(node)
         return (found, True) if isinstance(found, str) else (self.syntax.source(node), False)

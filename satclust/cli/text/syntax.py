@@ -35,6 +35,7 @@ _SIGNS = {"=": "==", "<>": "!=", "^": "**", "&": "and", "&&": "and", "|": "or", 
 _SIGNS |= {"\u2260": "!=", "\u2264": "<=", "\u2265": ">=", "\u2212": "-", "\xd7": "*"}
 _STAND_INS = {"quoted": "x", "word": "x", "string": "''", "number": "1"}
 _OPENING = {")": "(", "]": "["}
+_SPACES = " If a name has spaces, put a column's in `backticks`, and a point's in 'quotes'."
 
 
 class Token(NamedTuple):
@@ -127,7 +128,7 @@ class Syntax:
             code += self._stand_in(at) + " "
             before = self._tokens[at - 1]
             if at and self._is_operand(before) and self._is_operand(token):
-                hint = " Put a name that has spaces in `backticks`." if token.kind == "word" else ""
+                hint = _SPACES if token.kind == "word" else ""
                 raise self._error(before, token, f"Something is missing between these two.{hint}")
         try:
             with warnings.catch_warnings(action="ignore"):
