@@ -53,6 +53,7 @@ from satclust.rules.frame import ClusterCount
 from satclust.rules.separation import narrowness
 from satclust.rules.sizes import SizeMiss, SizeSpread
 from satclust.search.fronts import TradeOffs, along_the_front, split_for_front
+from satclust.search.nearest import ONE_ROUND, moves_from
 from satclust.search.plan import minimise, plan, require_linear
 from satclust.search.stages import Stage, in_turn, no_worse, outranks, rank
 from satclust.tabulation.tables import Tables
@@ -394,12 +395,11 @@ class Run:
     def _even_the_start(self, query: Query) -> None:
         """Where sizes rank first, they are evened by a few moves, which keeps what else is good."""
         search, first = self.search, self.best.labels
-        *_, (even, held) = in_turn(search, query, self.stages[: self._valued_at], first, 0.2)
-        if even.labels is not first:
-            found, moves = [even.labels], Moves(search.data, first)
-            with clock.share(0.2):
-                found.append(search.ask(replace(held, cost=moves, start=first)).labels)
-            self.best.replace(min((x for x in found if x is not None), key=moves.value))
+        stages = [*self.stages[: self._valued_at], moves_from(first)]
+        with search.up_to(ONE_ROUND):
+            *_, (near, _) = in_turn(search, query, stages, first, 0.2)
+        if near.labels is not first:
+            self.best.replace(near.labels)
 
     def _from_guide(self, guide: Node, query: Query, epsilon: float) -> None:
         """The guide may lead away from a good start, which is then kept."""

@@ -7,7 +7,7 @@ const MORE_MEMBERS = 200;
 
 function totalRows(totals) {
   return totals.map(({ heading, value, limits, outside }) =>
-    make("tr", { className: outside ? "outside" : "" }, make("th", {}, heading), make("td", {}, value, make("span", { className: "faint" }, limits))),
+    make("tr", { className: outside ? "outside" : "" }, make("th", { title: heading }, heading), make("td", {}, value, make("span", { className: "faint" }, limits))),
   );
 }
 

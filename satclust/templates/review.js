@@ -169,6 +169,7 @@ async function pick(...rows) {
   const old = pickedRows();
   const toggled = old.includes(rows[0]) ? old.filter((row) => row !== rows[0]) : [...old, ...rows].slice(-2);
   await drawPicked(rows.length === 1 ? toggled : rows);
+  if (page.picked.length === 2) preview({ rows: pickedRows() });
   await parts[page.tab].picked?.();
 }
 
@@ -186,7 +187,6 @@ function choicesFor([first, second]) {
   const rows = pickedRows();
   if (second) {
     const together = first.cluster === second.cluster && first.cluster >= 0;
-    if (!together) preview({ rows });
     const answers = [button("Keep together", () => act("answer", { rows, same: true })), button("Keep apart", () => act("answer", { rows, same: false }))];
     const swap = first.cluster !== second.cluster && button("Swap", () => act("move", { rows }), null, "main");
     return [swap, button(together ? "Why not apart?" : "Why not together?", () => act("why_not", { rows })), ...answers];

@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.datasets import load_diabetes, load_iris, make_blobs
 from sklearn.linear_model import Ridge
 from sklearn.metrics import silhouette_score
+from sklearn.metrics.cluster import contingency_matrix
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_validate
 
 import satclust as sc
@@ -236,11 +237,11 @@ def test_the_silhouette_obeys_constraints_and_needs_two_clusters():
 
 def test_a_start_with_uneven_sizes_is_first_evened_by_the_fewest_moves():
     x, start = np.random.default_rng(0).normal(size=(120, 2)), np.arange(120) % 4
-    start[0] = 1
+    start[-1] = 0
     moves = []
 
     def note(progress):
-        moves.append(np.count_nonzero(progress.labels != start))
+        moves.append(120 - contingency_matrix(start, progress.labels).max(axis=1).sum())
 
     sc.Model(120, 4).solve(sc.MinimizeImbalance(x), start=start, progress=note)
     assert next(filter(None, moves)) == 1

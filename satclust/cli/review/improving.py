@@ -10,6 +10,7 @@ import satclust as sc
 from satclust import clock, thresholds
 from satclust.cli.review.edits import Change, closed_clusters, trial
 from satclust.cli.review.view import View
+from satclust.constraints.statement import Statement
 from satclust.errors import InputError
 from satclust.native import ints
 
@@ -41,7 +42,10 @@ class Improving:
                 self.proved = other.improve(progress=self._note).proved
             self.found = self.start._replace(labels=ints(other.labels))
         except clock.OutOfTime:  # it was stopped between two searches
-            self.found = self.start._replace(labels=self.best)
+            best = self.best
+            if other.objective.symmetric:  # its clusters may have been renumbered
+                best = Statement.of(other.model).matched(best, self.start.labels)
+            self.found = self.start._replace(labels=best)
         except InputError as error:
             self.failure = str(error)
         except Exception:
