@@ -340,6 +340,28 @@ def test_latitudes_and_longitudes_make_a_map(cli):
     assert (east[0] - west[0]) / (north[1] - west[1]) == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_any_changes_keep_the_rules_and_are_undone_in_turn(school, seed):
+    def snapshot():
+        return valid(), draft(), list(map(repr, rules())), school.read("labels")["locked"]
+
+    rng, earlier = np.random.default_rng(seed), []
+    for action in rng.choice(["move", "move", "lock", "answer", "mend", "discard"], 25):
+        before, shown, yes = snapshot(), school.shown, bool(rng.integers(2))
+        given = {"rows": rng.choice(9, 2, replace=False).tolist(), "on": yes, "same": yes}
+        if action == "move" and yes:
+            given |= {"rows": given["rows"][:1], "cluster": int(rng.integers(3))}
+        if school.act(action, **given).get("changed"):
+            earlier.append(before)
+        assert not sc.IncrementalClustering.load(STATE).model.violations(valid())
+        if action in ("answer", "mend"):
+            assert all(school.shown[row] == shown[row] for row in before[-1])
+    assert len(earlier) > 10
+    for before in reversed(earlier):
+        Tab().act("undo")
+        assert snapshot() == before
+
+
 def test_why_not_offers_its_answer(school):
     report = school.act("why_not", rows=[FINN, GUS])
     assert "moving 2 points" in report["message"] and valid() == FIRST
