@@ -1,5 +1,6 @@
 """The exceptions that satclust raises, and helpers that locate a fault and word a message."""
 
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -24,6 +25,14 @@ def first_cell(mask: Any) -> tuple[int, int] | None:
     """The row and column of the first true entry of a Boolean matrix, or None."""
     at = first_true(mask)
     return None if at is None else divmod(at, mask.shape[1])
+
+
+def first_few(items: Sequence[object], most: int) -> list[str]:
+    """The first items as text, and then a count of any others."""
+    lines = list(map(str, items[:most]))
+    if len(items) > most:
+        lines.append(f"and {len(items) - most:,} more")
+    return lines
 
 
 def counted(count: int, noun: str) -> str:

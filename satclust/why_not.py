@@ -13,7 +13,7 @@ from satclust.constraints.soft import Soft
 from satclust.constraints.statement import Statement
 from satclust.costs.moves import Moves
 from satclust.diagnose.conflict import find_conflict
-from satclust.errors import InputError, counted
+from satclust.errors import InputError, counted, first_few
 from satclust.expressions.node import Axis
 from satclust.modelling.constraint import Constraint
 from satclust.modelling.wording import phrase, reworded
@@ -134,10 +134,7 @@ def _move(statement: Statement, row: int, old: int, new: int) -> str:
 
 
 def _listed(items: list) -> list[str]:
-    lines = [f"  {each}" for each in items[:_SHOWN]]
-    if len(items) > _SHOWN:
-        lines.append(f"  and {len(items) - _SHOWN:,} more")
-    return lines
+    return [f"  {each}" for each in first_few(items, _SHOWN)]
 
 
 def _losses(statement: Statement, objective: Objective, old: Ints, new: Ints) -> Iterator[Loss]:

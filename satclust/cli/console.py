@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from satclust.errors import first_few
+
 # Text from a file must not move the cursor or recolour the terminal.
 _CONTROLS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
@@ -64,7 +66,4 @@ def in_flags(message: str) -> str:
 
 def itemise(heading: str, items: Sequence[object], most: int = 10) -> str:
     """The first items under a heading, or nothing if there are none."""
-    lines = [heading, *map(str, items[:most])]
-    if len(items) > most:
-        lines.append(f"and {len(items) - most:,} more")
-    return "\n  ".join(lines) if items else ""
+    return "\n  ".join([heading, *first_few(items, most)]) if items else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from satclust.data.shapes import across_the_date_line, are_areas, in_degrees_if_global
+from satclust.data.shapes import across_the_date_line, are_areas, in_degrees_if_global, narrowing
 
 _DETAIL = 4_000  # steps across a map that an outline keeps
 Outlines = dict[str, list[list[float]]]
@@ -30,8 +30,3 @@ def outlines_of(shapes: Any, names: list[str]) -> Outlines:
         [(shapely.get_coordinates(x) * scale).ravel().tolist() for x in own] for own in rings
     )
     return dict(zip(names, corners, strict=True))
-
-
-def narrowing(latitude: float) -> float:
-    """A degree of longitude, in degrees of latitude."""
-    return max(float(np.cos(np.radians(latitude))), 0.2)

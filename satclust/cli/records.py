@@ -1,7 +1,6 @@
 """The records of ``satclust link``: from their own tables, or from the keys of the scores."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from satclust.cli.options import Options
 from satclust.errors import InputError
-from satclust.files.cells import TEXT
 from satclust.files.ids import read_ids
 from satclust.files.joining import stacked
 from satclust.files.key_columns import is_source
@@ -40,11 +38,7 @@ def read_records(paths: Sequence[Path], options: Options) -> Records:
     names = table.texts(column)
     if len(sources) != 1 or len(set(names)) == len(names) or "" in names:
         return Records(table, read_ids(table, column), [*sources[:1], column])
-    keys = np.array(list(map(joined_key, table.texts(sources[0]), names)), TEXT)
-    own = slice(column, column + 1)
-    alone = replace(
-        table, cells=keys[:, None], header=table.header[own], positions=table.positions[own]
-    )
+    alone = table.in_place_of(column, list(map(joined_key, table.texts(sources[0]), names)))
     return Records(table, read_ids(alone, 0), [*sources, column])
 
 

@@ -41,8 +41,8 @@ def run(options: Options, state: Path | None, port: int) -> Exit:
 
 
 def _is_state(path: Path) -> bool:
-    if path.suffix in (SUFFIX, ".state") or not path.exists():
-        return path.suffix in (SUFFIX, ".state")
+    if path.suffix in (SUFFIX, ".state"):
+        return True
     if not is_zipfile(path):
         return False
     with ZipFile(path) as archive:

@@ -10,7 +10,7 @@ import numpy as np
 
 from satclust.cli.console import warn
 from satclust.cli.dataset import Dataset
-from satclust.errors import InputError, counted
+from satclust.errors import InputError, counted, first_few
 from satclust.files.columns import read_amounts
 from satclust.files.names import NOBODY, Directory, fold
 from satclust.files.numbers import BLANK
@@ -34,11 +34,9 @@ class UnknownNames(InputError):
     """Names that fit nothing or several. It lists them all, so that one pass mends them."""
 
     def __init__(self, table: Table, faults: list[str]) -> None:
-        self.faults, lines = faults, faults[:_LISTED]
-        if len(faults) > _LISTED:
-            lines.append(f"and {len(faults) - _LISTED:,} more")
+        self.faults = faults
         opening = f"{table.path} has {counted(len(faults), 'name')} to correct:"
-        super().__init__("\n  ".join([opening, *lines]))
+        super().__init__("\n  ".join([opening, *first_few(faults, _LISTED)]))
 
 
 def _namings(

@@ -1,49 +1,33 @@
 """The clusters that a table of costs bars to some points, by an entry that is infinite or NaN."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.membership import NotInCluster
+from satclust.constraints.memberships import Memberships
 from satclust.constraints.soft import Soft
-from satclust.data.points import Data
 from satclust.modelling.arguments import Column
-from satclust.modelling.constraint import Constraint, Part, Violation, within
+from satclust.modelling.constraint import Constraint, Part, within
 from satclust.modelling.expression import Composed
 from satclust.native import Bools, Floats, Ints, pairs
 from satclust.rules.links import Excluded
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Barred(Constraint):
+class Barred(Memberships):
     """A `NotInCluster` for each of some `cells`, which are pairs of a row and a cluster."""
 
-    cells: Ints
-    separable = True
+    kind = NotInCluster
 
     def __repr__(self) -> str:
         return f"<{len(self.cells):,} barred choices>"
 
-    def _cited(self, data: Data, cells: Ints) -> Iterator[Constraint]:
-        for row, cluster in cells.tolist():
-            yield NotInCluster(data.name(row), data.cluster_name(cluster))
-
-    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        rows, clusters = self.cells.T
-        for each in self._cited(data, self.cells[labels[rows] == clusters]):
-            yield from each.violations(data, labels)
+    def broken(self, at_cluster: Bools) -> Bools:
+        return at_cluster
 
     def encode(self, enc: Encoder) -> None:
         enc.add_rule(Excluded(self.cells))
-
-    def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
-        return self._cited(data, self.among(inside).cells)
-
-    def among(self, inside: Bools) -> "Barred":
-        """Those of the rows that are marked."""
-        return Barred(self.cells[inside[self.cells[:, 0]]])
 
 
 def is_barred(table: Floats, labels: Ints) -> Bools:

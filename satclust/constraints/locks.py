@@ -8,6 +8,7 @@ import numpy as np
 
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.membership import InCluster
+from satclust.constraints.memberships import Memberships
 from satclust.data.points import Data
 from satclust.errors import counted
 from satclust.modelling.constraint import Constraint, Part, Violation
@@ -15,12 +16,10 @@ from satclust.native import Bools, Ints, pairs
 from satclust.rules.links import Assigned
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Locked(Constraint):
+class Locked(Memberships):
     """An `InCluster` for each of some `cells`, which are pairs of a row and a cluster."""
 
-    cells: Ints
-    separable = True
+    kind = InCluster
 
     @classmethod
     def at(cls, rows: Ints, labels: Ints) -> "Locked":
@@ -29,20 +28,11 @@ class Locked(Constraint):
     def __repr__(self) -> str:
         return f"<{counted(len(self.cells), 'locked point')}>"
 
-    def _cited(self, data: Data, cells: Ints) -> Iterator[Constraint]:
-        for row, cluster in cells.tolist():
-            yield InCluster(data.name(row), data.cluster_name(cluster))
-
-    def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
-        rows, clusters = self.cells.T
-        for each in self._cited(data, self.cells[labels[rows] != clusters]):
-            yield from each.violations(data, labels)
+    def broken(self, at_cluster: Bools) -> Bools:
+        return ~at_cluster
 
     def encode(self, enc: Encoder) -> None:
         enc.add_rule(Assigned(pairs(self.cells)))
-
-    def parts(self, data: Data, inside: Bools) -> Iterator[Constraint]:
-        return self._cited(data, self.cells[inside[self.cells[:, 0]]])
 
     def describe(self, data: Data) -> str:
         return f"{counted(len(self.cells), 'locked point')} must not move"

@@ -159,6 +159,11 @@ class Data:
         names = self.cluster_names
         return names[number] if names and 0 <= number < len(names) else int(number)
 
+    def cluster_title(self, cluster: int) -> str:
+        """What heads a list of its members."""
+        name = self.cluster_name(cluster)
+        return name if isinstance(name, str) else f"cluster {name}"
+
     def cluster_words(self, cluster: int | str) -> str:
         """A cluster as sentences call it: "cluster 2", or its name in quotes."""
         name = cluster if isinstance(cluster, str) else self.cluster_name(cluster)

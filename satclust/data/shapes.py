@@ -24,6 +24,11 @@ class Places(NamedTuple):
     unit: str
 
 
+def narrowing(latitude: float) -> float:
+    """A degree of longitude as it is drawn, in degrees of latitude."""
+    return max(float(np.cos(np.radians(latitude))), 0.2)
+
+
 def are_areas(frame: Any) -> bool:
     return bool(frame.geom_type.isin(["Polygon", "MultiPolygon"]).all())
 

@@ -1,12 +1,10 @@
 """One column of a table as numbers, as yes and no, or as categories. Blank cells are allowed."""
 
 import re
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 
-from satclust.files.cells import TEXT
 from satclust.files.numbers import BLANK, SAMPLE_CELLS, holds_numbers, read_floats
 from satclust.files.table import Table, caseless
 
@@ -49,11 +47,7 @@ def read_amounts(table: Table, column: int, decimal: str | None) -> np.ndarray:
                 raise table.error(cells.index(cell), column, message) from None
         return np.array([days[cell] for cell in cells])
     if blanks - {""}:
-        emptied = np.array([["" if cell in blanks else cell] for cell in cells], TEXT)
-        own = slice(column, column + 1)
-        alone = replace(
-            table, cells=emptied, header=table.header[own], positions=table.positions[own]
-        )
+        alone = table.in_place_of(column, ["" if cell in blanks else cell for cell in cells])
         values = read_floats(alone, [0], decimal)[:, 0]
     else:
         values = read_floats(table, [column], decimal)[:, 0]

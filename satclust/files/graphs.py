@@ -29,15 +29,12 @@ class Graph(NamedTuple):
     nodes
         A table of the nodes' ids, and then their attributes.
     pairs, weights
-        Each edge as two rows of that table, and its weight.
-    directed
-        Whether an edge that goes both ways is listed twice, perhaps with two weights.
+        Each edge as two rows of that table, and its weight. An edge may be listed both ways.
     """
 
     nodes: Table
     pairs: np.ndarray
     weights: np.ndarray
-    directed: bool
 
 
 def _kind(path: Path) -> str:
@@ -103,7 +100,7 @@ def _read_geoda(path: Path, text: str) -> Graph:
     nodes = _nodes(path, {key: ids})
     if len(ids) < int(count):
         nodes = nodes.with_note(f"{int(count) - len(ids):,} nodes have no edge, so it omits them.")
-    return Graph(nodes, locate(ends, ids).reshape(-1, 2), np.array(weights, float), True)
+    return Graph(nodes, locate(ends, ids).reshape(-1, 2), np.array(weights, float))
 
 
 def _by_libpysal(suffix: str, lines: list[str]) -> tuple[list[str], Any, list[float]]:
@@ -147,7 +144,7 @@ def _read_metis(path: Path, text: str) -> Graph:
     columns = {name: [row[at] for row in rows] for at, name in enumerate(headings)}
     nodes = _nodes(path, {"id": list(range(1, n + 1))} | columns)
     pairs = np.column_stack([sources, listed[:, 0].astype(np.int64) - 1])
-    return Graph(nodes, pairs, listed[:, 1] if weighted else np.ones(len(pairs)), True)
+    return Graph(nodes, pairs, listed[:, 1] if weighted else np.ones(len(pairs)))
 
 
 def _whole_numbers(path: Path, lines: list[tuple[int, str]]) -> Iterator[list[int]]:
@@ -172,7 +169,7 @@ def _read_json(path: Path, text: str, weight: str | None) -> Graph:
         if not isinstance(each, int | float):
             raise InputError(f"{path}: the edge from {a} to {b} has the weight {each!r}.")
     pairs = np.array([(rows[a], rows[b]) for a, b, _ in edges], np.int64).reshape(-1, 2)
-    return Graph(nodes, pairs, np.array(weights, float), graph.is_directed())
+    return Graph(nodes, pairs, np.array(weights, float))
 
 
 def _by_networkx(path: Path, text: str) -> Any:

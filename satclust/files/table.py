@@ -134,6 +134,11 @@ class Table:
                 raise self._error_value(cells.index(cell), column)
         return cells
 
+    def in_place_of(self, column: int, cells: Sequence[str]) -> "Table":
+        """A table of just some other cells for a column, whose errors name that column."""
+        own, stacked = slice(column, column + 1), np.array(cells, TEXT).reshape(-1, 1)
+        return replace(self, cells=stacked, header=self.header[own], positions=self.positions[own])
+
     def containing(self, column: int, character: str) -> np.ndarray:
         """Marks the cells of a column that have some character."""
         if self.in_arrow:

@@ -1,6 +1,6 @@
 """The valid labels nearest to given ones: recolouring first, then MaxSAT on a neighbourhood."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -24,11 +24,11 @@ from satclust.measures.chosen import PointCosts
 from satclust.methods.base import Problem
 from satclust.methods.incumbent import Incumbent
 from satclust.native import Ints, ints, totals
+from satclust.objectives.base import Objective
 from satclust.rules.base import Rules
 from satclust.rules.frame import OutlierLimit
 from satclust.search.nearest import nearer
 from satclust.search.plan import minimise
-from satclust.search.stages import Stage
 
 MAX_TIES = 300
 _SMALL = 40
@@ -98,22 +98,23 @@ class FewestMoves:
         except TooLargeError:
             return
 
-    def polish(self, ties: Sequence[Stage]) -> None:
+    def polish(self, objective: Objective) -> None:
         """Where MaxSAT was out of reach: the general methods, on the moves and then on the ties.
 
         They take seconds, so they leave alone a few moves that have gone to the nearest centres.
         """
         assert self.labels is not None
         data, moves = self.statement.data, self.moves.value(self.labels)
+        if self.method == "SAT" or not moves:
+            return
         many = moves > _FEW and not self.proved and not self.statement.rules.adjacency
-        untied = moves and ties and not data.has_distances and data.n <= _TIED_POINTS
-        if self.method == "SAT" or not (many or untied):
+        untied = objective.quantity and not data.has_distances and data.n <= _TIED_POINTS
+        ties = objective.as_stages(self.statement) if untied else []
+        if not (many or ties):
             return
         self.search.hurried, query = True, self.statement.within(self.budget)
         with clock.share(0.3):
-            for labels, fewest in nearer(
-                self.search, query, ties if untied else [], self.home, self.labels
-            ):
+            for labels, fewest in nearer(self.search, query, ties, self.home, self.labels):
                 self.labels, self.method, self.proved = labels, "search", self.proved or fewest
 
     def _recolour(self) -> Ints:

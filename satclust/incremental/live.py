@@ -244,8 +244,10 @@ class IncrementalClustering:
         labels = model.data.labelling(labels).copy()
         for violation in demands(model, self.objective).hard_violations(labels):
             return self._commit(Outcome(None, f"the labels break {violation}"))
-        same = constraints is None
-        after = state.at(labels) if same else State.of(model, self.objective, labels)
+        if constraints is None:
+            after = state.at(labels, state.others.broken_weight(labels))
+        else:
+            after = State.of(model, self.objective, labels)
         return self._commit(Outcome(after, "as given"))
 
     def improve(self, *, progress: Callable[[Progress], object] | None = None) -> Update:

@@ -87,15 +87,15 @@ class State:
 
     def relabelled(self, labels: Ints) -> State | None:
         """The state with other labels, if they are valid and the penalty is no higher."""
-        if self._price(labels) > self.penalty + rounding(self.penalty):
+        if (penalty := self._price(labels)) > self.penalty + rounding(self.penalty):
             return None
-        return self.at(labels)
+        return self.at(labels, penalty)
 
-    def at(self, labels: Ints) -> State:
-        """The state with other labels, which are known to be valid."""
+    def at(self, labels: Ints, penalty: float) -> State:
+        """The state with other labels, which are known to be valid and to have that penalty."""
         rows = ints(np.flatnonzero(labels != self.labels))
         score = self.score.moved(labels, rows, self.labels[rows])
-        return replace(self, labels=labels, score=score, penalty=self.others.broken_weight(labels))
+        return replace(self, labels=labels, score=score, penalty=penalty)
 
     def _price(self, labels: Ints) -> float:
         """The penalty: infinite if anything hard is broken."""

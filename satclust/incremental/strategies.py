@@ -140,7 +140,7 @@ class Strategies:
             try:
                 repair.run(quick)
                 if not quick:
-                    repair.polish(objective.as_stages(statement) if objective.quantity else [])
+                    repair.polish(objective)
             except Refuted as refuted:
                 return Outcome(None, "impossible", True, find_conflict(search, statement, refuted))
         if repair.labels is None:

@@ -10,7 +10,13 @@ from satclust.constraints.connected import Connected
 from satclust.data.labelled import names_of
 from satclust.data.metrics import GLOBE_UNITS
 from satclust.data.points import Data
-from satclust.data.shapes import across_the_date_line, are_areas, in_degrees_if_global, touching
+from satclust.data.shapes import (
+    across_the_date_line,
+    are_areas,
+    in_degrees_if_global,
+    narrowing,
+    touching,
+)
 from satclust.errors import InputError
 from satclust.expressions.node import Axis
 from satclust.model import Model
@@ -72,7 +78,7 @@ def regions(model: Model, clustering: Any, shapes: Any = None, *, ax: Axes | Non
     else:
         _draw_points(ax, xy, labels, colours, edges)
     _number(ax, xy, labels, model.data)
-    ax.set_aspect(1 / max(np.cos(np.radians(np.median(xy[:, 1]))), 0.2) if globe else 1, "datalim")
+    ax.set_aspect(1 / narrowing(np.median(xy[:, 1])) if globe else 1, "datalim")
     ax.set_axis_off()
     ax.margins(0.02)
     tables = model._tables(labels)

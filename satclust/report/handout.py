@@ -76,8 +76,7 @@ class Handout:
         }
 
     def _title(self, cluster: int) -> str:
-        name = self.data.cluster_name(cluster)
-        return "no cluster" if cluster < 0 else name if isinstance(name, str) else f"cluster {name}"
+        return "no cluster" if cluster < 0 else self.data.cluster_title(cluster)
 
     def _where(self, row: int) -> int | str | None:
         return self.data.cluster_name(self.labels[row]) if self.labels[row] >= 0 else None

@@ -8,6 +8,7 @@ import numpy as np
 
 from satclust.cli.review.view import View, identical
 from satclust.constraints.statement import Statement
+from satclust.errors import first_few
 from satclust.expressions.node import Axis
 from satclust.native import Ints
 from satclust.objectives.base import Objective
@@ -104,9 +105,9 @@ class Checks:
             "moved": [
                 [row, view.names[row], view.title(old[row]), view.title(new[row])] for row in rows
             ],
-            "breaks": _first(_new(after.broken, before.broken)),
-            "worse": _first(worse),
-            "better": _first(better),
+            "breaks": first_few(_new(after.broken, before.broken), LISTED),
+            "worse": first_few(worse, LISTED),
+            "better": first_few(better, LISTED),
             "totals": {cluster: after.totals(cluster) for cluster in touched},
         }
 
@@ -131,8 +132,3 @@ def _parts(objective: Objective) -> Iterator[Objective]:
 def _new(sentences: list[str], known: list[str]) -> list[str]:
     old = set(known)
     return [each for each in sentences if each not in old]
-
-
-def _first(sentences: list[str]) -> list[str]:
-    more = len(sentences) - LISTED
-    return sentences if more <= 0 else [*sentences[:LISTED], f"and {more:,} more"]

@@ -11,12 +11,8 @@ from satclust.cli.session import Session
 from satclust.errors import InputError
 from satclust.files.atomic import locked
 
-_ONLY_IF_CURRENT = (
-    "undo",
-    "accept",
-    "repair",
-    "discard",
-)  # what they do depends on all that came before
+#: What these do depends on all that came before.
+_ONLY_IF_CURRENT = "undo", "accept", "repair", "discard"
 
 
 class Desk:

@@ -1,12 +1,12 @@
-"""Where the page draws the points, and the outlines of a map's areas."""
+"""Where the page draws the points or the areas."""
 
 from typing import Any
 
 import numpy as np
 
-from satclust.cli.outlines import narrowing
 from satclust.cli.review.view import View
 from satclust.data.metrics import GLOBE_UNITS
+from satclust.data.shapes import narrowing
 from satclust.plots.plane import flatten
 
 _GRID = 100_000  # steps across the picture, to which places are rounded

@@ -139,8 +139,7 @@ class View:
         return sc.InCluster(name, self.data.cluster_name(cluster))
 
     def title(self, cluster: int) -> str:
-        name = self.data.cluster_name(cluster)
-        return "outliers" if cluster < 0 else name if isinstance(name, str) else f"cluster {name}"
+        return "outliers" if cluster < 0 else self.data.cluster_title(cluster)
 
     @cached_property
     def full_names(self) -> list[str]:
