@@ -26,7 +26,7 @@ from satclust.exact.backend import Backend
 from satclust.methods.base import Method
 from satclust.modelling.constraint import Constraint, Violation, flatten, require_amount
 from satclust.modelling.expression import Vector
-from satclust.modelling.logic import AllOf, as_single
+from satclust.modelling.logic import conjunction
 from satclust.objectives.base import Objective, as_objective
 from satclust.objectives.clusters import AnyClustering
 from satclust.objectives.combined import Lexicographic
@@ -228,10 +228,9 @@ class Model:
         any valid labels. The `objective` is by default that of the result.
         """
         wishes = [x.constraint if isinstance(x, Soft) else x for x in self._checked([wish])]
-        checked = wishes[0] if len(wishes) == 1 else AllOf(*map(as_single, wishes))
         settings = Settings.of(time_limit, random_state)
         labels, goal = self._labels_of(result), self._goal_of(result, objective)
-        return why_not(Statement.of(self), checked, labels, goal, settings)
+        return why_not(Statement.of(self), conjunction(wishes), labels, goal, settings)
 
     def solve(
         self,
@@ -319,8 +318,7 @@ class Model:
 
     def entails(self, constraint: Constraint, *, time_limit: float | None = 60) -> Entailment:
         """Whether every valid labelling obeys a constraint, with a reason or a counterexample."""
-        listed = self._checked([constraint])
-        checked = listed[0] if len(listed) == 1 else AllOf(*map(as_single, listed))
+        checked = conjunction(self._checked([constraint]))
         return entails(Statement.of(self), checked, _seconds(time_limit))
 
     def pareto_front(
@@ -341,10 +339,8 @@ class Model:
         By default they are a small diameter and a large separation, on `dims` and under `metric`,
         which needs two clusters or more. The other arguments are those of `solve`.
         """
-        settings, statement = (
-            Settings(time_limit, random_state, n_jobs, Deciding(backend)),
-            Statement.of(self),
-        )
+        settings = Settings(time_limit, random_state, n_jobs, Deciding(backend))
+        statement = Statement.of(self)
         if first is None and second is None:
             goal = MinimizeDiameter(dims=dims, metric=metric)
             return Run(suited(statement, goal, 2), goal, settings, progress).staircase(goal)

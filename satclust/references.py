@@ -66,10 +66,8 @@ class Packed:
             yield int(value)
 
     def _table(self, calls: Calls) -> np.ndarray:
-        table, others = (
-            np.zeros((len(calls.entries), 2), np.int64),
-            tuple(map(_type_of, calls.examples)),
-        )
+        table = np.zeros((len(calls.entries), 2), np.int64)
+        others = tuple(map(_type_of, calls.examples))
         for row, (function, first) in zip(table, calls.entries, strict=True):
             packed = Packed(first, self._address_of)
             row[:] = self._address_of(function, (packed._numba_type_, *others)), packed.address
@@ -165,10 +163,8 @@ def _read_field(context: Any, builder: Any, reference: Reference, address: Any, 
     if not isinstance(kind, types.Array):
         return context.cast(builder, read(0), types.int64, kind)
     item = context.get_data_type(kind.dtype)
-    shape, strides = (
-        [read(1 + axis) for axis in range(kind.ndim)],
-        [_WORD(context.get_abi_sizeof(item))],
-    )
+    shape = [read(1 + axis) for axis in range(kind.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(item))]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)

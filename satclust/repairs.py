@@ -44,7 +44,7 @@ def find_repairs(statement: Statement, settings: Settings) -> list[Change]:
     """Each kind of repair that works, with an equal share of the time for each."""
     found: list[Change] = []
     with clock.limit(settings.time_limit), suppress(clock.OutOfTime):
-        hard = statement.of_only([each for each in statement.constraints if each.is_hard])
+        hard = statement.of_only(statement.hard)
         repairer = _Repairer(statement, hard, settings)
         conflict = repairer.solve(hard, AnyClustering(), share=0.5).conflict
         searches = list(repairer.searches(conflict)) if conflict else []
@@ -168,7 +168,7 @@ class _Repairer:
         counts, effort = range(data.outliers + 1, data.n - self.hard.counts[0] + 1), None
         if not data.outliers:
             # A user's own constraint need not know of the label -1.
-            parts = (each for whole in self.whole.constraints for each in within(whole))
+            parts = within(*self.whole.constraints)
             kinds = {type(each) for each in parts if isinstance(each, Constraint)} - {Barred}
             if self.recounted or any(catalog.find(k.__name__, Constraint) is not k for k in kinds):
                 return None

@@ -22,6 +22,7 @@ from satclust.native import totals
 from satclust.objectives.base import Objective
 from satclust.templating import aligned, fragment
 
+VALID = "Valid: the labels obey every hard constraint."
 _PRINTED = 12, 8  # the clusters and the measures that a result prints
 
 
@@ -262,7 +263,7 @@ class Result:
             impossible = self.status is Status.INFEASIBLE
             return "Impossible." if impossible else "Time ran out with neither labels nor a proof."
         if self.objective is None or self.value is None:
-            return "Valid: the labels obey every hard constraint."
+            return VALID
         value = f"{self.objective.quantity} {self.value:.7g}"
         if self.status is Status.OPTIMAL:
             return f"Optimal: {value}, and nothing better exists."

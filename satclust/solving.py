@@ -88,7 +88,7 @@ class Settings:
         """By default all cores, but one where a user's own code would be called from threads."""
         if self.n_jobs is not None:
             return self.n_jobs
-        parts = [part for each in statement.constraints for part in within(each)]
+        parts = list(within(*statement.constraints))
         own_types = any(not x.__module__.startswith("satclust.") for x in set(map(type, parts)))
         metrics = (getattr(each, "metric", None) for each in [statement.data, *parts])
         return 1 if own_types or any(map(callable, metrics)) else -1
@@ -157,9 +157,8 @@ class Run:
         self.objective, self.progress, self.extra = objective, progress, extra or Rules()
         self.search, self.stages = settings.search(statement), objective.as_stages(statement)
         # The stage whose value is the result's.
-        self._valued_at = [isinstance(x.node, SizeSpread | SizeMiss) for x in self.stages].index(
-            False
-        )
+        on_sizes = [isinstance(stage.node, SizeSpread | SizeMiss) for stage in self.stages]
+        self._valued_at = on_sizes.index(False)
         node = self.stages[self._valued_at].node
         self._ties = tie_break(node, statement.data)
         check = partial(statement.checked, renumber=objective.symmetric)
@@ -259,10 +258,8 @@ class Run:
             return
         valid, before = Rules(self._within().rules, *kept), self._rank(best.labels)
         holding = objective.holding(statement.data, best.labels, objective.sign * best.value)
-        query, count = (
-            self._keeping(best.labels) + Rules(holding or Rules(), *kept),
-            count_clusters(best.labels),
-        )
+        query = self._keeping(best.labels) + Rules(holding or Rules(), *kept)
+        count = count_clusters(best.labels)
 
         def free(labels: Ints) -> bool:
             new_cluster = not objective.quantity and count_clusters(labels) > count
@@ -274,11 +271,9 @@ class Run:
 
     def trade_offs(self, first: Objective, second: Objective) -> ParetoFront:
         """The front of any two objectives, for a run whose own objective is those two in turn."""
-        pair, found, proved = (
-            (first.for_model(self.statement), second.for_model(self.statement)),
-            [],
-            False,
-        )
+        pair = (first.for_model(self.statement), second.for_model(self.statement))
+        found = []
+        proved = False
         with self.search:
             if self._begin():
                 assert self.best.labels is not None

@@ -99,10 +99,8 @@ def check_objective(
         goal = goal.for_model(statement)
         suited(statement, goal)
         every = [each for each in _labellings(model.data, k) if count_clusters(each) == k]
-        values, cost = (
-            [signed_value(goal, model.data, each) for each in every],
-            goal.as_node(model.data),
-        )
+        values = [signed_value(goal, model.data, each) for each in every]
+        cost = goal.as_node(model.data)
         for labels, value in zip(every, values, strict=True):
             for what, other in (
                 ("value", signed_value(goal, model.data, labels)),

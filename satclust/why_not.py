@@ -76,7 +76,7 @@ def why_not(
     """Among the labels with the fewest moves, it prefers a low penalty and then the objective."""
     objective = objective.for_model(statement)
     statement, data = suited(statement, objective), statement.data
-    for violation in statement.hard_violations(labels):
+    if violation := next(statement.hard_violations(labels), None):
         raise InputError(f"why_not needs valid labels, but these break {violation}")
     subject = f"The wish that {reworded(wish.describe(data), 'must ', '')}"
     granting = statement.of_only(with_bars([*statement.constraints, wish], tables_in([wish])))
@@ -102,10 +102,8 @@ def why_not(
     if found is None:
         return WhyNot(wish, f"{subject} was not settled in time.")
     found = granting.checked(found)
-    rows, worse = (
-        np.flatnonzero(found != labels),
-        list(_losses(statement, objective, labels, found)),
-    )
+    rows = np.flatnonzero(found != labels)
+    worse = list(_losses(statement, objective, labels, found))
     minimal = minimal or len(rows) == 1
     fewest = "and no fewer" if minimal else "and perhaps fewer"
     lines = [f"{subject} can be granted by moving {counted(len(rows), 'point')}, {fewest}:"]
@@ -130,7 +128,7 @@ def _refusal(subject: str, conflict: Conflict) -> str:
 def _move(statement: Statement, row: int, old: int, new: int) -> str:
     data = statement.data
     source, target = (data.cluster_words(x) if x >= 0 else "the outliers" for x in (old, new))
-    return f"{data.name(row)!r} from {source} to {target}"
+    return f"{data.called(row)} from {source} to {target}"
 
 
 def _listed(items: list) -> list[str]:
@@ -140,7 +138,7 @@ def _listed(items: list) -> list[str]:
 def _losses(statement: Statement, objective: Objective, old: Ints, new: Ints) -> Iterator[Loss]:
     data = statement.data
     for row in np.flatnonzero((new < 0) & (old >= 0)).tolist():
-        yield Loss((data.name(row),), f"{data.name(row)!r} is left out of every cluster")
+        yield Loss((data.name(row),), f"{data.called(row)} is left out of every cluster")
     before, after = (Tables(statement, objective, x).readings(Axis.POINTS) for x in (old, new))
     for was, now in zip(before, after, strict=True):
         senses, what = was.quantity.senses - {0}, phrase(was.quantity.measure, data)
@@ -148,11 +146,11 @@ def _losses(statement: Statement, objective: Objective, old: Ints, new: Ints) ->
             rows = np.flatnonzero(sense * now.values < sense * was.values)
             for row in rows[np.argsort(sense * now.values[rows], kind="stable")]:
                 change = _change(was.values[row], now.values[row])
-                yield Loss((data.name(row),), f"for {data.name(row)!r}, {what} {change}")
+                yield Loss((data.name(row),), f"for {data.called(row)}, {what} {change}")
     yield from _soft_losses(statement, old, new)
     if objective.sizes is not None and objective.sizes.value(new) > objective.sizes.value(old):
         yield Loss((), "the sizes of the clusters are farther from those that were wanted")
-    for part in _parts(objective):
+    for part in objective.leaves():
         first, second = part.evaluate(data, old), part.evaluate(data, new)
         if beats(part.sign * first, part.sign * second):
             yield Loss((), f"{part.in_words(data)} {_change(first, second)}")
@@ -172,13 +170,6 @@ def _soft_losses(statement: Statement, old: Ints, new: Ints) -> Iterator[Loss]:
                 rule = reworded(each.constraint.constraint.describe(data), "must ", "")
                 sentence = f"the wish that {rule} is no longer met: {each.message}"
                 yield Loss(tuple(map(data.name, each.rows)), sentence)
-
-
-def _parts(objective: Objective) -> Iterator[Objective]:
-    if not hasattr(objective, "objectives") and objective.quantity:
-        yield objective
-    for each in getattr(objective, "objectives", ()):
-        yield from _parts(each)
 
 
 def _change(before: float, after: float) -> str:

@@ -312,10 +312,8 @@ class Verifier:
         ):
             raise InputError("the certificate's tree does not span the points")
         short = gap.space.between(edges[:, 0], edges[:, 1]) < narrowed(gap.limit)
-        first, least = (
-            np.unique(components(n, edges[short]), return_index=True)[1],
-            self.statement.counts[0],
-        )
+        first = np.unique(components(n, edges[short]), return_index=True)[1]
+        least = self.statement.counts[0]
         if len(first) < least:  # so it is for any more clusters, which could be merged
             claim = f"points that a better separation would join cannot form {least} clusters"
             rules = ClusterCount(least, least) + Together(edges[short])
@@ -324,10 +322,8 @@ class Verifier:
 
     def _impossible_on(self, rules: Rules, rows: Ints, claim: str) -> bool:
         """Whether the rules fail on `rows` alone, with as many clusters as are allowed."""
-        rows, k = (
-            ints(list(dict.fromkeys(rows.tolist()))),
-            max(self.search.colours_needed(rules), 1),
-        )
+        rows = ints(list(dict.fromkeys(rows.tolist())))
+        k = max(self.search.colours_needed(rules), 1)
         forms, data = rules.fast.lower(k), self.statement.data
         if not (rules.lowered and forms.pairwise and forms.far) or k < 10 or data.outliers:
             return self._uncolourable(

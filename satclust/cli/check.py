@@ -7,6 +7,7 @@ from satclust.cli.job import Job
 from satclust.cli.options import Options
 from satclust.cli.summary import cluster_table, goal_list
 from satclust.cluster_stats import measure_clusters
+from satclust.result import VALID
 
 
 def run(options: Options) -> Exit:
@@ -20,8 +21,7 @@ def run(options: Options) -> Exit:
     clusters = measure_clusters(job.model, labels, job.objective)
     paragraphs = [
         job.dataset.description,
-        itemise("Invalid: the labels break hard constraints.", hard, most=50)
-        or "Valid: the labels obey every hard constraint.",
+        itemise("Invalid: the labels break hard constraints.", hard, most=50) or VALID,
         itemise(f"They break soft constraints of weight {penalty:.7g}:", soft),
         goal_list(job, labels),
         cluster_table(clusters),

@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import satclust as sc
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset, table_format
 from satclust.cli.options import Options
 from satclust.cli.wishes import chosen_names
@@ -21,8 +20,6 @@ from satclust.files.points import TOTAL
 from satclust.files.rows import is_workbook, read_rows
 from satclust.files.table import NUMERAL, Format, Table, caseless, listing, read_table
 from satclust.report.handout import LISTS
-
-note = partial(warn, prefix="Note: ")
 
 
 def with_clusters(dataset: Dataset, options: Options, start: Labelled | None) -> Dataset:
@@ -68,8 +65,7 @@ def _read_cluster_table(path: Path, options: Options, dataset: Dataset) -> Table
         raise InputError(f"{path} begins with row numbers. Put the clusters' names first.")
     if len(table.header) == 1:
         table = table.with_note(f"read {table.header[0]!r} as a heading, and not as a cluster.")
-    for each in table.notes:
-        note(each)
+    note(*table.notes)
     return table
 
 

@@ -40,6 +40,12 @@ def warn(message: str, prefix: str = "") -> str:
     return message
 
 
+def note(*sentences: str) -> None:
+    """Tell the user, on stderr, what was taken for granted."""
+    for each in sentences:
+        warn(each, "Note: ")
+
+
 def print_json(facts: dict[str, Any]) -> None:
     """Print one object. It always has a value and a bound, and infinity is null."""
     always = dict.fromkeys(["status", "value", "bound"])

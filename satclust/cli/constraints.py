@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import satclust as sc
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset
 from satclust.cli.graphs import neighbours
 from satclust.cli.options import Options
@@ -48,15 +48,12 @@ def _from_file(path: Path, options: Options, dataset: Dataset) -> Iterator[sc.Co
         )
     except InputError as error:
         raise InputError(_own_flags(str(error))) from None
-    for note in links.notes:
-        warn(_own_flags(note), "Note: ")
+    note(*map(_own_flags, links.notes))
     pairs, weights = dataset.names(links.pairs), np.nan_to_num(links.weights)
     for chosen in weights == 0, weights != 0:
         must, cannot = chosen & links.must, chosen & ~links.must
-        bundle, own = (
-            sc.Links(pairs[must], pairs[cannot]),
-            np.append(weights[must], weights[cannot]),
-        )
+        bundle = sc.Links(pairs[must], pairs[cannot])
+        own = np.append(weights[must], weights[cannot])
         if len(own):
             yield sc.Soft(bundle, own if np.ptp(own) else own[0]) if own[0] else bundle
 

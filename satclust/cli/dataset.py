@@ -12,7 +12,7 @@ import numpy as np
 
 from satclust.cli.options import Options
 from satclust.data.points import Data
-from satclust.errors import InputError
+from satclust.errors import InputError, first_true
 from satclust.files.ids import unknown_id
 from satclust.files.names import Directory, Mention, key_columns, own_names
 from satclust.files.numbers import holds_numbers, read_floats
@@ -232,9 +232,8 @@ class Dataset:
         if column not in table.numbers:
             table.numbers[column] = read_floats(table, [column], decimal)[:, 0]
         weights = table.numbers[column]
-        for row in np.flatnonzero(~np.isfinite(weights) | ((weights < 0) & (not signed)))[
-            :1
-        ].tolist():
+        wrong = ~np.isfinite(weights) | ((weights < 0) & (not signed))
+        if (row := first_true(wrong)) is not None:
             raise table.error(row, column, f"the cell is {table.cells[row, column]!r}. {remedy}")
         return [int(weight) if weight % 1 == 0 else weight for weight in weights.tolist()]
 

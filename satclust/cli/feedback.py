@@ -175,8 +175,10 @@ def _stated(options: Options, dataset: Dataset) -> list[sc.Constraint]:
     dataset = with_edges(replace(dataset, index_base=options.index_base), options)
     if spec.outliers is not None:
         raise InputError("The number of outliers was fixed at the start. Remove it here.")
-    for place, _ in spec.goals:
-        raise InputError(f"{place}: the objective was fixed at the start. Remove it here.")
+    if spec.goals:
+        raise InputError(
+            f"{spec.goals[0][0]}: the objective was fixed at the start. Remove it here."
+        )
     if constraints := [
         *from_flags(options, dataset, spec.mentions("edges")),
         *spec.constraints(dataset),
@@ -226,5 +228,5 @@ def _conclude(
         "clusters": [cluster.facts() for cluster in clusters],
         "labels": live.labels.tolist(),
     }
-    show([lead, str(update or ""), cluster_table(clusters) * (not refused)], facts, options.json)
+    show([lead, str(update or ""), "" if refused else cluster_table(clusters)], facts, options.json)
     return Exit.INFEASIBLE if conflict else Exit.UNKNOWN if refused else Exit.OK

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import satclust as sc
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset
 from satclust.cli.options import Options
 from satclust.cli.text.syntax import quoted
 from satclust.cli.wishes import AVOIDS, RANK, WISHES, UnknownNames, read_ranks, read_wishes
 from satclust.errors import InputError
 from satclust.files import columns
-from satclust.files.table import listing, nearest
+from satclust.files.table import hint_for, listing
 from satclust.modelling.arguments import Column, Pairs
 from satclust.objectives.balance import EvenSizes, ExcessImbalance, ImbalanceAtAnySize
 from satclust.objectives.combined import Guided
@@ -108,25 +108,22 @@ def _balanced(dataset: Dataset, name: str) -> Column:
         amounts = columns.read_amounts(table, column, dataset.decimal)
         return Column.of_numbers(amounts, f"--balance {heading}", quoted(heading), blanks=True)
     if kinds > 0.8 * len(table) > 8:
-        warn(f"nearly all cells of {heading!r} differ, and they are balanced as text.", "Note: ")
+        note(f"nearly all cells of {heading!r} differ, and they are balanced as text.")
     return Column(tuple(categories), quoted(heading))
 
 
 def of_objective(objective: sc.Objective) -> Iterator[Goal]:
     """Those of ``--minimize`` and ``--then``."""
-    several = isinstance(objective, sc.Lexicographic)
-    parts: Any = vars(objective)["objectives"] if several else [objective]
-    for each in parts:
+    for each in objective.objectives if isinstance(objective, sc.Lexicographic) else [objective]:
         key = "moves" if isinstance(each, sc.MinimizeMoves) else "objective"
         yield Goal.of(key, each)
 
 
 def in_order(goals: Sequence[Goal], first: Sequence[str]) -> list[Goal]:
     """The goals that a spec puts `first`, and then the others as usual."""
-    for key in (each for each in first if each not in ORDER):
-        near = nearest(key, ORDER)
-        hint = f"Did you mean {near[0]!r}?" if near else f"It takes: {', '.join(ORDER)}."
-        raise InputError(f"The order of the goals has {key!r}. {hint}")
+    if unknown := [key for key in first if key not in ORDER]:
+        hint = hint_for(unknown[0], ORDER, f"It takes: {', '.join(ORDER)}.")
+        raise InputError(f"The order of the goals has {unknown[0]!r}. {hint}")
     order = [*first, *ORDER]
     found = sorted(goals, key=lambda goal: order.index(goal.key))
     keys = [goal.key for goal in found]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset, EdgeList
 from satclust.cli.options import Options
 from satclust.constraints.connected import Connected, describe_bridges
@@ -38,8 +38,7 @@ def _read_edges(path: Path, options: Options, dataset: Dataset) -> EdgeList:
     by_row = dataset.ids is None or options.index_base is not None
     names = [str(row + first) for row in range(dataset.data.n)] if by_row else dataset.ids
     listed = read_listed(path, names, encoding=encoding)
-    for note in listed.table.notes:
-        warn(note, "Note: ")
+    note(*listed.table.notes)
     if listed.keys:
         return EdgeList.of(listed.pairs, listed.numbers)
     scored = listed.numbers != 0
@@ -64,7 +63,7 @@ def _rows_of(graph: Graph, dataset: Dataset, options: Options) -> np.ndarray:
     known = candidates and 2 * (locate(*candidates[0]) >= 0).sum() > len(own)
     for first in (0, 1) if numbered and not known else ():
         if sorted(map(int, own)) == list(range(first, n + first)):
-            warn(f"{nodes.path}: took its nodes for the rows of {table.path}, in order.", "Note: ")
+            note(f"{nodes.path}: took its nodes for the rows of {table.path}, in order.")
             return np.array(list(map(int, own))) - first
     if not candidates:
         raise InputError(
@@ -90,7 +89,7 @@ def graph_of(options: Options, dataset: Dataset, path: Path | None = None) -> Ed
     found = places(shapes)
     located, rule = Data(found.coordinates, found.metric, data.ids), Connected()
     if sentence := describe_bridges([rule], located):
-        warn(sentence, "Note: ")
+        note(sentence)
     return Edges.of(dataset.names(rule.edges(located)), "--connected")
 
 

@@ -12,7 +12,8 @@ import numpy as np
 import satclust as sc
 from satclust import thresholds
 from satclust.cli import goals as goal_list
-from satclust.cli.clusters import former_names, locks, note, read_label_file, with_clusters
+from satclust.cli.clusters import former_names, locks, read_label_file, with_clusters
+from satclust.cli.console import note
 from satclust.cli.constraints import from_flags
 from satclust.cli.dataset import Dataset
 from satclust.cli.goals import Goal
@@ -22,13 +23,13 @@ from satclust.cli.options import Options
 from satclust.cli.reading import read_dataset
 from satclust.cli.spec import Spec
 from satclust.cli.workbook import with_sheets
+from satclust.constraints.sizes import limits_sizes
 from satclust.data.metrics import GLOBE_UNITS
 from satclust.errors import InputError
 from satclust.files.graphs import is_graph_file
 from satclust.files.labels import Labelled
 from satclust.files.numbers import holds_numbers
 from satclust.files.table import caseless, listing
-from satclust.modelling.constraint import within
 
 # The metrics that inertia measures by. Under any other it would ignore the user's choice.
 _SQUARED = {
@@ -177,8 +178,7 @@ class Job:
             return not options.choices
         if options.avoid and not options.wishes and has_objective:
             return False
-        parts = (part for each in self.model.constraints for part in within(each))
-        return not any(map(_is_size, parts))
+        return not limits_sizes(self.model.constraints)
 
     def named(self, text: str, sense: str = "", flag: str = "") -> sc.Objective:
         """The objective with a short name, or that a text states."""
@@ -260,10 +260,3 @@ class Job:
     def read_labels(self, path: Path) -> np.ndarray:
         """The labels in another file, which has one for every point."""
         return self.labels(read_label_file(path, self.options, self.dataset, dated=False))
-
-
-def _is_size(part: Any) -> bool:
-    """Whether it is a cluster's size or total, or a limit on that."""
-    operation = getattr(part, "operation", "")
-    sized = operation == "total" or (operation == "count" and not part.operands)
-    return sized or isinstance(part, sc.ClusterSize)

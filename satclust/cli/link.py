@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import satclust as sc
-from satclust.cli.console import Exit, warn
+from satclust.cli.console import Exit, note
 from satclust.cli.dataset import Dataset, table_format
 from satclust.cli.handing_out import Extras
 from satclust.cli.job import Job
@@ -96,8 +96,7 @@ def _read(options: Options, own: Linking) -> tuple[Dataset, list[int], np.ndarra
             **table_format(options),
         )
         pairs, scores = _each_once(listed)
-    for note in (*listed.table.notes, *(table.notes if table else ())):
-        warn(note, "Note: ")
+    note(*listed.table.notes, *(table.notes if table else ()))
     log_odds = listed.heading == "match_weight"  # as splink writes it, with even odds at 0
     doubtful = log_odds and not options.columns and "match_probability" in listed.table.header
     if own.threshold and doubtful:

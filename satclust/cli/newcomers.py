@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import satclust as sc
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.constraints import from_column
 from satclust.cli.dataset import Dataset, Layout, table_format
 from satclust.cli.graphs import neighbours, with_edges
@@ -30,8 +30,7 @@ def add_points(session: Session, options: Options, moves: int) -> sc.Update:
     """Add the points in `options.points`: all of them, or none if they are refused."""
     old, live = session.dataset, session.live
     new, rows, ids = (_read_distances if old.data.metric == "precomputed" else _read)(old, options)
-    for note in new.notes:
-        warn(note, "Note: ")
+    note(*new.notes)
     if ids is None and old.data.ids is not None:  # Rows are counted from 1.
         ids = (np.array(old.data.ids).max() + 1 + np.arange(len(new))).tolist()
     data = old.data.extended(rows, ids)
@@ -153,7 +152,7 @@ def _weights(
     model: sc.Model, old: Dataset, new: Dataset, decimal: str | None
 ) -> Iterator[tuple[sc.Constraint, list[float]]]:
     """Each limit on a column's total, with the new points' values in that column."""
-    for limit in (each for constraint in model.constraints for each in within(constraint)):
+    for limit in within(*model.constraints):
         if isinstance(limit, sc.ClusterSize) and limit.weights is not None:
             numbers = old.table.numbers.items()
             columns = [at for at, values in numbers if np.array_equal(values, limit.weights)]
@@ -167,7 +166,7 @@ def _weights(
 
 def _values(model: sc.Model, new: Dataset) -> Iterator[tuple[sc.Constraint, list[Any]]]:
     """Each rule on a column's values, which it is named after, with those of the new points."""
-    for rule in (each for constraint in model.constraints for each in within(constraint)):
+    for rule in within(*model.constraints):
         if isinstance(rule, sc.Quota) and rule.entries is not None:
             yield rule, new.marked(str(rule.name), "--quota", needed=False)
         elif isinstance(rule, sc.Distinct | sc.OnePer):

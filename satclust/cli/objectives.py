@@ -10,7 +10,7 @@ from satclust.cli.options import MAXIMIZE, MINIMIZE, OBJECTIVES, Options
 from satclust.cli.text.reader import read_value
 from satclust.cli.text.syntax import Syntax
 from satclust.errors import InputError
-from satclust.files.table import caseless, nearest
+from satclust.files.table import caseless, hint_for
 
 _SENSE = re.compile(r"\s*(min|max)imi[sz]e\b:?\s*", re.IGNORECASE)
 _NAMES = {"": OBJECTIVES, "Minimize": MINIMIZE, "Maximize": MAXIMIZE}
@@ -47,8 +47,7 @@ def named_objective(
             return sc.MinimizeCut(edges_to_cut(options, dataset))
         return catalog.by_default(catalog.objective_names(sense)[text])
     if re.fullmatch(r"[\w-]+", text) and caseless(text) not in map(caseless, dataset.table.names):
-        near = nearest(text, _NAMES[sense])
-        hint = f"Did you mean {near[0]}?" if near else f"There are {', '.join(_NAMES[sense])}."
+        hint = hint_for(text, _NAMES[sense], f"There are {', '.join(_NAMES[sense])}.", str)
         raise InputError(f"{place}: {text!r} is no objective. {hint}")
     kind = sc.Maximize if sense == "Maximize" else sc.Minimize
     return kind(read_value(syntax, dataset), name=syntax.text)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import satclust as sc
-from satclust.cli.console import Exit, show, warn
+from satclust.cli.console import Exit, note, show
 from satclust.cli.handing_out import write_labels
 from satclust.cli.job import Job
 from satclust.cli.options import Options
@@ -29,7 +29,7 @@ def run(options: Options, backend: str, pick: int | None) -> Exit:
         n, spare = job.model.data.n, job.model.outliers
         even = sc.ClusterSize((n - spare) // count, -(-n // count))
         job = replace(job, model=job.model.with_constraints(even))
-        warn("these are the trade-offs among even sizes.", "Note: ")
+        note("these are the trade-offs among even sizes.")
     with activity("Tracing the trade-offs"):
         front = job.model.pareto_front(*goals, backend=backend, **job.effort)
     if options.plot and front:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset, EdgeList, Layout, Uses, table_format
 from satclust.cli.options import Options
 from satclust.cli.progress import activity
@@ -43,8 +43,7 @@ def read_dataset(options: Options, uses: Uses) -> Dataset:
             dataset = _read_graph(options, uses)
         else:
             dataset = _read_matrix(options) if matrix else _read_coordinates(options, uses)
-    for note in dataset.table.notes:
-        warn(note, "Note: ")
+    note(*dataset.table.notes)
     if options.output and is_workbook(options.output):
         check_fits_sheet(dataset.table)
     return replace(dataset, decimal=options.decimal, index_base=options.index_base)
@@ -206,10 +205,8 @@ def _of_points(read: Points, options: Options) -> Dataset:
             f"{options.points} is square and symmetric, with zeros on its diagonal. "
             "Pass --distances, or --no-distances if its rows are points."
         )
-    names, scales = (
-        _names(read.ids, len(table), options),
-        _scales(read.values) if options.standardize else [],
-    )
+    names = _names(read.ids, len(table), options)
+    scales = _scales(read.values) if options.standardize else []
     layout = Layout(read.used, read.id_column, scales)
     if read.used:
         data = Data(layout.scaled(read.values), options.metric, names, read.columns)

@@ -99,11 +99,11 @@ class Session:
     def parts(self) -> Iterator[Any]:
         """Everything that is in the objective and the constraints."""
         stated = *self.live.objective.subparts(), *self.live.model.constraints
-        return (part for each in stated for part in within(each))
+        return within(*stated)
 
     def named(self, kind: type[Pairs | Column], name: str) -> Any:
         """The data of ``--wishes`` or ``--choices``, which the objective holds; or None."""
-        parts = (part for each in self.live.objective.subparts() for part in within(each))
+        parts = within(*self.live.objective.subparts())
         found = (each for each in parts if isinstance(each, kind) and each.name == name)
         return next((x for x in found if isinstance(x, Pairs) or np.ndim(x.values) == 2), None)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 import satclust as sc
 from satclust import catalog
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset, Uses
 from satclust.cli.goals import ORDER
 from satclust.cli.graphs import edges_to_cut, neighbours
@@ -66,7 +66,7 @@ class Spec:
         if options.rules:
             listed = read_rules(options.rules, options.rules_sheet, options.encoding)
             if not listed:
-                warn(f"{options.rules}: found no rule.", "Note: ")
+                note(f"{options.rules}: found no rule.")
             spec._add_listed(listed)
         for path in options.spec:
             spec._add_file(path)
@@ -125,10 +125,8 @@ class Spec:
         keys = [key for key in ("rule", *_SENSES) if key in entry]
         if not keys:
             return
-        key, others = (
-            keys[0],
-            entry.keys() - {keys[0], "place", *(["weight"] if "rule" in entry else [])},
-        )
+        key = keys[0]
+        others = entry.keys() - {keys[0], "place", *(["weight"] if "rule" in entry else [])}
         if others or not isinstance(entry[key], str):
             raise InputError(
                 f"{place}: {key} takes text, and stands alone or with a rule's weight."
@@ -221,17 +219,16 @@ class Spec:
             and not entry.keys() & {"dims", "metric"}
             and not isinstance(entry.get("graph"), list)
         ):
-            path, entry = (
-                Path(str(entry["graph"])) if "graph" in entry else None,
-                entry | {"graph": None},
-            )
+            path = Path(str(entry["graph"])) if "graph" in entry else None
+            entry = entry | {"graph": None}
             ready["graph"] = (neighbours if kind is sc.Connected else edges_to_cut)(
                 self.options, dataset, path
             )
         elif "values" in entry and "name" in known:
             entry = {"name": str(entry["values"])} | entry
-        for key in sorted(entry.keys() - {"type", *known}):
-            raise InputError(f"{name} has no {key!r}. It takes: {', '.join(known) or 'nothing'}.")
+        if unknown := entry.keys() - {"type", *known}:
+            takes = ", ".join(known) or "nothing"
+            raise InputError(f"{name} has no {min(unknown)!r}. It takes: {takes}.")
         for key, parameter in known.items():
             if parameter.default is parameter.empty and key not in entry:
                 raise InputError(f"{name} needs {key!r}.")
@@ -257,13 +254,9 @@ class Spec:
                 if not all(isinstance(each, dict) for each in listed):
                     raise InputError(f"{key} takes tables, as in {{ type = 'MustLink', ... }}.")
                 built = [self._build(each, sc.Constraint, dataset) for each in listed]
-                return (
-                    built
-                    if key == "constraints"
-                    else sc.AllOf(*built)
-                    if len(built) != 1
-                    else built[0]
-                )
+                if key == "constraints":
+                    return built
+                return built[0] if len(built) == 1 else sc.AllOf(*built)
             case "objectives":
                 if not all(isinstance(each, dict) for each in listed):
                     raise InputError("objectives takes tables, as in { type = 'MinimizeInertia' }.")

@@ -10,6 +10,7 @@ from satclust.cli.goals import Goal
 from satclust.cli.job import Job
 from satclust.cluster_stats import Cluster, as_rows
 from satclust.native import ints
+from satclust.result import VALID
 from satclust.templating import aligned
 
 _SHOWN = 20
@@ -44,7 +45,7 @@ def verdict(job: Job, result: sc.Result) -> str:
     """A result's summary. For a job with goals, it lists those in their order."""
     if not (goals := goal_list(job, result.labels)):
         return result.summary
-    headline = "Valid: the labels obey every hard constraint."
+    headline = VALID
     if result.status is sc.Status.OPTIMAL:
         headline = "Optimal: the labels obey every hard constraint, and nothing better exists."
     _, *others = replace(result, values=None).summary.splitlines()

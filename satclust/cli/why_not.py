@@ -50,7 +50,7 @@ def run(options: Options, question: Question) -> Exit:
     job = Job.read(options)
     assert options.result is not None
     labels, wishes = job.read_labels(options.result), question.wishes(job)
-    for broken in (each for each in job.model.violations(labels) if each.hard):
+    if broken := next((each for each in job.model.violations(labels) if each.hard), None):
         raise InputError(
             f"The labels in {options.result} break a rule: {broken}. Give the options that made "
             "them, or see all that they break with satclust check."
@@ -84,7 +84,7 @@ def keeping_sizes(
     model: sc.Model, wishes: Any, labels: Any, objective: sc.Objective | None, **settings: Any
 ) -> tuple[sc.WhyNot, bool]:
     """The answer, and whether it keeps the sizes: it does if they are a goal, and it can."""
-    if any(isinstance(goal, EvenSizes) for goal in getattr(objective, "objectives", ())):
+    if objective and any(isinstance(goal, EvenSizes) for goal in objective.leaves()):
         sizes = np.unique(labels[labels >= 0], return_counts=True)[1]
         even = model.with_constraints(sc.ClusterSize(int(sizes.min()), int(sizes.max())))
         answer = even.why_not(wishes, labels, objective, **settings)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.dataset import Dataset
 from satclust.errors import InputError, counted, first_few
 from satclust.files.columns import read_amounts
@@ -64,10 +64,7 @@ def _namings(
         raise UnknownNames(table, faults)
     if gone:
         names = listing(list(dict.fromkeys(gone)))
-        warn(
-            f"{table.path}: skipped {counted(len(gone), 'mention')} of those gone: {names}.",
-            "Note: ",
-        )
+        note(f"{table.path}: skipped {counted(len(gone), 'mention')} of those gone: {names}.")
     return found
 
 
@@ -76,7 +73,7 @@ def read_wishes(dataset: Dataset, columns: Sequence[int]) -> np.ndarray:
     table = dataset.table
     found = _namings(table, columns, dataset.directory, dataset.former)
     if own := [str(table.lines[each.row]) for each in found if each.row == each.entry]:
-        warn(f"{table.path}: skipped the row's own name in row {listing(own)}.", "Note: ")
+        note(f"{table.path}: skipped the row's own name in row {listing(own)}.")
     pairs = dict.fromkeys((each.row, each.entry) for each in found if each.row != each.entry)
     return np.array(list(pairs), np.int64).reshape(-1, 2)
 
@@ -100,10 +97,7 @@ def read_ranks(dataset: Dataset, columns: Sequence[int]) -> np.ndarray:
     if len(silent := np.setdiff1d(np.arange(len(table)), rows)):
         ranks[silent] = 1
         who = listing([str(dataset.data.name(row)) for row in silent[:13].tolist()])
-        warn(
-            f"{table.path}: any cluster counts as the first choice of {who}, who gave none.",
-            "Note: ",
-        )
+        note(f"{table.path}: any cluster counts as the first choice of {who}, who gave none.")
     return ranks
 
 

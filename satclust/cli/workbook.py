@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from satclust.cli.console import warn
+from satclust.cli.console import note
 from satclust.cli.options import Options
 from satclust.errors import InputError
 from satclust.files.rows import is_workbook
@@ -49,16 +49,10 @@ def _in_the_workbook(options: Options, sheets: list[str]) -> Options:
     named = options.cluster_table or options.cluster_names
     if not named and (sheet := next(filter(_CLUSTERS.fullmatch, others), None)):
         options = replace(options, cluster_table=options.points, cluster_sheet=sheet)
-        warn(
-            f"{options.points}: took the sheet {sheet!r} for the clusters. If not, rename it.",
-            "Note: ",
-        )
+        note(f"{options.points}: took the sheet {sheet!r} for the clusters. If not, rename it.")
     if not options.rules and (sheet := next(filter(_RULES.fullmatch, others), None)):
         options = replace(options, rules=options.points, rules_sheet=sheet)
-        warn(
-            f"{options.points}: took the sheet {sheet!r} for the rules. If not, rename it.",
-            "Note: ",
-        )
+        note(f"{options.points}: took the sheet {sheet!r} for the rules. If not, rename it.")
     if options is given and options.points not in (options.cluster_table, options.rules):
         return options
     return replace(options, sheet=own)

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from satclust.constraints.encoder import Encoder
 from satclust.data.edges import Edges
-from satclust.data.inputs import listing
 from satclust.data.metrics import Metric
 from satclust.data.neighbours import Neighbours, neighbours
 from satclust.data.points import Data, Dims
@@ -95,12 +93,12 @@ class Connected(Constraint):
             rows = lost[labels[lost] == cluster]
             count = 1 + len(np.unique(piece[rows]))
             which = data.cluster_words(cluster)
-            message = f"{which} is in {count:,} pieces; cut off: {_names(data, rows)}"
+            message = f"{which} is in {count:,} pieces; cut off: {data.listed(rows)}"
             yield Violation(self, tuple(rows.tolist()), message)
 
     def encode(self, enc: Encoder) -> None:
         graph = Graph.from_edges(enc.data.n, self.edges(enc.data))
-        enc.add_rule(Connectivity(graph, enc.data.outliers, partial(_names, enc.data)))
+        enc.add_rule(Connectivity(graph, enc.data.outliers, enc.data.listed))
 
     def describe(self, data: Data) -> str:
         return "each cluster must be in one piece"
@@ -124,18 +122,14 @@ def with_edges(constraint: Constraint, data: Data, edges: Any) -> Constraint:
     return Connected(ends if data.ids is None else np.fromiter(data.ids, object)[ends])
 
 
-def _names(data: Data, rows: Ints) -> str:
-    return listing([data.name(row) for row in rows[:12].tolist()] + [None] * (len(rows) - 12))
-
-
 def describe_bridges(constraints: Iterable[Constraint], data: Data) -> str:
     """A sentence that names the long edges of each `Connected`, if there are any."""
-    inner = (each for constraint in constraints for each in within(constraint))
+    inner = within(*constraints)
     found = [each.bridges(data) for each in inner if isinstance(each, Connected)]
     ends = np.concatenate([pairs(), *found]).tolist()
     if not ends:
         return ""
-    named = [f"{data.name(a)!r} to {data.name(b)!r}" for a, b in ends[:_NAMED]]
+    named = [f"{data.called(a)} to {data.called(b)}" for a, b in ends[:_NAMED]]
     if len(ends) > _NAMED:
         named.append(f"and {len(ends) - _NAMED:,} more")
     return f"Far apart, but taken as neighbours since nothing else joins them: {', '.join(named)}."

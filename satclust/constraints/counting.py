@@ -10,7 +10,6 @@ import numpy as np
 
 from satclust.constraints.encoder import Encoder
 from satclust.constraints.sizes import InRange, PerRow
-from satclust.data.inputs import listing
 from satclust.data.labelled import note_names
 from satclust.data.points import Data, value_codes
 from satclust.modelling.arguments import heading, is_mask, listed
@@ -115,7 +114,7 @@ class Quota(InRange):
 
     def describe(self, data: Data) -> str:
         rows = self._rows(data)
-        who = listing([data.name(row) for row in rows], most=5) or "no points"
+        who = data.listed(rows, 5) or "no points"
         who = f"the {len(rows):,} points marked {self.name!r}" if self.name else who
         text = f"{self._must(data, 'hold')} of {who}"
         return f"{text}, or none of them" if self.or_none else text
@@ -214,9 +213,8 @@ class OnePer(_OnValues):
         for at in np.flatnonzero(np.diff(keys[order]) == 0):
             a, b = rows[order[at : at + 2]].tolist()
             value: Hashable = (self.entries or ())[a]
-            names = listing([data.name(a), data.name(b)])
             where = data.cluster_words(labels[a])
-            yield Violation(self, (a, b), f"{names} both have {value!r}, in {where}")
+            yield Violation(self, (a, b), f"{data.listed([a, b])} both have {value!r}, in {where}")
 
     def encode(self, enc: Encoder) -> None:
         enc.one_per(self.values)

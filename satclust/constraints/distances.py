@@ -76,7 +76,7 @@ class DistanceLimit(Measured, Constraint):
         return limit + self.space(data).slack(limit)
 
     def _violation(self, data: Data, pair: extent.Pair, relation: str) -> Violation:
-        names = listing([data.name(pair.a), data.name(pair.b)])
+        names = data.listed([pair.a, pair.b])
         message = f"{names} {relation} but are {pair.distance:.10g} apart{self._where(data)}"
         return Violation(self, (pair.a, pair.b), message)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from satclust.constraints.encoder import Encoder
 from satclust.data.edges import pair_array, surviving
-from satclust.data.inputs import listing, plain
+from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError, TooLargeError
 from satclust.modelling.constraint import Constraint, Violation
@@ -70,10 +70,10 @@ class MustLink(_Link):
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         first, *others = self._rows(data)
         for row in (row for row in (first, *others) if labels[row] < 0):
-            yield Violation(self, (row,), f"{data.name(row)!r} is an outlier")
+            yield Violation(self, (row,), f"{data.called(row)} is an outlier")
         for row in others:
             if labels[row] != labels[first] and min(labels[row], labels[first]) >= 0:
-                names = listing([data.name(first), data.name(row)])
+                names = data.listed([first, row])
                 yield Violation(self, (first, row), f"{names} are in different clusters")
 
     def encode(self, enc: Encoder) -> None:
@@ -82,7 +82,7 @@ class MustLink(_Link):
             enc.together(a, b)
 
     def describe(self, data: Data) -> str:
-        return f"{listing(self.points)} must be together"
+        return f"{data.listed(self._rows(data))} must be together"
 
     def simplified(self, data: Data, kept: Ints) -> Constraint | bool:
         return False if self.names_any_but(data, kept) else super().simplified(data, kept)
@@ -103,7 +103,7 @@ class CannotLink(_Link):
         for row in (row for row in self._rows(data) if labels[row] >= 0):
             if labels[row] in holder:
                 other = holder[labels[row]]
-                names = listing([data.name(other), data.name(row)])
+                names = data.listed([other, row])
                 where = data.cluster_words(labels[row])
                 yield Violation(self, (other, row), f"{names} are both in {where}")
             holder[labels[row]] = row
@@ -116,7 +116,7 @@ class CannotLink(_Link):
 
     def describe(self, data: Data) -> str:
         must = "must all" if len(self.points) > 2 else "must"
-        return f"{listing(self.points)} {must} be apart"
+        return f"{data.listed(self._rows(data))} {must} be apart"
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

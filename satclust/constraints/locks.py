@@ -11,7 +11,7 @@ from satclust.constraints.membership import InCluster
 from satclust.constraints.memberships import Memberships
 from satclust.data.points import Data
 from satclust.errors import counted
-from satclust.modelling.constraint import Constraint, Part, Violation
+from satclust.modelling.constraint import Constraint, Violation
 from satclust.native import Bools, Ints, pairs
 from satclust.rules.links import Assigned
 
@@ -75,9 +75,6 @@ class SwitchedOff(Constraint):
 
     def describe(self, data: Data) -> str:
         return f"switched off: {self.constraint.describe(data)}"
-
-    def subparts(self) -> tuple[Part, ...]:
-        return (self.constraint,)
 
     def mapped(self, change: Callable[[Any], Any]) -> Constraint:
         inner = change(self.constraint)

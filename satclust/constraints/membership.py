@@ -44,11 +44,15 @@ class _Membership(Constraint):
     def names_any_but(self, data: Data, kept: Ints) -> bool:
         return data.row(self.point) not in kept
 
+    def _in_words(self, data: Data, must: str) -> str:
+        who = data.called(data.row(self.point))
+        return f"{who} {must} be in {data.cluster_words(self.cluster)}"
+
     def _violations(self, data: Data, labels: Ints, wanted: bool) -> Iterator[Violation]:
         row = data.row(self.point)
         if (labels[row] == data.cluster(self.cluster)) != wanted:
             where = f"in {data.cluster_words(labels[row])}" if labels[row] >= 0 else "an outlier"
-            yield Violation(self, (row,), f"{self.point!r} is {where}")
+            yield Violation(self, (row,), f"{data.called(row)} is {where}")
 
 
 class InCluster(_Membership):
@@ -61,7 +65,7 @@ class InCluster(_Membership):
         enc.assign(enc.data.row(self.point), self.cluster)
 
     def describe(self, data: Data) -> str:
-        return f"{self.point!r} must be in {data.cluster_words(self.cluster)}"
+        return self._in_words(data, "must")
 
 
 class NotInCluster(_Membership):
@@ -74,4 +78,4 @@ class NotInCluster(_Membership):
         enc.exclude(enc.data.row(self.point), self.cluster)
 
     def describe(self, data: Data) -> str:
-        return f"{self.point!r} must not be in {data.cluster_words(self.cluster)}"
+        return self._in_words(data, "must not")

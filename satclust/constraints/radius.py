@@ -27,9 +27,9 @@ class MaxRadius(DistanceLimit):
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         for distance, centre, row in extent.best_centres(self.space(data), labels):
             if distance > widened(self._at_most(data, self.limit)):
-                where = f"{distance:.10g} from {data.name(row)!r}{self._where(data)}"
+                where = f"{distance:.10g} from {data.called(row)}{self._where(data)}"
                 which = data.cluster_words(labels[row])
-                message = f"the best centre of {which}, {data.name(centre)!r}, is {where}"
+                message = f"the best centre of {which}, {data.called(centre)}, is {where}"
                 yield Violation(self, (centre, row), message)
 
     def encode(self, enc: Encoder) -> None:

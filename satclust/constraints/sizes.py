@@ -25,6 +25,7 @@ from satclust.modelling.constraint import (
     range_in_words,
     require_amount,
     require_cluster,
+    within,
 )
 from satclust.native import Floats, Ints
 
@@ -157,3 +158,13 @@ class ClusterSize(InRange):
             if self.name
             else self._must(data, "weigh")
         )
+
+
+def limits_sizes(constraints: Iterable[Constraint]) -> bool:
+    """Whether any of them speaks of a cluster's size, or of a total."""
+    for part in within(*constraints):
+        operation = getattr(part, "operation", "")
+        counts_all = operation == "count" and not part.operands
+        if counts_all or operation == "total" or isinstance(part, ClusterSize):
+            return True
+    return False

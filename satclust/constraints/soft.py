@@ -16,7 +16,7 @@ from satclust.data.inputs import plain
 from satclust.data.points import Data
 from satclust.errors import InputError, first_true
 from satclust.expressions.node import Axis
-from satclust.modelling.constraint import Constraint, Part, Violation, as_written, check_protocol
+from satclust.modelling.constraint import Constraint, Violation, as_written, check_protocol
 from satclust.native import Bools, Ints
 
 
@@ -96,10 +96,8 @@ class Soft(Constraint):
         weights = None if links is None else iter(self.weight[links.broken(data, labels)].tolist())
         several = separable or self.constraint._axis is not Axis.SINGLE
         for found in islice(self.constraint.violations(data, labels), None if several else 1):
-            part, weight = (
-                found.constraint if separable else None,
-                next(weights) if weights else self.weight,
-            )
+            part = found.constraint if separable else None
+            weight = next(weights) if weights else self.weight
             yield replace(
                 found, constraint=self if part is None else Soft(part, weight), weight=weight
             )
@@ -135,9 +133,6 @@ class Soft(Constraint):
         return Soft(
             self.constraint.only(kept), self.weight[kept] if np.ndim(self.weight) else self.weight
         )
-
-    def subparts(self) -> tuple[Part, ...]:
-        return (self.constraint,)
 
     def mapped(self, change: Callable[[Constraint], Constraint]) -> Constraint:
         inner = change(self.constraint)

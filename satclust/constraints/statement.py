@@ -63,6 +63,10 @@ class Statement:
         return Statement(self.data, constraints, self.counts)
 
     @property
+    def hard(self) -> list[Constraint]:
+        return [each for each in self.constraints if each.is_hard]
+
+    @property
     def shape(self) -> Shape:
         return Shape(self.data.n, *self.counts, self.data.outliers)
 
@@ -71,7 +75,7 @@ class Statement:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return self.encoded(each for each in self.constraints if each.is_hard)
+        return self.encoded(self.hard)
 
     @cached_property
     def rules(self) -> Rules:
@@ -84,8 +88,7 @@ class Statement:
         """The soft constraints, and those that hard ones state through `Encoder.prefer`."""
         nested = self._encoder.preferred
         if nested and self.n_labels > _PROBE:  # there may be one for each cluster
-            hard = (each for each in self.constraints if each.is_hard)
-            nested = encoded(hard, self.data, self.n_labels).preferred
+            nested = encoded(self.hard, self.data, self.n_labels).preferred
         given = [each for each in self.constraints if isinstance(each, Soft)]
         return given + [Soft(constraint, weight) for constraint, weight in nested]
 
@@ -146,7 +149,7 @@ class Statement:
 
     def hard_violations(self, labels: Ints) -> Iterator[Violation]:
         yield from self._count_violations(labels)
-        for constraint in (each for each in self.constraints if each.is_hard):
+        for constraint in self.hard:
             clock.check()
             yield from (v for v in violations_of(constraint, self.data, labels) if v.hard)
 
@@ -181,7 +184,7 @@ class Statement:
     def checked(self, labels: Ints, renumber: bool = False) -> Ints:
         """The labels, after the check that all must pass before anyone sees them."""
         labels = self._renumbered(labels) if renumber else ints(labels)
-        for violation in self.hard_violations(labels):
+        if violation := next(self.hard_violations(labels), None):
             message = (
                 f"the solver's labels break {violation}. If that constraint is your own, its "
                 "clauses allow too much: test it with satclust.testing.check_constraint"

@@ -18,7 +18,7 @@ from satclust.rules.base import Holds
 
 def check_tables(statement: Statement, parts: Iterable[Part]) -> None:
     """Raise `InputError` if a table in some parts is too short for the model's hard limits."""
-    for part in (each for whole in parts for each in within(whole)):
+    for part in within(*parts):
         if isinstance(part, Measure) and part.operation == "map":
             measure, table = part.operands
             low, high = _range(statement, measure.by_definition(statement.data).value)

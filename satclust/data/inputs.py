@@ -287,9 +287,9 @@ def with_nan(given: Any) -> Any:
     return np.where(np.frompyfunc(is_missing, 1, 1)(array).astype(bool), np.nan, array).tolist()
 
 
-def listing(names: Sequence[Hashable], most: int = 12) -> str:
-    """Names as English lists them, cut short if there are many."""
+def listing(names: Sequence[Hashable], most: int = 12, count: int | None = None) -> str:
+    """Names as English lists them, cut short if there are many: in all, `count`."""
     shown = [repr(name) for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most:,} more")
+    if more := (count or len(names)) - len(shown):
+        shown.append(f"{more:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

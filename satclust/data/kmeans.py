@@ -257,11 +257,9 @@ def _search(
     while not stopped(stop):
         for turn in range(200):
             gained, spent = _sweep(x, weights, state, changed, active, count, stop)
-            rise, steps, count = (
-                rise + gained,
-                steps - spent,
-                _note_drift(state, seen, changed, active),
-            )
+            rise = rise + gained
+            steps = steps - spent
+            count = _note_drift(state, seen, changed, active)
             if gained > -(1e-6 if patience else 1e-4) * inertia or (
                 turn and rise + 12 * gained > 0
             ):

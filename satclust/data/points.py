@@ -9,7 +9,15 @@ import numpy as np
 from satclust.data import inputs
 from satclust.data.centres import is_sparse
 from satclust.data.cluster_names import checked_names, cluster_number, label_numbers, named_labels
-from satclust.data.inputs import as_coordinates, as_list, as_numbers, is_missing, is_whole, plain
+from satclust.data.inputs import (
+    as_coordinates,
+    as_list,
+    as_numbers,
+    is_missing,
+    is_whole,
+    listing,
+    plain,
+)
 from satclust.data.labelled import Names, in_order_of, mismatch, names_of, positions
 from satclust.data.metrics import (
     GLOBE_UNITS,
@@ -58,6 +66,9 @@ class Data:
     cluster_names
         The name of each cluster, or None.
     """
+
+    #: For each row, what sentences call it in place of its id. An application may set this.
+    titles: Sequence[str] | None = None
 
     def __init__(
         self,
@@ -149,6 +160,15 @@ class Data:
     def name(self, row: int) -> Hashable:
         """The user's name for a row."""
         return int(row) if self.ids is None else self.ids[row]
+
+    def called(self, row: Any) -> str:
+        """What a sentence calls a point."""
+        return self.listed([row])
+
+    def listed(self, rows: Any, most: int = 12) -> str:
+        """What a sentence calls some points, cut short if there are many."""
+        names = [self.titles[row] if self.titles else self.name(row) for row in rows[:most]]
+        return listing(names, most, len(rows))
 
     def cluster(self, cluster: int | str) -> int:
         """The number of a cluster as the user names it."""

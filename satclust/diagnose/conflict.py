@@ -51,8 +51,7 @@ def find_conflict(
 
     The `assumed` constraints hold throughout, and are not cited.
     """
-    hard = [each for each in statement.constraints if each.is_hard]
-    whole, told = _Shrinking(search, statement, assumed, hard, refuted), None
+    whole, told = _Shrinking(search, statement, assumed, statement.hard, refuted), None
     seconds = max(clock.left() - 0.2, clock.left() / 2)
     with suppress(clock.OutOfTime, TooLargeError), clock.limit(seconds):
         whole.run()

@@ -11,7 +11,6 @@ from satclust import clock
 from satclust.constraints.barred import Barred
 from satclust.constraints.membership import NotInCluster
 from satclust.constraints.statement import Statement
-from satclust.data.inputs import listing
 from satclust.data.points import Data
 from satclust.engine.refutation import Uncolourable
 from satclust.errors import counted
@@ -68,7 +67,7 @@ def _bars(statement: Statement, cited: Sequence[Constraint]) -> list[str]:
         return []
     if not (bars[0] == (data.row(first.point), data.cluster(first.cluster))).all(axis=1).any():
         return []
-    where = f"{first.point!r} and {data.cluster_words(first.cluster)}"
+    where = f"{data.called(data.row(first.point))} and {data.cluster_words(first.cluster)}"
     return [f"A choice is barred where the table has no number, as for {where}."]
 
 
@@ -126,8 +125,9 @@ class _Argument:
         of, k, count = self.problem.groups.of, self.problem.k, len(self.groups)
         lines = self._chains() + self._distances()
         own = [self.terminals[of[self.terminals] == group] for group in self.groups[: _SHOWN + 1]]
-        leads = [self.data.name(rows[0]) for rows in own if len(rows)]
-        names = listing(leads + [None] * (count - len(leads) if count > _SHOWN else 0))
+        leads = [rows[0] for rows in own if len(rows)]
+        unnamed = self.groups[len(leads) if count > _SHOWN else count :]
+        names = self.data.listed([*leads, *self.problem.groups.first[unnamed]], _SHOWN)
         if spare := self.problem.spare:
             return [
                 *lines,
@@ -139,10 +139,10 @@ class _Argument:
             who = f"one of {names}" if count > 1 else names
             return [*lines, f"That leaves no cluster for {who}."]
         if count == 1:
-            a, b = (self.data.name(row) for row in self.apart[0])
+            a, b = map(self.data.called, self.apart[0])
             if a == b:
-                return [f"{a!r} cannot be apart from itself."]
-            return [*lines, f"So {a!r} and {b!r} must be both together and apart."]
+                return [f"{a} cannot be apart from itself."]
+            return [*lines, f"So {a} and {b} must be both together and apart."]
         if len(self.apart) == count * (count - 1) // 2:
             must = "must all" if count > 2 else "must"
             return [*lines, f"So {names} {must} be apart, which takes {count} clusters."]
@@ -168,11 +168,11 @@ class _Argument:
 
     def _chain(self, path: Sequence[int]) -> str:
         steps = [self._step(a, b) for a, b in pairwise(path[: _SHOWN + 1])]
-        first, last = (repr(self.data.name(row)) for row in (path[0], path[-1]))
+        first, last = (self.data.called(row) for row in (path[0], path[-1]))
         if len(path) == 2:
             return steps[0] and f"{first} and {last} are only{steps[0]}, so they must be together."
         walk = [
-            f"{self.data.name(row)!r}" + (step and f" ({step.strip()})")
+            self.data.called(row) + (step and f" ({step.strip()})")
             for row, step in zip(path[1:], steps, strict=False)
         ]
         if len(path) > _SHOWN + 1:
@@ -193,7 +193,7 @@ class _Argument:
                 continue
             distances = limit.space.between(ends[:, 0], ends[:, 1])
             for at in np.argsort(distances)[:6]:
-                names = listing([self.data.name(row) for row in ends[at]])
+                names = self.data.listed(ends[at])
                 lines.append(
                     f"{names} are {distances[at]:.6g} apart, more than {limit.cutoff:.6g}."
                 )

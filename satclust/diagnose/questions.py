@@ -17,7 +17,7 @@ from satclust.engine.solutions import solutions
 from satclust.engine.workspace import Deciding
 from satclust.errors import InputError
 from satclust.modelling.constraint import Constraint
-from satclust.modelling.logic import AllOf, Not, as_single
+from satclust.modelling.logic import Not, as_single, conjunction
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +57,8 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
     if not constraint.is_hard:
         raise InputError(f"{constraint!r} may always be broken; ask about the constraint inside it")
     data, own = statement.data, with_bars([constraint], tables_in([constraint]))
-    denial = Not(AllOf(*map(as_single, own)) if len(own) > 1 else as_single(constraint))
-    hard = [each for each in statement.constraints if each.is_hard]
-    doubting = statement.of_only([*hard, denial])
+    denial = Not(as_single(conjunction(own)))
+    doubting = statement.of_only([*statement.hard, denial])
     search = Search(data, statement.n_labels, Deciding(), 0)
     with search, clock.limit(time_limit), suppress(clock.OutOfTime):
         answer = search.ask(doubting.query)
@@ -70,7 +69,9 @@ def entails(statement: Statement, constraint: Constraint, time_limit: float | No
             text = f"{constraint!r} does not follow: in one valid labelling, {fault}."
             return Entailment(constraint, False, text, counterexample=labels)
         if answer.refutation:
-            found = find_conflict(search, statement.of_only(hard), answer.refutation, denial)
+            found = find_conflict(
+                search, statement.of_only(statement.hard), answer.refutation, denial
+            )
             lines = [f"  {words} [{code}]" for words, code in by_kind(found.constraints, data)]
             source = "from:" if lines else "with no constraint at all."
             text = "\n".join([f"{constraint!r} follows {source}", *lines])
@@ -82,7 +83,7 @@ def list_solutions(
     statement: Statement, limit: int | None, time_limit: float | None
 ) -> Iterator[np.ndarray]:
     """See `Model.solutions`. The clock runs only while the next one is being looked for."""
-    hard = statement.of_only([each for each in statement.constraints if each.is_hard])
+    hard = statement.of_only(statement.hard)
     left, count = np.inf if time_limit is None else time_limit, 0
     with Search(hard.data, hard.n_labels, Deciding(), 0) as search:
         symmetric = hard.rules.symmetric or all(each.symmetric for each in hard.constraints)

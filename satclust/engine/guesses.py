@@ -71,11 +71,9 @@ def packed(loads: Loads) -> Iterator[Ints]:
 @kernel
 def _first_fit(order: Ints, weights: Floats, caps: Floats, start: Ints, conflicts: Ints) -> Ints:
     n, used = len(order), 0
-    colours, held, barred = (
-        np.full(n, -1, np.int32),
-        np.zeros((n + 1, len(caps))),
-        np.full(n + 1, -1),
-    )
+    colours = np.full(n, -1, np.int32)
+    held = np.zeros((n + 1, len(caps)))
+    barred = np.full(n + 1, -1)
     for v in order:
         for u in conflicts[start[v] : start[v + 1]]:
             barred[colours[u]] = v

@@ -112,18 +112,15 @@ def needs_annealing(rules: Rules, k: int) -> bool:
     return len(kinds) > 2 or any(kinds or rule.counting or not rule.local for rule in tracked)
 
 
-def annealed(search: Search, query: Query, labels: Ints, work: float, *heats: Heat) -> Outcome:
-    """Valid labels after annealing on the prices of the query's cost, in the same clusters.
-
-    With several heats, it is the best of a run at each.
-    """
+def annealed(search: Search, query: Query, labels: Ints, work: float, heat: Heat) -> Outcome:
+    """Valid labels after annealing on the prices of the query's cost, in the same clusters."""
     k = max(int(labels.max()), *query.rules.named, 0) + 1
     problem = search.problem(for_annealing(query.rules, labels), k)
     cost = search.prices(problem, replace(query, start=labels)).node()
     local, count = LocalSearch(problem, search.rng), count_clusters(labels)
-    runs = local.anneal(labels[problem.groups.first], cost, work, heats, n_jobs=search.n_jobs)
-    found = [each for each in runs if each is not None and count_clusters(each) == count]
-    return min(((x, query.cost.value(x)) for x in found or [labels]), key=lambda each: each[1])
+    (found,) = local.anneal(labels[problem.groups.first], cost, work, [heat])
+    best = labels if found is None or count_clusters(found) != count else found
+    return best, query.cost.value(best)
 
 
 def for_annealing(rules: Rules, labels: Ints) -> Rules:

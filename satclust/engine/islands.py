@@ -47,11 +47,11 @@ def refute_islands(data: Data, rules: Rules, graph: Graph) -> None:
     def named(part: int) -> str:
         rows = np.flatnonzero(island == part)
         others = f" with {len(rows) - 1:,} more" if len(rows) > 1 else ""
-        return f"{data.name(rows[0])!r}{others}"
+        return f"{data.called(rows[0])}{others}"
 
     if (join := first_true(island[forms.joins[:, 0]] != island[forms.joins[:, 1]])) is not None:
         a, b = forms.joins[join].tolist()
-        raise Refuted(reason=f"No path leads from {data.name(a)!r} to {data.name(b)!r}.")
+        raise Refuted(reason=f"No path leads from {data.called(a)} to {data.called(b)}.")
     parts, (least, most) = np.unique(island[placed]), rules.counts
     if len(parts) < 2 or (data.outliers and not forms.left_out):
         return
@@ -95,7 +95,7 @@ def carved(data: Data, rules: Rules, graph: Graph, effort: Effort) -> Ints | Non
             return plan[0]
     raise Refuted(
         ints(np.arange(data.n)),
-        f"Yet each connected set around {data.name(int(search.order[0]))!r} is too small, "
+        f"Yet each connected set around {data.called(int(search.order[0]))} is too small, "
         "is too large, or leaves a rest that cannot be split in that way.",
     )
 

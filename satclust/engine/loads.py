@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from satclust.data.inputs import listing
 from satclust.engine.problem import Contracted
 from satclust.errors import counted
 from satclust.graph.moves import SizeTracker
@@ -93,11 +92,9 @@ class Loads:
             most = kind.high[usable].max()
             reason = f"{self._who(kind, heaviest)}, and no cluster may have over {most:,.8g}."
             raise Refuted(reason=reason, suspects=groups.rows(ints([heaviest])))
-        free, total, spared = (
-            usable & ~self.needed,
-            weights.sum(),
-            np.sort(weights[problem.optional]),
-        )
+        free = usable & ~self.needed
+        total = weights.sum()
+        spared = np.sort(weights[problem.optional])
         slack = 1e-12 * np.abs(weights).sum()
         top = total + slack - np.minimum(spared[: problem.spare], 0).sum()
         bottom = total - slack - np.maximum(spared[::-1][: problem.spare], 0).sum()
@@ -173,8 +170,8 @@ class Loads:
 
     def _who(self, kind: LoadKind, group: int) -> str:
         """What one group weighs, as the start of a sentence."""
-        rows, name = self.problem.groups.rows(ints([group])), self.problem.data.name
-        who = listing([name(row) for row in rows[:6]] + [None] * (len(rows) - 6), 6)
+        rows = self.problem.groups.rows(ints([group]))
+        who = self.problem.data.listed(rows, 6)
         amount = self.amount(kind, kind.weights[group])
         return f"{who} alone has {amount}" if len(rows) == 1 else f"Together, {who} make {amount}"
 

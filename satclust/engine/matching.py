@@ -55,7 +55,7 @@ def _crowded(allowed: Bools, weights: Floats, room: Floats) -> Ints:
 
 def _shortage(loads: Loads, kind: LoadKind, groups: Ints, clusters: Ints) -> Refuted:
     data, rows = loads.problem.data, loads.problem.groups.rows(groups)
-    who = listing([data.name(row) for row in rows[:6]] + [None] * (len(rows) - 6), 6)
+    who = data.listed(rows, 6)
     if not len(clusters):
         return Refuted(reason=f"That leaves no cluster for {who}.", suspects=rows)
     where = listing([data.cluster_name(each) for each in clusters.tolist()], 8)

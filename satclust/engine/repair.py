@@ -66,10 +66,8 @@ class RelaxAndRepair:
         search, rules = self.search, self.query.rules
         for graph in rules.adjacency:
             refute_islands(search.data, rules, graph)
-        own, fast = (
-            suggestions(search, rules, self.effort),
-            rules.fast + ClusterCount(*rules.counts),
-        )
+        own = suggestions(search, rules, self.effort)
+        fast = rules.fast + ClusterCount(*rules.counts)
         return self._on_a_map(fast, own) if rules.adjacency else self._by_heuristics(fast, own)
 
     def _on_a_map(self, fast: Rules, own: Rules) -> Ints | None:
@@ -125,12 +123,9 @@ class RelaxAndRepair:
             if not len(chosen) and (built := self._constructed(broken)) is not None:
                 return built
             chosen += broken
-            if (
-                many
-                and chosen.local
-                and chosen.symmetric
-                and len(chosen.rows) <= thresholds.FEW_RULED_ROWS
-            ):
+            few = chosen.local and len(chosen.rows) <= thresholds.FEW_RULED_ROWS
+            priced = chosen.tracked and search.data.n * colours <= thresholds.TABLE_CELLS
+            if many and few and chosen.symmetric and not priced:
                 stricter = self._choose_cases(fast, chosen, labels)
             elif not len(stricter):
                 stricter = refitted(search, self.query, labels, broken)

@@ -141,8 +141,8 @@ class Search(Workspace):
         """
         if not self.deciding.shortcuts or not rules.linear:
             return self.deciding.shortcuts
-        forms, k = rules.fast.lower(1), min(self.most, rules.counts[1])
-        suits_sat = forms.far or rules.adjacency or rules.lazy
+        k = min(self.most, rules.counts[1])
+        suits_sat = rules.spatial or rules.lazy
         suits_sat = suits_sat or any(isinstance(x, Budget) and not x.fixed for x in rules.checked)
         tiny = self.data.n * k <= thresholds.TINY_CELLS and not rules.checked.counting
         return self.deciding.automatic and rules.counting and not (suits_sat or tiny)
@@ -155,7 +155,7 @@ class Search(Workspace):
             enumeration = Enumeration(problem)
             if enumeration.colours is not None:
                 self.last_way = "AllLabellings"
-                for labels in enumeration.valid():
+                if (labels := next(enumeration.valid(), None)) is not None:
                     return labels
                 raise Refuted(ints(np.arange(self.data.n)))
         if not effort.proofs:

@@ -83,7 +83,7 @@ def all_if_few(search: Search, query: Query, objective: Node) -> list[Ints] | No
     if data.n * k > _SMALL or len(rules) <= 1 + bool(data.outliers) or not rules.linear:
         return None
     with clock.share(0.3):
-        symmetric = rules.symmetric and objective.anonymous and not objective.named
+        symmetric = rules.symmetric and objective.symmetric
         found = list(islice(solutions(search, query, symmetric), _FEW + 1))
         return found if len(found) <= _FEW else None
     return None

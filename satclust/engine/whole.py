@@ -130,7 +130,7 @@ class Programme:
         except TooLargeError:
             raise GaveUp from None
         formula.cnf.limit *= 4  # for cuts
-        symmetric = objective is None or (objective.anonymous and not objective.named)
+        symmetric = objective is None or objective.symmetric
         self._symmetric = symmetric and self.rules.symmetric
         if self._symmetric and formula.whole and breaks_symmetry:
             nodes = formula.nodes(leading_rows(self.rules, len(of)))

@@ -116,10 +116,8 @@ class Colouring:
         """
         self.cnf.make_room(2 * int(np.count_nonzero(sources != self.false)))
         self.either(-sources, targets[target_of])
-        order, counts = (
-            np.argsort(target_of, kind="stable"),
-            np.bincount(target_of, minlength=len(targets)),
-        )
+        order = np.argsort(target_of, kind="stable")
+        counts = np.bincount(target_of, minlength=len(targets))
         for count in np.unique(counts).tolist():
             rows = np.flatnonzero(counts == count)
             own = sources[order[(np.cumsum(counts) - counts)[rows, None] + np.arange(count)]]

@@ -171,6 +171,11 @@ class Node:
         return np.abs(at.of(self), dtype=float)
 
     @property
+    def symmetric(self) -> bool:
+        """Whether all clusters are interchangeable."""
+        return self.anonymous and not self.named
+
+    @property
     def finest(self) -> float:
         """The size of the small numbers in it. A search resolves a part of that."""
         return min((each.finest for each in self.operands), default=np.inf)

@@ -10,7 +10,7 @@ from satclust.errors import InputError
 from satclust.files.cells import TEXT, spell
 from satclust.files.columns import holds_dates, read_amounts
 from satclust.files.numbers import decimal_mark
-from satclust.files.table import Table, caseless, nearest
+from satclust.files.table import Table, caseless, hint_for
 
 RULES = {
     "commonest": "the commonest value, with ties to the best record",
@@ -33,8 +33,7 @@ def read_rules(table: Table, given: Sequence[str], decimal: str | None) -> dict[
     for each in given:
         name, _, rule = (part.strip() for part in each.rpartition("="))
         if not name or rule not in RULES:
-            near = nearest(rule, RULES)
-            hint = f"Did you mean {near[0]}?" if near else f"The rules are {', '.join(RULES)}."
+            hint = hint_for(rule, RULES, f"The rules are {', '.join(RULES)}.", str)
             raise InputError(f"--keep takes COLUMN=RULE, and not {each!r}. {hint}")
         column = table.column(name, "--keep")
         if column in rules:

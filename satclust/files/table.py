@@ -277,6 +277,12 @@ def nearest(word: str, known: Iterable[str], count: int = 1) -> list[str]:
     return [by_fold[each] for each in get_close_matches(caseless(word), by_fold, count)]
 
 
+def hint_for(word: str, known: Iterable[str], otherwise: str = "", show: Any = repr) -> str:
+    """A sentence that suggests what a mistyped word is meant for, or else the other one."""
+    near = nearest(word, known)
+    return f"Did you mean {show(near[0])}?" if near else otherwise
+
+
 def listing(names: Sequence[str], limit: int = 12) -> str:
     """Join names for a message, leaving out the end of a long list."""
     return ", ".join([*names[:limit], "..."] if len(names) > limit else names)

@@ -166,10 +166,8 @@ def _augment(
                                 residual[forth] - flow,
                                 residual[against] + flow,
                             )
-                        flow, end = (
-                            flow if sending else min(flow, residual[forth]),
-                            network.others[back],
-                        )
+                        flow = flow if sending else min(flow, residual[forth])
+                        end = network.others[back]
                 return flow
     return 0.0
 
@@ -200,17 +198,13 @@ def _list_parts(
 ) -> tuple[Bools, Floats, float]:
     """The parts that start at one of the first `roots` nodes, their cuts, and the steps left."""
     n, found = len(left), 0
-    state, path, tried = (
-        np.where(left, _FREE, _GONE),
-        np.zeros(n + 1, np.int64),
-        np.zeros(n + 1, np.int64),
-    )
+    state = np.where(left, _FREE, _GONE)
+    path = np.zeros(n + 1, np.int64)
+    tried = np.zeros(n + 1, np.int64)
     seen, queue, via = np.zeros(n + 1, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
-    residuals, flows, loads = (
-        np.empty((n + 2, len(network.others))),
-        np.zeros(n + 2),
-        np.zeros(n + 2),
-    )
+    residuals = np.empty((n + 2, len(network.others)))
+    flows = np.zeros(n + 2)
+    loads = np.zeros(n + 2)
     parts, borders = np.empty((16, n), np.bool_), np.empty(16)
     for root in np.flatnonzero(left)[:roots]:
         residuals[0], path[0], tried[0], depth = network.lengths, root, _FREE, 0
@@ -240,10 +234,8 @@ def _list_parts(
                 path[depth], tried[depth], flows[depth], loads[depth] = following, _FREE, flow, load
             elif load >= network.low and _rest_fits(network, state, count - 1, seen, queue):
                 if found == len(borders):
-                    parts, borders = (
-                        np.concatenate((parts, parts)),
-                        np.concatenate((borders, borders)),
-                    )
+                    parts = np.concatenate((parts, parts))
+                    borders = np.concatenate((borders, borders))
                 parts[found], borders[found], found = state == _IN, flow, found + 1
     return parts[:found], borders[:found], steps
 

@@ -271,11 +271,9 @@ def _ejection_chain(
 
     The path starts where there is too much or, with `pull`, ends where there is too little.
     """
-    k, starting, ending = (
-        len(distance),
-        _ROUNDING if pull else -_ROUNDING,
-        -_ROUNDING if pull else _ROUNDING,
-    )
+    k = len(distance)
+    starting = _ROUNDING if pull else -_ROUNDING
+    ending = -_ROUNDING if pull else _ROUNDING
     for a in range(k):
         distance[a], comes[a] = np.inf, -1
         for u in state.members[state.start[a] : state.start[a + 1]]:

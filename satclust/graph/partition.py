@@ -57,12 +57,10 @@ class Partition(NamedTuple):
 @step
 def place(partition: Partition, v: int, b: int) -> None:
     """Give node v the colour b."""
-    a, after, before, first = (
-        partition.colours[v],
-        partition.after,
-        partition.before,
-        partition.first,
-    )
+    a = partition.colours[v]
+    after = partition.after
+    before = partition.before
+    first = partition.first
     after[before[v]], before[after[v]] = after[v], before[v]
     first[a] = after[v] if after[v] != v else -1
     if first[a] < 0 and a < len(partition.rank):

@@ -94,10 +94,8 @@ class Beliefs:
     def _fit_kernel(self, labels: Ints) -> None:
         """Shrink the directions in which must-linked points differ, as `MetricLearner` does."""
         sample, at, group = self.sample, self.at[self._used], self.answers.group[self._used]
-        offsets, d = (
-            sample.x[at] - _means(sample.x[at], group, len(self.colours))[group],
-            sample.x.shape[1],
-        )
+        offsets = sample.x[at] - _means(sample.x[at], group, len(self.colours))[group]
+        d = sample.x.shape[1]
         scatter, freedom = offsets.T @ offsets, len(at) - len(np.unique(group))
         data_weight = freedom / (freedom + d + _SHRINKAGE) if scatter.trace() > 1e-9 else 0
         shape = data_weight * d * scatter / (scatter.trace() or 1) + (1 - data_weight) * np.eye(d)
@@ -144,10 +142,8 @@ class Beliefs:
     def _assign(self) -> None:
         """Assign groups to clusters greedily: pinned groups first, and then by decreasing size."""
         answers, old = self.answers, self.colours
-        preferences, taken = (
-            _means(self.leave_one_out, answers.group, len(old)),
-            np.zeros(self.k, np.bool_),
-        )
+        preferences = _means(self.leave_one_out, answers.group, len(old))
+        taken = np.zeros(self.k, np.bool_)
         preferences[np.arange(len(old)), old] += _STAY
         preferences[answers.pins[:, 0], answers.pins[:, 1]] += 1e6
         preferences[tuple(answers.bans[answers.bans[:, 1] < self.k].T)] -= 1e6

@@ -201,10 +201,8 @@ class FewestMoves:
                     continue
                 in_force = [each.rule for each in encoding.in_force(values)]
                 learnt |= self.search.cuts.note(encoding, in_force, labels)
-                faulty, failures = (
-                    np.union1d(faulty, self._violating_rows(problem, labels)),
-                    failures + 1,
-                )
+                faulty = np.union1d(faulty, self._violating_rows(problem, labels))
+                failures = failures + 1
                 if failures > 3 and not valid and (learnt or not np.isin(faulty, rows).all()):
                     return faulty, learnt
         assert valid or failures, "a relaxation has a solution"

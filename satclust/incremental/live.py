@@ -77,11 +77,9 @@ class IncrementalClustering:
         time_limit: float | None = 60,
         random_state: int = 0,
     ) -> None:
-        goal, self.time_limit, self.random_state = (
-            _objective(model, objective),
-            time_limit,
-            random_state,
-        )
+        goal = _objective(model, objective)
+        self.time_limit = time_limit
+        self.random_state = random_state
         self._kept_count: int | None = None
         self._learnt: Inference | None = None
         home = _home(model, labels)
@@ -242,7 +240,7 @@ class IncrementalClustering:
             own = (x if id(x) in known else model._checked([x])[0] for x in flatten(constraints))
             model = model._with_checked(tuple(own))
         labels = model.data.labelling(labels).copy()
-        for violation in demands(model, self.objective).hard_violations(labels):
+        if violation := next(demands(model, self.objective).hard_violations(labels), None):
             return self._commit(Outcome(None, f"the labels break {violation}"))
         if constraints is None:
             after = state.at(labels, state.others.broken_weight(labels))
@@ -372,10 +370,8 @@ class IncrementalClustering:
         if not history:
             raise InputError("there is nothing to undo")
         step = history[-1]
-        model, labels = (
-            Model(step.data, state.model.n_clusters, step.constraints),
-            np.full(step.data.n, NO_HOME, np.int32),
-        )
+        model = Model(step.data, state.model.n_clusters, step.constraints)
+        labels = np.full(step.data.n, NO_HOME, np.int32)
         kept = np.delete(np.arange(step.data.n), step.removed)
         labels[kept] = state.labels[: len(kept)]
         home = labels.copy()

@@ -33,9 +33,7 @@ _SAMPLE = 20_000  # negative pairs
 
 def scores_in(objective: Objective) -> MinimizeDisagreement | None:
     """The scored pairs of an objective, or of the first of its parts that has some."""
-    if isinstance(objective, MinimizeDisagreement):
-        return objective
-    return next(filter(None, map(scores_in, getattr(objective, "objectives", ()))), None)
+    return next((x for x in objective.leaves() if isinstance(x, MinimizeDisagreement)), None)
 
 
 def rivals(model: Model, labels: Ints, rows: Ints, clusters: Ints) -> Ints:

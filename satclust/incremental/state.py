@@ -108,8 +108,7 @@ class State:
 def demands(model: Model, objective: Objective) -> Statement:
     """What a repair has to meet. Soft constraints that have a price are left to the objective."""
     statement = objective.for_model(Statement.of(model)).implied(Statement.of(model))
-    hard = [each for each in statement.constraints if each.is_hard]
-    return statement.of_only(hard) if objective.prices_soft else statement
+    return statement.of_only(statement.hard) if objective.prices_soft else statement
 
 
 def sort_out(model: Model, constraints: Sequence[Constraint]) -> tuple[Forms, Statement]:

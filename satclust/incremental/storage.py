@@ -207,10 +207,8 @@ def _migrated(manifest: dict[str, Any], arrays: Any) -> tuple[dict[str, Any], An
             "kept_count": _first_count(manifest, arrays) if keeps else None,
         }
     if manifest["version"] < 3:
-        states, objectives = (
-            [[*each, 0] for each in manifest["states"]],
-            [manifest.pop("objective")],
-        )
+        states = [[*each, 0] for each in manifest["states"]]
+        objectives = [manifest.pop("objective")]
         manifest |= {"outliers": 0, "earlier": [], "states": states, "objectives": objectives}
         arrays |= {"objectives": ints([0] * len(states)), "removed_rows": ints([])}
     if manifest["version"] < 4:
@@ -232,10 +230,8 @@ def _with_long_edges(saved: Any) -> Any:
 
 def _first_count(manifest: dict[str, Any], arrays: Any) -> int:
     """The number of clusters in the oldest state. A row's first move says where it began."""
-    labels, (rows, first) = (
-        arrays["labels"].copy(),
-        np.unique(arrays["moved_rows"], return_index=True),
-    )
+    labels = arrays["labels"].copy()
+    (rows, first) = np.unique(arrays["moved_rows"], return_index=True)
     labels[rows] = arrays["moved_labels"][first]
     return count_clusters(labels[: manifest["states"][0][0]])
 
@@ -265,10 +261,8 @@ def _rebuild(manifest: dict[str, Any], arrays: Any) -> Saved:
     lengths = zip(_ROWS, (moved, moved, removed), strict=True)
     changes = (np.split(arrays[key], own.cumsum()[:-1]) for key, own in lengths)
     *history, now = map(Step, points[::-1], constraints, objectives, *changes)
-    model, settings = (
-        Model(now.data, manifest["n_clusters"], now.constraints),
-        (manifest[key] for key in _SETTINGS),
-    )
+    model = Model(now.data, manifest["n_clusters"], now.constraints)
+    settings = (manifest[key] for key in _SETTINGS)
     return Saved(
         model, now.data.labelling(arrays["labels"]), now.objective, tuple(history), *settings
     )

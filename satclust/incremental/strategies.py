@@ -124,10 +124,8 @@ class Strategies:
         self, model: Model, home: Ints, budget: float, share: float = 1, quick: bool = False
     ) -> Outcome:
         """The fewest moves from `home` by the engine, or the conflict that forbids any."""
-        statement, objective = (
-            demands(model, self.objective),
-            self.objective.for_model(Statement.of(model)),
-        )
+        statement = demands(model, self.objective)
+        objective = self.objective.for_model(Statement.of(model))
         with self._search(statement, share) as search:
             repair = FewestMoves(
                 search,
@@ -243,10 +241,8 @@ class Strategies:
         kept, count = self.kept_count, count_clusters(labels)
         if kept is None or statement.counts[0] == statement.counts[1]:
             return labels, Rules()
-        best, query = (
-            Incumbent.at(Count(), labels, check=statement.checked),
-            statement.keeping(labels),
-        )
+        best = Incumbent.at(Count(), labels, check=statement.checked)
+        query = statement.keeping(labels)
         with self._search(statement, share=0.4) as search:
             if count > kept:
                 minimise(Problem(search, query + ClusterCount(least=kept), Count()), best)

@@ -28,10 +28,8 @@ def memberships(rows: Any, clusters: Any) -> Ints:
 def truths(atoms: Ints, labels: Ints) -> tuple[Bools, Bools]:
     """Whether each atom is true, and whether none of its rows is an outlier."""
     rows, others = atoms.T
-    first, second = (
-        labels[..., rows],
-        np.where(others < 0, -1 - others, labels[..., others.clip(0)]),
-    )
+    first = labels[..., rows]
+    second = np.where(others < 0, -1 - others, labels[..., others.clip(0)])
     placed = np.minimum(first, second) >= 0
     return (first == second) & placed, placed
 

@@ -86,10 +86,8 @@ def change(state: Service, cells: Cells, partition: Partition, v: int, u: int, b
             c, comes, goes = exchange(partition, v, u, b, side)
             if c == len(partition.rank):
                 continue
-            arriving, leaving = (
-                state.distances[at, max(comes, 0)],
-                state.distances[at, max(goes, 0)],
-            )
+            arriving = state.distances[at, max(comes, 0)]
+            leaving = state.distances[at, max(goes, 0)]
             more, less = demand[comes] * (comes >= 0), demand[goes] * (goes >= 0)
             least, newcomer, w = math.inf, 0.0, partition.first[c]
             for _ in range(partition.members[c]):

@@ -187,7 +187,7 @@ class Annealing(Method):
         k = search.most
         if penalty:
             k = max(int(labels.max()) + 1, min(k, thresholds.MANY_CLUSTERS))
-        elif not problem.symmetric and len(labels) > thresholds.LARGE_SUM:
+        elif not problem.objective.symmetric and len(labels) > thresholds.LARGE_SUM:
             k = min(k, max(2 * int(labels.max()) + 8, *problem.objective.named, 0) + 1)
         guard = _kept(problem, labels) if penalty or self._turn % 2 else Rules()
         rules = for_annealing(problem.rules + guard, labels)
@@ -209,10 +209,8 @@ def _with_refitting(
     """A run in stages, between which the centres behind the prices follow their members."""
     with clock.share(0.95):
         for hot in np.geomspace(heat.hot, heat.cold or heat.hot / 30, _STAGES):
-            fitted, stage = (
-                _followed(problem, local.problem, labels),
-                Heat(hot, hot / 2, heat.rigour),
-            )
+            fitted = _followed(problem, local.problem, labels)
+            stage = Heat(hot, hot / 2, heat.rigour)
             (found,) = local.anneal(
                 labels[local.problem.groups.first], fitted, work / _STAGES, [stage]
             )

@@ -95,10 +95,8 @@ class AssignmentRelaxation(Relaxation):
             np.reshape([kind[i] / kind.unit for kind in kinds], (-1, problem.k)) for i in (1, 2)
         )
         needed = self.loads.needed | (self.loads.counts[0] == problem.k)
-        low, high = (
-            np.where(needed, low, np.minimum(low, 0)),
-            np.where(needed, high, np.maximum(high, 0)),
-        )
+        low = np.where(needed, low, np.minimum(low, 0))
+        high = np.where(needed, high, np.maximum(high, 0))
         multipliers, direction, rate, best = np.zeros_like(low), np.zeros_like(low), 1.0, -np.inf
         for _ in range(min(int(3e8 / table.size), 300) if kinds else 1):
             clock.check()

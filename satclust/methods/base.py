@@ -70,11 +70,6 @@ class Problem:
     def parts(self) -> Parts:
         return Parts.of(self.objective)
 
-    @property
-    def symmetric(self) -> bool:
-        """Whether the objective ignores the names of the clusters."""
-        return self.objective.anonymous and not self.objective.named
-
     def only_term(self) -> tuple[float, Node]:
         """The factor and the node, if the objective is a multiple of one; or else 1 and itself."""
         terms, offset, _ = Terms.of(self.objective)

@@ -35,10 +35,8 @@ class CutRelaxation(Relaxation):
             Loads(search.problem(base.rules.fast, search.most)).counts[: _COUNTS + 1].tolist()
         )
         self.bound = self._base = net(cost.joined)
-        ends, lengths = (
-            np.concatenate([edges, cost.ends]),
-            np.append(np.zeros(len(edges)), cost.parted - cost.joined),
-        )
+        ends = np.concatenate([edges, cost.ends])
+        lengths = np.append(np.zeros(len(edges)), cost.parted - cost.joined)
         band = (*bands(base.rules), (np.ones(n), 1, n))[0]
         self._search = carving.Carving.of(
             ends[apart := ends[:, 0] != ends[:, 1]], lengths[apart], *band

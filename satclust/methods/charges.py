@@ -31,7 +31,7 @@ _SCATTER = 0.15  # the deviation of the logarithms of the first prices, after th
 def _charges(problem: Problem) -> Floats:
     """What opening each cluster costs. It is all 0 unless the choice of clusters matters."""
     k, rules = problem.search.most, problem.rules
-    if problem.shape.least == k or (problem.symmetric and rules.symmetric):
+    if problem.shape.least == k or (problem.objective.symmetric and rules.symmetric):
         return np.zeros(k)
     return _split(problem.objective, k)[0]
 
@@ -104,8 +104,7 @@ class SlopeScaling(Method):
         rules = problem.rules
         followed = problem.objective.tracked and all(map(annealable, rules))
         # Greedy insertion knows nothing of distances and maps.
-        spatial = rules.adjacency or rules.fast.lower(1).far
-        return followed and not spatial and rules.counting and bool(_charges(problem).any())
+        return followed and not rules.spatial and rules.counting and bool(_charges(problem).any())
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         search, k, labels = problem.search, problem.search.most, incumbent.labels

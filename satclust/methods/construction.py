@@ -20,8 +20,7 @@ class Greedy(Method):
 
     def applies(self, problem: Problem) -> bool:
         followed = problem.objective.tracked and all(map(annealable, problem.rules))
-        spatial = problem.rules.adjacency or problem.rules.fast.lower(1).far
-        return followed and not spatial and any(measures_in(problem.objective))
+        return followed and not problem.rules.spatial and any(measures_in(problem.objective))
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         search, objective, self.finished = problem.search, problem.objective, True

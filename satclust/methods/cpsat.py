@@ -82,13 +82,13 @@ def _allowance(problem: Problem, level: float) -> tuple[float, float]:
 
 def usually_proves(problem: Problem) -> bool:
     """Whether the relaxation is strong. Interchangeable clusters would share every point in it."""
-    return relaxes_well(problem) and not (problem.symmetric and problem.rules.symmetric)
+    return relaxes_well(problem) and not (problem.objective.symmetric and problem.rules.symmetric)
 
 
 def relaxes_well(problem: Problem) -> bool:
     """Whether nothing in the model relates pairs of points, as distances and maps do too."""
     objective = problem.objective
-    if problem.rules.adjacency or problem.rules.fast.lower(1).far or problem.rules.lazy:
+    if problem.rules.spatial or problem.rules.lazy:
         return False
     if isinstance(objective, Penalty):
         return not len(objective.ends) and objective.everything.counting

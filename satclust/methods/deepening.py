@@ -27,8 +27,7 @@ class Deepening(Method):
         if not isinstance(costs, PointCosts) or costs.table is not None or len(costs.homes) != 1:
             return False
         suited = rules.linear and rules.counting and problem.search.deciding.automatic
-        spatial = rules.adjacency or rules.fast.lower(1).far or rules.lazy
-        return suited and not spatial and bool((costs.homes[0][1] == 1).all())
+        return suited and not (rules.spatial or rules.lazy) and bool((costs.homes[0][1] == 1).all())
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         search = problem.search

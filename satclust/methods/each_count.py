@@ -11,9 +11,11 @@ from satclust.data.points import Data
 from satclust.effort import Effort
 from satclust.engine.improve import improve
 from satclust.measures.silhouette import Silhouette
+from satclust.methods.annealing import Annealing
 from satclust.methods.base import Method, Problem, run_methods
 from satclust.methods.incumbent import Incumbent
 from satclust.methods.lloyd import Lloyd
+from satclust.methods.relaxation import Relaxations
 from satclust.native import Ints
 from satclust.rules.frame import ClusterCount
 
@@ -59,11 +61,12 @@ def _compact(problem: Problem, cost: InertiaCost, count: int, rough: bool) -> In
     if labels is None:
         return None
     found = Incumbent.at(cost.measure.summed(), labels)
-    with clock.share(0.8):
+    method = Annealing(Relaxations([], [])) if query.rules.adjacency else Lloyd()
+    with clock.share(0.8), search.up_to(1):
         if rough:
             found.offer(*improve(search, query.rules, cost, labels, _ROUGH))
         else:
-            run_methods([Lloyd()], Problem(search, query, found.objective), found)
+            run_methods([method], Problem(search, query, found.objective), found)
     return found.labels
 
 

@@ -74,17 +74,17 @@ class Incumbent:
             if self.changed:
                 self.changed()
 
-    def lengths(self, tries: int, gain: float = 1e-3) -> Iterator[float]:
+    def lengths(self, tries: int) -> Iterator[float]:
         """Doubling lengths for runs of a heuristic, until the gap is closed or they stop paying.
 
-        That is when so many `tries` in a row have each lowered the value by less than that part.
+        That is when so many `tries` in a row have each lowered the value by less than 0.1%.
         """
         length, failures = 1.0, 0
         while failures < tries and not self.closed():
             clock.check()
             before = self.value
             yield length
-            failures = 0 if before - self.value > gain * abs(self.value) else failures + 1
+            failures = 0 if before - self.value > 1e-3 * abs(self.value) else failures + 1
             length *= 2
 
     def contradicts_bound(self) -> bool:

@@ -24,7 +24,6 @@ _ROUGH, _FINE = 1e-4, 1e-6  # the relative gains at which a restart stops, and t
 _CHAIN = 10  # starts' worth of work in one search for centres
 _HARMLESS = 1.002  # rules that raise the inertia less than this leave the best centres as they are
 _ANNEALING, _MOST_ANNEALING = 1e5, 2e8  # nanoseconds for each start: per point, and in all
-_HEATS = Heat(0.3, 0.01), Heat(0.1, 0.003)  # for regions
 _RESTART_WORK = 2e6  # points times clusters times columns, up to which every restart is made
 _RESTART_COLOURS = 30  # with more clusters, good and bad luck even out within each start
 
@@ -33,12 +32,13 @@ class Lloyd(Method):
     """Inertia falls quickest when centres and members are fitted to each other in turn.
 
     It takes about the work of the objective's `starts` of k-means, and is not called again. On
-    Banking77 it ends 0.4% below annealing, in under half the time.
+    Banking77 it ends 0.4% below annealing, in under half the time. Centres are of no use to
+    connected regions, which are left to annealing.
     """
 
     def applies(self, problem: Problem) -> bool:
         factor, term = problem.only_term()
-        return isinstance(term, TotalInertia) and factor > 0
+        return isinstance(term, TotalInertia) and factor > 0 and not problem.rules.adjacency
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         (factor, term), self.finished = problem.only_term(), True
@@ -58,12 +58,10 @@ class InertiaAlone(Relaxation):
 
     def __init__(self, search: Search, base: Query, term: TotalInertia) -> None:
         cost = InertiaCost(search.data, term.operand.weights, exact=True)
-        self.search, self.base, self.term, self._done = (
-            search,
-            replace(base, cost=cost),
-            term,
-            False,
-        )
+        self.search = search
+        self.base = replace(base, cost=cost)
+        self.term = term
+        self._done = False
 
     def advance(self, level: float, labels: Ints) -> Iterator[Ints | None]:
         if not self._done:
@@ -74,20 +72,6 @@ class InertiaAlone(Relaxation):
 
 
 def _lower(search: Search, best: Incumbent, base: Query, starts: int) -> None:
-    if base.rules.adjacency:
-        _regions(search, best, base, starts)
-    else:
-        _centres(search, best, base, starts)
-
-
-def _regions(search: Search, best: Incumbent, base: Query, starts: int) -> None:
-    """New centres are of no use to regions, whose annealing has its own starts."""
-    work = starts * min(_ANNEALING * max(search.data.n, 150), 1.5 * _MOST_ANNEALING)
-    for length in best.lengths(tries=3, gain=2e-3):
-        best.offer(*annealed(search, base, best.labels, work * min(length / 16, 1), *_HEATS))
-
-
-def _centres(search: Search, best: Incumbent, base: Query, starts: int) -> None:
     data = search.data
     with clock.share(0.5):
         best.offer(*improve(search, base.rules, base.cost, best.labels, 10 * _ROUGH))

@@ -32,9 +32,8 @@ class LargeNeighbourhoods(Method):
 
     def applies(self, problem: Problem) -> bool:
         rules = problem.rules
-        spatial = rules.adjacency or rules.fast.lower(1).far or rules.lazy
         linear = problem.objective.linear and rules.linear
-        return linear and problem.search.deciding.automatic and not spatial
+        return linear and problem.search.deciding.automatic and not (rules.spatial or rules.lazy)
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         search, scale = problem.search, budget.level**0.5

@@ -39,10 +39,8 @@ def strips(problem: Contracted, weights: Floats, caps: Floats) -> Iterator[Ints]
             cells = np.zeros(len(x), np.int32)
             for axis, room in zip(axes, [np.inf, per_strip, 1][-len(axes) :], strict=True):
                 clock.check()
-                order, limits = (
-                    ints(np.lexsort([x[:, axis], cells])),
-                    np.maximum(caps, 1e-300) * room,
-                )
+                order = ints(np.lexsort([x[:, axis], cells]))
+                limits = np.maximum(caps, 1e-300) * room
                 cells = _cut(order, cells, x[:, axis].astype(float), sides[axis], weights, limits)
             yield cells
 

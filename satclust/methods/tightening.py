@@ -28,7 +28,7 @@ class Emptying(Method):
 
     def applies(self, problem: Problem) -> bool:
         rules, search = problem.rules, problem.search
-        plain = rules.symmetric and not (rules.adjacency or rules.fast.lower(1).far)
+        plain = rules.symmetric and not rules.spatial
         followed = rules.counting and all(map(annealable, rules)) and search.deciding.shortcuts
         return isinstance(problem.objective, Count) and plain and followed
 

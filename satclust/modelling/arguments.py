@@ -15,7 +15,6 @@ from satclust.data.inputs import (
     as_numbers,
     as_typed,
     is_missing,
-    listing,
     plain,
     precision_of,
     with_nan,
@@ -281,7 +280,7 @@ def require_entries(given: Any, count: int, data: Data, n_clusters: int) -> None
 def _some_points(data: Data, rows: Ints, name: str | None) -> str:
     if name:
         return f"the {len(rows):,} marked {name!r}"
-    return listing([data.name(row) for row in rows[:5]] + [None] * (len(rows) - 5), 5) or "nobody"
+    return data.listed(rows, 5) or "nobody"
 
 
 def heading(given: Any) -> str | None:

@@ -264,11 +264,11 @@ def violations_of(constraint: Constraint, data: Data, labels: Ints) -> Iterator[
         yield found
 
 
-def within(part: Any) -> Iterator[Any]:
-    """A constraint or a measure, and all the parts that are nested in it."""
-    yield part
-    for each in part.subparts():
-        yield from within(each)
+def within(*parts: Any) -> Iterator[Any]:
+    """Some constraints or measures, and all the parts that are nested in them."""
+    for part in parts:
+        yield part
+        yield from within(*part.subparts())
 
 
 def holds(constraint: Constraint, data: Data, labels: Ints) -> bool:

@@ -15,7 +15,6 @@ from satclust.expressions.node import Axis
 from satclust.modelling.compiled import Compiled, Context
 from satclust.modelling.constraint import (
     Constraint,
-    Part,
     Violation,
     check_protocol,
     faulty_rows,
@@ -75,6 +74,11 @@ def as_single(constraint: Constraint) -> Constraint:
     return Condition("all", (constraint,)) if several else constraint
 
 
+def conjunction(constraints: Sequence[Constraint]) -> Constraint:
+    """What some constraints mean in a model's list, as one."""
+    return constraints[0] if len(constraints) == 1 else AllOf(*map(as_single, constraints))
+
+
 @dataclass(frozen=True, repr=False)
 class Not(_Logic):
     """The constraint does not hold. `~a` is `Not(a)`."""
@@ -90,9 +94,6 @@ class Not(_Logic):
 
     def __repr__(self) -> str:
         return f"~{bracketed(self.constraint)}" if self._measured else f"Not({self.constraint!r})"
-
-    def subparts(self) -> tuple[Part, ...]:
-        return (self.constraint,)
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         if self._measured:
@@ -146,9 +147,6 @@ class _Several(_Logic):
         if len(self.constraints) > most:
             shown.append("...")
         return f"{type(self).__name__}({', '.join(shown)})"
-
-    def subparts(self) -> tuple[Part, ...]:
-        return self.constraints
 
     def violations(self, data: Data, labels: Ints) -> Iterator[Violation]:
         if self._measured:

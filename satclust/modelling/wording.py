@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from satclust.data.inputs import listing
 from satclust.data.points import Data
 from satclust.expressions.node import Axis
 from satclust.modelling.arguments import Argument, Pairs, Points
@@ -41,7 +40,7 @@ def everywhere(axis: Axis) -> str:
 def place(data: Data, axis: Axis, at: int | str) -> str:
     """One entry: a cluster, or a row."""
     return (
-        f"in {data.cluster_words(at)}" if axis is Axis.CLUSTERS else f"for {data.name(int(at))!r}"
+        f"in {data.cluster_words(at)}" if axis is Axis.CLUSTERS else f"for {data.called(int(at))}"
     )
 
 
@@ -80,12 +79,13 @@ def _entry(entry: Any, data: Data) -> str:
         return place(data, Axis.CLUSTERS, index)
     if not index.points:
         return "for a point that has been removed"
-    row, where = index.rows(data)[0], f"for {index.points[0]!r}"
+    row = index.rows(data)[0]
+    where = place(data, Axis.POINTS, row)
     listed = [each.rows(data) for each in within(vector) if isinstance(each, Pairs)]
     if len(listed) != 1:
         return where
     partners = np.unique(listed[0][listed[0][:, 0] == row, 1])
-    return f"{where}, who lists {listing(list(map(data.name, partners))) or 'nobody'}"
+    return f"{where}, who lists {data.listed(partners) or 'nobody'}"
 
 
 def statement(condition: Any, data: Data) -> str:

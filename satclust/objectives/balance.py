@@ -58,7 +58,7 @@ class ExcessImbalance(ImbalanceAtAnySize):
     of a deviation of the whole's.
     """
 
-    quantity = "excess imbalance"
+    quantity = "shortfall from good balance"
 
     def in_words(self, data: Data) -> str:
         return "the number of points by which the balance falls short of good enough"

@@ -1,6 +1,6 @@
 """The protocol that objectives follow: each is a way to write an expression to minimise."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, is_dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, NoReturn
@@ -189,6 +189,11 @@ class Objective:
         """Those in it that may bar clusters."""
         return tables_in(self.subparts())
 
+    def leaves(self) -> Iterator["Objective"]:
+        """The objectives in a sum or an order, at any depth; or else itself, if it has a value."""
+        if self.quantity:
+            yield self
+
     def subparts(self) -> tuple[Part, ...]:
         """The measures that are in it."""
         return ()
@@ -243,11 +248,9 @@ class Defined(Evaluated):
 
     def __init__(self, objective: Objective, data: Data, rows: Ints | None = None) -> None:
         self.objective, self.data, self._rows = objective, data, rows
-        self.name, self.anonymous, self.local = (
-            repr(objective),
-            objective.symmetric,
-            rows is not None,
-        )
+        self.name = repr(objective)
+        self.anonymous = objective.symmetric
+        self.local = rows is not None
 
     def value(self, labels: Ints) -> float:
         return signed_value(self.objective, self.data, labels)

@@ -1,6 +1,6 @@
 """Objectives that are made of others: a weighted sum, and an order of priority."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from numbers import Real
@@ -57,6 +57,9 @@ class _Combined(Objective):
 
     def restricted(self, data: Data, kept: Ints) -> Objective:
         return self._remade(each.restricted(data, kept) for each in self.objectives)
+
+    def leaves(self) -> Iterator[Objective]:
+        return (leaf for each in self.objectives for leaf in each.leaves())
 
     def subparts(self) -> tuple[Part, ...]:
         return tuple(part for each in self.objectives for part in each.subparts())

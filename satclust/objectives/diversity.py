@@ -4,14 +4,12 @@ import copy
 
 import numpy as np
 
-from satclust.constraints.sizes import ClusterSize
+from satclust.constraints.sizes import limits_sizes
 from satclust.constraints.statement import Statement
 from satclust.data.points import Data
 from satclust.data.tables import SparseSpace
 from satclust.errors import InputError
 from satclust.measures.dense import Closeness
-from satclust.modelling.constraint import within
-from satclust.modelling.expression import Measure
 from satclust.objectives.base import DistanceObjective, Objective
 from satclust.rules.sizes import SizeSpread
 
@@ -37,14 +35,7 @@ class MaximizeDiversity(DistanceObjective):
         return Closeness(self.space(data))
 
     def for_model(self, statement: Statement) -> Objective:
-        inner = (each for constraint in statement.constraints for each in within(constraint))
         bound = copy.copy(self)
-        limited = any(map(_limits_sizes, inner))
+        limited = limits_sizes(statement.constraints)
         vars(bound).update(sizes=None if limited else SizeSpread(statement.shape))
         return bound
-
-
-def _limits_sizes(part: object) -> bool:
-    if isinstance(part, Measure):
-        return part.operation == "total" or (part.operation == "count" and not part.operands)
-    return isinstance(part, ClusterSize)

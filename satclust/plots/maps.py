@@ -111,10 +111,8 @@ def _colours(labels: Ints, edges: Ints) -> np.ndarray:
 
 
 def _draw_points(ax: Axes, xy: Floats, labels: Ints, colours: np.ndarray, edges: Ints) -> None:
-    inner, many = (
-        edges[shared(labels, edges)][: _MOST_EDGES * (len(edges) < _MOST_EDGES)],
-        len(xy) > 2_000,
-    )
+    inner = edges[shared(labels, edges)][: _MOST_EDGES * (len(edges) < _MOST_EDGES)]
+    many = len(xy) > 2_000
     for colour in COLOURS:
         lines = xy[inner[colours[labels[inner[:, 0]]] == colour]]
         lines = np.concatenate([lines, np.full((len(lines), 1, 2), np.nan)], axis=1).reshape(-1, 2)
@@ -127,10 +125,8 @@ def _draw_points(ax: Axes, xy: Floats, labels: Ints, colours: np.ndarray, edges:
 
 def _number(ax: Axes, xy: Floats, labels: Ints, data: Data) -> None:
     """Write each cluster's number or name on the member nearest its middle."""
-    used, box = (
-        np.flatnonzero(totals(labels)),
-        {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8},
-    )
+    used = np.flatnonzero(totals(labels))
+    box = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8}
     for cluster in used.tolist() if len(used) <= _MOST_NUMBERS else ():
         own = xy[labels == cluster]
         x, y = own[((own - own.mean(axis=0)) ** 2).sum(axis=1).argmin()]

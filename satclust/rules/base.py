@@ -226,9 +226,9 @@ class Rules(Rule):
         return self.members
 
     @property
-    def symmetric(self) -> bool:
-        """Whether all clusters are interchangeable."""
-        return self.anonymous and not self.named
+    def spatial(self) -> bool:
+        """Whether some rule limits distances, or keeps clusters connected."""
+        return bool(self.adjacency or self.fast.lower(1).far)
 
     @property
     def tracked(self) -> bool:  # type: ignore[override]

@@ -161,4 +161,4 @@ def differing(labels: Ints, rows: Ints, symmetric: bool) -> Rules:
 def no_good(rule: Rule, labels: Ints) -> Rules:
     """The cut that rules out these labels, on as few rows as the rule reads."""
     rows = np.unique(rule.rows) if rule.local else np.arange(len(labels))
-    return differing(labels, rows, rule.anonymous and not rule.named)
+    return differing(labels, rows, rule.symmetric)

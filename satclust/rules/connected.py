@@ -93,10 +93,8 @@ class _InPieces(Negation):
 
     def clauses(self, formula: Formula, unless: Sequence[int]) -> None:
         graph, cnf = self.rule.graph, formula.cnf
-        member, chosen = (
-            formula.member[formula.nodes(np.arange(graph.n))],
-            cnf.new_variables(formula.k),
-        )
+        member = formula.member[formula.nodes(np.arange(graph.n))]
+        chosen = cnf.new_variables(formula.k)
         cnf.make_room(member.size * 3)
         piece, rest = cnf.new_variables(2 * graph.n).reshape(2, -1)
         for side in piece, rest:

@@ -67,9 +67,11 @@ class DistinctLimit(Holds):
         network.limit(ValueCounts, instance, low, high, self.cluster is not None)
 
     def solve_alone(self, least: int, most: int, effort: Effort) -> Rules | None:
-        if self.low > min(len(self._sizes), self.high):
+        if self.low > self.high:
+            raise Refuted(suspects=ints([]))
+        if self.low > len(self._sizes):
             reason = f"There are only {len(self._sizes):,} different values."
-            raise Refuted(reason=reason * (self.low <= self.high), suspects=ints([]))
+            raise Refuted(reason=reason, suspects=ints([]))
         return None
 
     def fitted(self, prices: Floats, labels: Ints, rng: np.random.Generator) -> Rules | None:

@@ -145,7 +145,7 @@ def _relaxations(problem: Problem) -> Relaxations:
         priced = term_cost(factor, term, problem.data)
         if priced and isinstance(priced[1], MedoidCost):
             relaxed.append((factor, MedianRelaxation(search, query, priced[1])))
-        elif isinstance(term, TotalInertia) and factor > 0:
+        elif isinstance(term, TotalInertia) and factor > 0 and not problem.rules.adjacency:
             relaxed.append((factor, InertiaAlone(search, query, term)))
         elif isinstance(term, Closeness) and factor > 0:
             relaxed.append((factor, EvenShares(search, query, term)))

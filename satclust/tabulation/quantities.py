@@ -123,7 +123,8 @@ def quantities(statement: Statement, objective: Objective | None) -> list[Quanti
     for constraint in statement.constraints:
         collector.constraint(constraint, soft=False)
     if objective is not None:
-        collector.objective(objective.for_model(statement))
+        for part in objective.for_model(statement).leaves():
+            collector.objective(part)
     found, seen = list(collector.found.values()), Counter[Any]()
     for each in found:
         seen[each.axis, each.heading] += 1
@@ -206,8 +207,6 @@ class _Collector:
                 self._leaves(inner, sense * own)
 
     def objective(self, objective: Objective) -> None:
-        for each in getattr(objective, "objectives", ()):
-            self.objective(each)
         match objective:
             case MinimizeImbalance():
                 for column in objective.columns:
@@ -218,7 +217,7 @@ class _Collector:
                 self.add(inertia())
             case MinimizeDiameter():
                 self.add(diameter(objective.dims, objective.metric))
-            case _ if not hasattr(objective, "objectives"):
+            case _:
                 for part in objective.subparts():
                     self._leaves(part, -objective.sign)
 
@@ -257,11 +256,9 @@ def _as_condition(constraint: Any) -> Constraint | None:
     high: float | None
     match constraint:
         case MaxDiameter():
-            measure, low, high = (
-                diameter(constraint.dims, constraint.metric),
-                None,
-                constraint.limit,
-            )
+            measure = diameter(constraint.dims, constraint.metric)
+            low = None
+            high = constraint.limit
         case ClusterSize() | Quota() | Distinct():
             measure, low, high = _counted(constraint), constraint.at_least, constraint.at_most
         case _:

@@ -8,7 +8,6 @@ import numpy as np
 
 from satclust import clock
 from satclust.constraints.statement import Statement
-from satclust.data.inputs import listing
 from satclust.errors import counted
 from satclust.expressions.node import Axis
 from satclust.native import Floats, Ints, totals
@@ -119,7 +118,7 @@ class Tables:
             rows = np.flatnonzero(reading.values == value).tolist()
             who = counted(len(rows), "point")
             if len(rows) <= _NAMED:
-                names = listing(list(map(self.data.name, rows)))
+                names = self.data.listed(rows)
                 who = names if self.data.ids else f"{who} ({names})"
             return f"{in_figures(value)} for {who}"
 

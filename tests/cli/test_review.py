@@ -475,3 +475,16 @@ def test_the_demos_open(title, tmp_path, monkeypatch):
     tab = Tab(state)
     assert tab.seen["used"] in (3, 5) and not tab.seen["broken"]
     assert bool(Session.load(state).outlines) == tab.seen["is_map"] == (title == "A map")
+
+
+def test_rules_and_conflicts_call_people_as_the_board_does(cli):
+    Path("ids.csv").write_text("no,name,class\nP1,Ann,0\nP2,Bo,0\nP3,Cy,1\nP4,Di,1\n")
+    given = "--id no --label-column class -k 2 --must-link P1 P2 --not-in-cluster P3 0"
+    assert cli(f"feedback start ids.csv {STATE} {given}").status == 0
+    tab = Tab()
+    assert tab.rule("must not")["text"] == "'Cy (P3)' must not be in cluster 0"
+    conflict = tab.act("add_rule", text="apart('P1', 'Bo')")["conflict"]
+    assert "'Ann (P1)' and 'Bo (P2)' must be both together and apart" in conflict["why"][-1]
+    assert (
+        "'Ann (P1)' and 'Bo (P2)'" in tab.act("move", rows=[0], cluster=1)["effects"]["breaks"][0]
+    )

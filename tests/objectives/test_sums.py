@@ -1,5 +1,6 @@
 """Each objective that adds up, each sum and each bound, against enumeration of all labellings."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -118,3 +119,20 @@ def test_the_front_of_any_two_objectives(case, data):
 @given(case=CASES, data=st.data())
 def test_a_front_is_complete_only_if_it_is_proved(by_bounds_alone, case, data):
     check_front(case, data.draw(terms(case)), data.draw(terms(case)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sum_with_a_diameter_is_least_along_the_front(seed):
+    rng = np.random.default_rng(seed)
+    x, costs = rng.integers(30, size=(16, 1)), rng.integers(9, size=(16, 2))
+    objective = sc.MinimizeCost(costs) + 2 * sc.MinimizeDiameter()
+    model = sc.Model(x, 2)
+    assert "Front" in [step.name for step in model.plan(objective)]
+    second = (np.arange(1, 2**16 - 1)[:, None] >> np.arange(16)) & 1 == 1
+    widths = [
+        np.where(side, x.T, 0).max(axis=1) - np.where(side, x.T, 30).min(axis=1)
+        for side in (second, ~second)
+    ]
+    least = (np.where(second, costs[:, 1], costs[:, 0]).sum(axis=1) + 2 * np.maximum(*widths)).min()
+    result = model.solve(objective)
+    assert (result.status, result.value) == (sc.Status.OPTIMAL, least)

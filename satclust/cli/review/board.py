@@ -28,7 +28,7 @@ def status(view: View, checks: Checks) -> dict[str, Any]:
         "draft": bool(view.session.draft),
         "broken": checked.broken[:_BROKEN],
         "goals": [[goal.quantity, in_figures(value)] for goal, value in checked.goals],
-        "targets": [[c, view.title(c) + " (empty)" * (c in empty)] for c in offered],
+        "targets": [[c, view.title(c) + (" (empty)" if c in empty else "")] for c in offered],
     }
 
 

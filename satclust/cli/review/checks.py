@@ -11,7 +11,6 @@ from satclust.constraints.statement import Statement
 from satclust.errors import first_few
 from satclust.expressions.node import Axis
 from satclust.native import Ints
-from satclust.objectives.base import Objective
 from satclust.report.handout import violation_in_words
 from satclust.search.stages import beats
 from satclust.tabulation.quantities import quantities
@@ -69,7 +68,7 @@ class Checks:
         self.view, self.rules, self.objective = view, view.rules, view.live.objective
         self.statement = self.objective.implied(Statement.of(view.model_with(self.rules)))
         self.quantities = quantities(self.statement, self.objective)
-        self.goals = [each for each in _parts(self.objective) if each.quantity]
+        self.goals = list(self.objective.leaves())
         if view.data.n > 20_000:  # on so many, an objective by distances can take seconds
             self.goals = [
                 each for each in self.goals if each.adds_up or not view.data.has_distances
@@ -122,11 +121,6 @@ class Checks:
             change = f"from {in_figures(first)} to {in_figures(second)}"
             name, gains = self.view.names[row], sense * second > sense * first
             yield f"{name}, {was.quantity.heading}: {change}", gains
-
-
-def _parts(objective: Objective) -> Iterator[Objective]:
-    inner = getattr(objective, "objectives", None)
-    return iter([objective]) if inner is None else (x for each in inner for x in _parts(each))
 
 
 def _new(sentences: list[str], known: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from satclust.cli.review.checks import LISTED, Checks
 from satclust.cli.review.view import View
 from satclust.files.output import write_beside
 from satclust.report.handout import SUMMARY, Handout, violation_in_words
+from satclust.result import VALID
 from satclust.tabulation.tables import in_figures
 
 KINDS = {
@@ -23,7 +24,7 @@ def download(view: View, checks: Checks, name: str) -> bytes:
     """One of the `KINDS`."""
     checked, objective = checks.of(view.labels), view.live.objective
     model, labels = view.model_with(view.rules), checked.labels
-    lines = ["Valid: the labels obey every hard constraint."]
+    lines = [VALID]
     if not checked.valid:
         lines = ["Draft: these labels break rules.", *(f"  {each}" for each in checked.broken)]
     lines += [f"{goal.quantity}: {in_figures(value)}" for goal, value in checked.goals]

@@ -52,6 +52,8 @@ class View:
         self.session, self.live, self.data = session, session.live, session.live.model.data
         self.dataset: Dataset = session.dataset
         table = self.dataset.table
+        if own_names(table):
+            self.data.titles = self.names
         cells = ("\n".join(table.strings(at)) for at in range(min(len(table.header), 3)))
         self.checksum = zlib.crc32("\n".join(cells).encode(errors="replace"))
 

@@ -13,7 +13,7 @@ from satclust.cli.text.syntax import quoted
 from satclust.errors import InputError, first_true
 from satclust.files import columns
 from satclust.files.cells import spell
-from satclust.files.table import Table, caseless, listing, nearest
+from satclust.files.table import Table, caseless, hint_for, listing
 
 ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -136,8 +136,7 @@ class Cells:
             says_yes = self.truths().array
             found = says_yes if columns.YES.fullmatch(wanted) else ~says_yes & (words.array != "")
         elif checked and (held := list(filter(None, dict.fromkeys(self.categories())))):
-            near = nearest(wanted, held[:10_000])
-            hint = f"Did you mean {near[0]!r}?" if near else f"It holds {listing(held)}."
+            hint = hint_for(wanted, held[:10_000], f"It holds {listing(held)}.")
             raise InputError(f"No cell of {self.heading!r} is {wanted!r}. {hint}")
         return self._known(found)
 

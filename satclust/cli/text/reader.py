@@ -22,7 +22,7 @@ from satclust.cli.text.operands import as_condition, as_truths, is_known, is_sta
 from satclust.cli.text.syntax import Syntax, TextError, is_sum, quoted, terms
 from satclust.errors import InputError
 from satclust.expressions.node import Axis
-from satclust.files.table import caseless, listing, nearest
+from satclust.files.table import caseless, hint_for, listing, nearest
 from satclust.modelling.logic import PRINTED_OPERANDS
 
 _ARITHMETIC: dict[type, tuple[str, Callable[[Any, Any], Any]]] = {
@@ -257,8 +257,7 @@ class Reader:
         if name not in FUNCTIONS:
             with self.at(node.func):
                 written = [each.written for each in FUNCTIONS.values()]
-                near = nearest(name, written)
-                hint = f"Did you mean {near[0]}?" if near else f"There are {', '.join(written)}."
+                hint = hint_for(name, written, f"There are {', '.join(written)}.", str)
                 raise InputError(f"There is no function {self.syntax.word(node.func)!r}. {hint}")
         if isinstance(node.func, ast.Attribute):
             arguments.insert(0, node.func.value)

@@ -275,11 +275,9 @@ class Annealer:
         )
 
     def _signatures(self) -> Floats:
-        totals, values, n = (
-            self._measures[Totals],
-            self._measures[ValueCounts],
-            self.problem.groups.n,
-        )
+        totals = self._measures[Totals]
+        values = self._measures[ValueCounts]
+        n = self.problem.groups.n
         codes = np.cos(totals.firsts) * totals.weights, np.cos(0.618 * values.values) * values.rows
         owners = (_listed(each.start, each.firsts)[:, 0] for each in (totals, values))
         return np.sum(

@@ -89,11 +89,9 @@ class Multilevel:
         """Pairs of groups, in both directions, with what it costs to part them."""
         from scipy.sparse import coo_array
 
-        annealer, groups, costs = (
-            self.annealer,
-            self.annealer.problem.groups,
-            self.annealer.parts.pairs,
-        )
+        annealer = self.annealer
+        groups = self.annealer.problem.groups
+        costs = self.annealer.parts.pairs
         if annealer.regions:
             return annealer.regions.between, np.ones(len(annealer.regions.between))
         if costs is None or not annealer.mergeable or len(costs.ends) > thresholds.COARSENED_PAIRS:

@@ -29,7 +29,7 @@ def recombine(
     sweeps, count = steps / len(colours), max(count_clusters(colours), 1)
     objective, regions = annealer.objective, annealer.regions
     assert regions is not None
-    symmetric = annealer.problem.rules.symmetric and objective.anonymous and not objective.named
+    symmetric = annealer.problem.rules.symmetric and objective.symmetric
     if symmetric and sweeps > 2 * _SWEEPS and len(colours) < 2 * thresholds.LARGE_REGION * count:
         sweeps = _SWEEPS * (sweeps / _SWEEPS) ** 0.3
     value = best = run(colours)

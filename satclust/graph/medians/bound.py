@@ -101,10 +101,8 @@ class MedianBound:
 
     def _fix(self, state: Ints, gains: Floats, bound: float) -> Ints:
         """Reduced-cost fixing of centres as open or closed. Returns the relaxation's centres."""
-        free, room = (
-            np.flatnonzero(state == _FREE),
-            self.problem.k - np.count_nonzero(state == _OPEN),
-        )
+        free = np.flatnonzero(state == _FREE)
+        room = self.problem.k - np.count_nonzero(state == _OPEN)
         free = free[np.argsort(-gains[free], kind="stable")]
         taken, left = free[:room], free[room:]
         picked = np.append(np.flatnonzero(state == _OPEN), taken)
@@ -139,10 +137,8 @@ def _knapsack(
         ]
     for i in items:
         share = 1.0 if demands[i] <= room else room / demands[i]
-        room, gain = (
-            max(room - demands[i], 0.0),
-            gain + share * (multipliers[i] - weights[i] * row[i]),
-        )
+        room = max(room - demands[i], 0.0)
+        gain = gain + share * (multipliers[i] - weights[i] * row[i])
         served[i] += share
     return gain
 

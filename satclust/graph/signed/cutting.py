@@ -123,10 +123,8 @@ class BranchAndCut:
         rows, at = np.nonzero(sets[:, places[0]] >= 0)
         a, b = (sets[rows, each[at]] for each in places)
         low, high = np.minimum(a % n, b % n), np.maximum(a % n, b % n)
-        columns, signs = (
-            low * (2 * n - low - 3) // 2 + high - 1,
-            np.where((a < n) == (b < n), -1.0, 1.0),
-        )
+        columns = low * (2 * n - low - 3) // 2 + high - 1
+        signs = np.where((a < n) == (b < n), -1.0, 1.0)
         table = csr_array((signs, (rows, columns)), shape=(len(sets), len(programme.x)))
         return programme.with_rows(table, (sets >= n).sum(axis=1))
 
@@ -179,12 +177,10 @@ def _grow(
             best = at if gains[at] > gains[best] else best
         if gains[best] < 1e-6:
             break
-        members[size], size, rise, gains[best] = (
-            support[best],
-            size + 1,
-            rise + gains[best],
-            -np.inf,
-        )
+        members[size] = support[best]
+        size = size + 1
+        rise = rise + gains[best]
+        gains[best] = -np.inf
         for at in range(len(support)):
             gains[at] -= joined[support[best], support[at]]
     return size, rise
@@ -205,19 +201,15 @@ def _separate(joined: Floats, stop: Ints) -> tuple[Ints, Floats]:
     Where no cut with one node in S is violated, the pair is tried as S.
     """
     n, found = len(joined), 0
-    sets, excess = (
-        np.full((_PER_NODE * n + 1, _MAX_CUT_NODES), -1, np.int32),
-        np.empty(_PER_NODE * n + 1),
-    )
+    sets = np.full((_PER_NODE * n + 1, _MAX_CUT_NODES), -1, np.int32)
+    excess = np.empty(_PER_NODE * n + 1)
     for paired in range(2):
         for a in range(n if not paired or (found < n and _fractional(joined)) else 0):
             support = np.flatnonzero(joined[a] > _SUPPORT_TOLERANCE)
             gains, room = np.empty(len(support)), min(found + _PER_NODE, len(excess) - 1)
             for b in range(n if len(support) and not stopped(stop) else 0):
-                whole, none = (
-                    joined[a, b] > 1 - _SUPPORT_TOLERANCE,
-                    joined[a, b] <= _SUPPORT_TOLERANCE,
-                )
+                whole = joined[a, b] > 1 - _SUPPORT_TOLERANCE
+                none = joined[a, b] <= _SUPPORT_TOLERANCE
                 if a == b or found == room or (whole or b < a if paired else none):
                     continue
                 sign = 1.0 if paired else -1.0

@@ -128,11 +128,9 @@ def _pack(
                     for side in range(2):
                         w = b if side else a
                         while trees[side, 2, w] >= 0:
-                            cycle[length], length, w = (
-                                trees[side, 3, w],
-                                length + 1,
-                                trees[side, 2, w],
-                            )
+                            cycle[length] = trees[side, 3, w]
+                            length = length + 1
+                            w = trees[side, 2, w]
                     for edge in cycle[:length]:
                         flow = min(flow, share * residual[edge])
                     cycle[length] = at
