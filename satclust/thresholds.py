@@ -113,6 +113,8 @@ class Stopping(NamedTuple):
     settles
         Whether its gains shrink steadily. Under the default time limit it then also ends after one
         long level of little gain, and under a given limit it goes on for longer on few points.
+    provable
+        False if there is no bound to wait for. Any time limit then counts as the default one.
     """
 
     patience: float
@@ -123,6 +125,7 @@ class Stopping(NamedTuple):
     scale: float = 0.0
     first: float = 1.0
     settles: bool = False
+    provable: bool = True
 
 
 #: The most seconds under `time_limit="auto"`.

@@ -164,7 +164,7 @@ class Dataset:
                     f"{name} may be a row or an id. Pass --id {heading}, or --index-base 0."
                 )
             return self.point(name, index_base, "As a row")
-        if len(found := self.directory.find(name)) != 1:
+        if len(found := self.directory.find(name) or Directory(self.shown_names).find(name)) != 1:
             raise InputError(self.directory.fault(Mention(name, found)))
         return self.data.name(found[0])
 

@@ -194,7 +194,7 @@ class Loads:
                 close.ravel(), load.weights[close[:, ::-1]].ravel(), data.n
             )
             if near.min() < load.low:
-                where = f"{far.cutoff:.6g} of {data.name(int(near.argmin()))!r}"
+                where = f"{far.cutoff:.6g} of {data.called(near.argmin())}"
                 reason = f"All that lies within {where} has size {near.min():,.10g}."
                 raise Refuted(np.arange(data.n, dtype=np.int32), reason=reason, suspects=ints([]))
 

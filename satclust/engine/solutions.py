@@ -24,12 +24,12 @@ _FEW = 300  # valid ones up to which SAT is asked for all
 def solutions(search: Search, query: Query, symmetric: bool) -> Iterator[Ints]:
     """Every valid labelling or, if `symmetric`, every partition, numbered by first appearance.
 
-    On a large model, small changes to known ones come first, since they need no formula.
+    On a large model or a map, small changes to known ones come first, since they need no formula.
     """
     data, rules, seen = search.data, query.rules, list[Ints]()
     if (first := search.ask(query).labels) is None:
         return clock.check()
-    if data.n * search.most > _SMALL:
+    if data.n * search.most > _SMALL or rules.adjacency:
         for labels in _nearby(search, rules, first, symmetric):
             seen.append(labels)
             yield labels

@@ -19,7 +19,7 @@ from satclust.expressions.node import Node
 from satclust.expressions.operators import Constant, Maximum, Sum, Terms, weighted_sum
 from satclust.measures.dense import Closeness
 from satclust.measures.imbalance import Imbalance
-from satclust.measures.inertia import Inertia
+from satclust.measures.inertia import Inertia, TotalInertia
 from satclust.measures.medoids import MedoidDistances
 from satclust.methods.base import GoodEnough, Method, Problem, annealing_work
 from satclust.methods.incumbent import Incumbent
@@ -73,7 +73,7 @@ class Annealing(Method):
         stopping = thresholds.SUMS._replace(gain=max(gain, 2e-3) if scale else gain, scale=scale)
         if problem.rules.adjacency and gain < 1e-4:  # regions gain by new starts, which are rare
             return stopping._replace(patience=1, settles=False)
-        return stopping
+        return stopping._replace(provable=not isinstance(problem.only_term()[1], TotalInertia))
 
     def run(self, problem: Problem, incumbent: Incumbent, budget: Effort) -> None:
         n = problem.data.n

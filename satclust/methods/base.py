@@ -182,8 +182,11 @@ def annealing_work(n: int) -> float:
 def _levels(incumbent: Incumbent, stopping: Stopping, problem: Problem) -> Iterator[float]:
     """Rising levels of effort, until `stopping` ends the search."""
     search, work = problem.search, annealing_work(problem.data.n)
-    last_patient = 2 * stopping.patience * search.patience
-    if stopping.settles and not search.hurried:
+    patience, hurried = search.patience, search.hurried
+    if not stopping.provable:
+        patience, hurried = min(patience, thresholds.DEFAULT_SECONDS), True
+    last_patient = 2 * stopping.patience * patience
+    if stopping.settles and not hurried:
         last_patient *= thresholds.ANNEALING_WORK[1] / work
     history: list[tuple[float, float]] = []
 
@@ -204,7 +207,7 @@ def _levels(incumbent: Incumbent, stopping: Stopping, problem: Problem) -> Itera
         if len(history) > 1:
             if level > last_patient and has_stalled(history[-2], stopping.gain):
                 return
-            long = stopping.settles and search.hurried and level * work > 3 * thresholds.LONG_LEVEL
+            long = stopping.settles and hurried and level * work > 3 * thresholds.LONG_LEVEL
             if long and has_stalled(history[-1], thresholds.LITTLE_GAIN):
                 return
         history.append((value, gap))

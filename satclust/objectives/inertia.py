@@ -23,10 +23,12 @@ class MinimizeInertia(Objective):
 
     A local search that never breaks a constraint, with about the work of `n_init` starts of
     k-means. Beyond ten points it proves nothing, so the result is `FEASIBLE`.
-    `weights` has one for
-    each row. With `metric="seuclidean"` or `"mahalanobis"` the columns are scaled first, with
-    `"cosine"` or `"correlation"` the points are put on the unit sphere, with `"haversine"` on the
-    globe, so that the value is in km², and with other metrics the columns are used as they are.
+    Under `Connected` it is annealed, and `n_init` plays no part.
+
+    `weights` has one for each row. With `metric="seuclidean"` or `"mahalanobis"` the columns are
+    scaled first, with `"cosine"` or `"correlation"` the points are put on the unit sphere, with
+    `"haversine"` on the globe, so that the value is in km², and with other metrics the columns are
+    used as they are.
     """
 
     n_init: int = 10

@@ -483,7 +483,7 @@ def test_rules_and_conflicts_call_people_as_the_board_does(cli):
     assert cli(f"feedback start ids.csv {STATE} {given}").status == 0
     tab = Tab()
     assert tab.rule("must not")["text"] == "'Cy (P3)' must not be in cluster 0"
-    conflict = tab.act("add_rule", text="apart('P1', 'Bo')")["conflict"]
+    conflict = tab.act("add_rule", text="apart('Ann (P1)', 'Bo')")["conflict"]
     assert "'Ann (P1)' and 'Bo (P2)' must be both together and apart" in conflict["why"][-1]
     assert (
         "'Ann (P1)' and 'Bo (P2)'" in tab.act("move", rows=[0], cluster=1)["effects"]["breaks"][0]

@@ -178,3 +178,10 @@ def test_no_neighbours_across_a_bay():
         model.solve()
     )
     assert len(sc.Connected(long_edges=True).edges(model.data)) > len(edges) + 20
+
+
+def test_inertia_on_a_small_map_ends_with_no_time_limit_and_no_sat():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    result = sc.Model(x, 4, [sc.Connected()]).solve(sc.MinimizeInertia(), time_limit=None)
+    assert result.value <= 1.001 * sc.Model(x, 4).solve(sc.MinimizeInertia()).value
+    assert result.stats.sat_calls == 0
