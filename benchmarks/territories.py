@@ -54,18 +54,21 @@ def grids():
         ]
 
 
-def plan(x, measures, depots, km):
+def plan(x, measures, depots, km, long_edges=False):
     costs = 6371 * haversine_distances(np.radians(x), np.radians(depots))
     rules = [
-        sc.Connected(),
+        sc.Connected(long_edges=long_edges),
         sc.MaxDiameter(km),
         *(balanced(each, len(depots), 0.1) for each in measures.T),
     ]
     return sc.Model(x, len(depots), rules, metric="haversine", outliers=5), sc.MinimizeCost(costs)
 
 
-def countries(jobs=(("DE", 12, 450), ("FR", 8, 750), ("IN", 20, 1_600))):
-    for country, k, km in jobs:
+def countries():
+    jobs = [("DE", 12, 450, False), ("FR", 8, 750, False)]
+    jobs += [("IN", 20, 1_600, True), ("IN", 20, 1_600, False)]
+    for country, k, km, long_edges in jobs:
+        name = f"{country}, `long_edges=True`" if long_edges else country
         rng, x = np.random.default_rng(0), towns(country, 5_000)
         measures, changed = rng.integers(1, 20, (len(x), 2)), len(x) // 50
         old, new = slice(None, -changed), slice(changed, None)
@@ -73,16 +76,19 @@ def countries(jobs=(("DE", 12, 450), ("FR", 8, 750), ("IN", 20, 1_600))):
             sc.MinimizeInertia(1)
         )
         depots = np.array([np.median(x[rough.labels == c], axis=0) for c in range(k)])
-        model, travel = plan(x[old], measures[old], depots, km)
+        model, travel = plan(x[old], measures[old], depots, km, long_edges)
         result, valid, seconds = first_valid(model, travel, time_limit=10)
+        if result.labels is None:
+            yield [name, len(x[old]), k, km, valid, seconds, *[""] * 5]
+            continue
         nearest = np.sort(travel.costs.min(axis=1))[:-5].sum()
-        model, travel = plan(x[new], measures[new], depots, km)
+        model, travel = plan(x[new], measures[new], depots, km, long_edges)
         home = np.append(result.labels[changed:], np.full(changed, -1))
         again, *times = first_valid(
             model, travel + 100 * sc.MinimizeMoves(home), start=home, time_limit=10
         )
         yield [
-            country,
+            name,
             len(home),
             k,
             km,
@@ -133,4 +139,6 @@ own as well. A cluster then has to reach from where one is high to where the oth
 `time_limit=10`. Travel is relative to sending each town to its nearest depot. Then 2% of the towns go and as many come, and the
 new plan counts a move as 100 km.
 
-{table(header, countries())}"""
+{table(header, countries())}
+
+By default one edge joins the Andaman Islands to Mizoram, and none crosses Bangladesh. Whether India has any valid plan then is not known."""
