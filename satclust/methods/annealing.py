@@ -100,7 +100,8 @@ class Annealing(Method):
             with clock.share(0.5):
                 combined = self._pool.combined(problem.search.most, work / 4e9)
                 self.relaxations.take(problem, incumbent, combined)
-        if cost_of(problem.objective, problem.data):
+        # A descent moves points to their cheapest clusters, which would break regions apart.
+        if cost_of(problem.objective, problem.data) and not problem.rules.adjacency:
             self.relaxations.take(problem, incumbent, latest)
             incumbent.latest = incumbent.labels
 

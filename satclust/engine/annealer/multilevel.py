@@ -26,7 +26,9 @@ from satclust.native import Floats, Ints, pairs
 from satclust.rules.base import Refuted
 
 _COARSE_SHARE = 0.7  # of the work, for the coarser levels
-_RIGOUR = 10.0  # under stiffer penalties borders barely move, and under weaker ones they fray
+# The factor on penalties at the finest level of smooth regions, which has to end valid. On the
+# coarser levels it would keep the borders from moving.
+_RIGOUR = 10.0
 _SMOOTHING = 0.7  # the price of a border, in what it costs to cross one
 _BAND = 5  # the steps from a border within which a cut is refined
 
@@ -75,7 +77,9 @@ class Multilevel:
             borders = regions.borders(_SMOOTHING * annealer.typical_rise(colours))
             ties = weighted_sum([(1, annealer.ties), (1, borders)])
             parts = annealer.loads, annealer.patch, annealer.held, colours, annealer.objective
-            annealer, heat = Annealer(*parts, regions, ties), heat._replace(rigour=_RIGOUR)
+            annealer = Annealer(*parts, regions, ties)
+            if self.finest:
+                heat = heat._replace(rigour=_RIGOUR)
         elif regions:
             return recombine(annealer, colours, work / annealer.step_work, heat, self.rng)
         near = None
