@@ -46,6 +46,7 @@ class SignedRelaxation(Relaxation):
         self.bound = net(np.minimum(least, cost.absent) if search.data.outliers else least)
         self._programmes: dict[int, cutting.BranchAndCut] = {}
         self._started = False
+        self._gap_before_slice = 0.0  # a slice that halves the gap is followed by another
 
     def _start(self) -> None:
         problem = self.search.problem(self.rules.fast, self.search.most)
@@ -126,8 +127,11 @@ class SignedRelaxation(Relaxation):
             yield self._report(False)
         for turn in range(int(2 * level)):  # in slices, so that the bound is seen to rise
             parts = self._open(cutting.LARGEST)[: int(_WORK / _PER_PART)]
-            promising = self.bounds[parts].sum() > (1 - _NARROW_GAP) * self.values[parts].sum()
+            value = self.values[parts].sum()
+            gap = value - self.bounds[parts].sum()
+            promising = gap < max(_NARROW_GAP * value, self._gap_before_slice / 2)
             if len(parts) and (promising or turn < (1 if level < 2 else level // 20)):
+                self._gap_before_slice = gap
                 yield self._report(self._cut(parts, _WORK))
 
     def _learn(self, labels: Ints) -> bool:
