@@ -54,10 +54,10 @@ def grids():
         ]
 
 
-def plan(x, measures, depots, km, long_edges=False):
+def plan(x, measures, depots, km, **neighbours):
     costs = 6371 * haversine_distances(np.radians(x), np.radians(depots))
     rules = [
-        sc.Connected(long_edges=long_edges),
+        sc.Connected(**neighbours),
         sc.MaxDiameter(km),
         *(balanced(each, len(depots), 0.1) for each in measures.T),
     ]
@@ -76,13 +76,13 @@ def countries():
             sc.MinimizeInertia(1)
         )
         depots = np.array([np.median(x[rough.labels == c], axis=0) for c in range(k)])
-        model, travel = plan(x[old], measures[old], depots, km, long_edges)
+        model, travel = plan(x[old], measures[old], depots, km, long_edges=long_edges)
         result, valid, seconds = first_valid(model, travel, time_limit=10)
         if result.labels is None:
             yield [name, len(x[old]), k, km, valid, seconds, *[""] * 5]
             continue
         nearest = np.sort(travel.costs.min(axis=1))[:-5].sum()
-        model, travel = plan(x[new], measures[new], depots, km, long_edges)
+        model, travel = plan(x[new], measures[new], depots, km, long_edges=long_edges)
         home = np.append(result.labels[changed:], np.full(changed, -1))
         again, *times = first_valid(
             model, travel + 100 * sc.MinimizeMoves(home), start=home, time_limit=10

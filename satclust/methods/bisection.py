@@ -25,8 +25,8 @@ class Bisection(Method):
     """Each limit on this value is a rule that the engine decides on a few of the points.
 
     The bound is tried first: it is usually right once the working set has grown a little, and
-    then all the points are labelled only once. It proves yeast's least diameter in 0.1 s, where
-    the general methods end 44% above it after 6 s (docs/benchmarks/composed.md).
+    then all the points are labelled only once. It proves yeast's least diameter in 0.05 s, where
+    the general methods end 40% above it after 6 s (docs/benchmarks/composed.md).
     """
 
     _finder: Search | None = None

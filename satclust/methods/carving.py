@@ -24,7 +24,7 @@ _COUNTS = 4  # numbers of clusters that are tried in turn
 class CutRelaxation(Relaxation):
     """Shows that no plan is within ever larger budgets. It knows of one kind of size.
 
-    It proves West Virginia's counties in 0.4 s, where the general methods give no bound.
+    It proves West Virginia's counties in 0.2 s, where the general methods give no bound.
     """
 
     slow = "Carving", "On a small map, a search over whole regions proves the least cut."

@@ -25,7 +25,7 @@ _MANY = 50  # colours, from which a test is too dear for a brief search
 class FewestClusters(Method):
     """The number of clusters is bisected, separately in parts that can never share a cluster.
 
-    A `brief` search has one round, and makes no test of many colours. On German towns it finds 641
+    A `brief` search has one round, and makes no test of many colours. On German towns it finds 636
     clusters in 6 s, where the general methods find 1,442.
     """
 

@@ -24,7 +24,7 @@ _WORK = 3e8  # nanoseconds for the bound at level 1
 class MedianRelaxation(Relaxation):
     """Large data has no bound, and its centres are chosen on a new sample each time.
 
-    It proves pmed23 in a second, where the general methods end 2% above it after 6 s.
+    It proves pmed23 in 0.5 s, where the general methods end 2% above it after 6 s.
     """
 
     bound = 0.0

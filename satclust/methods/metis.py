@@ -25,7 +25,7 @@ _PRECISION = 2**24  # the total of the weights, which METIS takes as whole numbe
 class MetisStart(Relaxation):
     """It knows of the attracting pairs and of one kind of size. It gives guesses, and no bound.
 
-    With it a cut of t60k has 70 edges after 6 s, and without it 110.
+    With it a cut of t60k has 69 edges after 6 s, and without it 108.
     """
 
     bound = 0.0  # it adds nothing to that of the pairs, which is counted apart
