@@ -43,11 +43,14 @@ def test_branch_and_cut_agrees_with_an_integer_programme(seed, monkeypatch):
     assert result.value == result.bound == pytest.approx(scores.clip(0).sum() + best.fun)
 
 
-def test_published_optima_are_proved(data_dir):
-    edges = pd.read_csv(data_dir / "signed" / "cplib" / "hayes-roth.csv")
-    result = sc.Model(160, None).solve(sc.MinimizeDisagreement(edges[["a", "b"]], edges.weight))
+@pytest.mark.parametrize(
+    ("name", "n", "best"), [("hayes-roth", 160, 2_800), ("companies", 137, 81_802)]
+)
+def test_published_optima_are_proved(data_dir, name, n, best):
+    edges = pd.read_csv(data_dir / "signed" / "cplib" / f"{name}.csv")
+    result = sc.Model(n, None).solve(sc.MinimizeDisagreement(edges[["a", "b"]], edges.weight))
     assert result.status is sc.Status.OPTIMAL
-    assert edges.weight.clip(0).sum() - result.value == 2_800
+    assert edges.weight.clip(0).sum() - result.value == best
 
 
 def test_clusters_of_several_runs_combine_under_a_capacity():
