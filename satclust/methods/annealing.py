@@ -100,8 +100,9 @@ class Annealing(Method):
             with clock.share(0.5):
                 combined = self._pool.combined(problem.search.most, work / 4e9)
                 self.relaxations.take(problem, incumbent, combined)
-        # A descent moves points to their cheapest clusters, which would break regions apart.
-        if cost_of(problem.objective, problem.data) and not problem.rules.adjacency:
+        # On a map a descent is slow, and gains much only where fixed costs place the regions.
+        worthwhile = problem.parts.points or not problem.rules.adjacency
+        if worthwhile and cost_of(problem.objective, problem.data):
             self.relaxations.take(problem, incumbent, latest)
             incumbent.latest = incumbent.labels
 

@@ -143,6 +143,24 @@ def test_a_large_grid_with_links_and_two_balances():
     assert result.value < 1.4 * model.replace(constraints=[]).solve(sc.MinimizeInertia(1)).value
 
 
+def test_territories_stay_near_their_depots_under_two_balances(monkeypatch):
+    """Annealing alone leaves the travel at 1.33 times the bound."""
+    monkeypatch.setattr("satclust.methods.base.rising_levels", lambda first: [first])
+    x, rng = np.argwhere(np.ones((60, 60))), np.random.default_rng(7)
+    town = np.exp(-((x / 60 - 0.3) ** 2).sum(axis=1) / 0.08)
+    people = (1 + 20 * town * rng.random(3_600)).astype(int)
+    sizes = [
+        sc.ClusterSize(0.97 * w.sum() / 10, 1.03 * w.sum() / 10, weights=w)
+        for w in (np.ones(3_600, dtype=int), people)
+    ]
+    travel = np.linalg.norm(x[:, None] - 60 * rng.random((10, 2)), axis=2)
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(60, 60))
+    model = sc.Model(x, 10, [sc.Connected(grid), *sizes])
+    result = model.solve(sc.MinimizeCost(travel))
+    assert model.violations(result.labels) == []
+    assert result.value < 1.25 * result.bound
+
+
 def test_feedback_keeps_regions_whole(tmp_path):
     model = sc.Model([0, 1, 2, 3, 4], 2, [sc.Connected(nx.path_graph(5))])
     live = sc.IncrementalClustering(model, [0, 0, 0, 0, 1])
